@@ -4,8 +4,6 @@ use futures_util::future::join_all;
 
 use crate::support::*;
 
-const RESPOND: &str = "/api/ag-ui/respond";
-
 async fn follow_up(gateway: &Client, item: &str, text: &str) -> Stream {
     gateway
         .open("/api/ag-ui/follow-up", &json!({"inbox_item_id": item, "follow_up_text": text}))

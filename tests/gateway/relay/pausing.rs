@@ -9,8 +9,6 @@ on_every_store!("runs.lease_seconds = 2";
     a_run_cut_off_by_a_crash_fails_and_is_not_sent_again,
 );
 
-const RESPOND: &str = "/api/ag-ui/respond";
-
 fn asks(id: &str) -> Turn {
     Turn::of(says(&unique(), "Which?"))
         .pause(json!([{"id": id, "reason": "input_required", "message": "Which?"}]))

@@ -87,10 +87,11 @@ impl Client {
     }
 
     pub async fn respond(&self, item: &str, response: &str) -> Stream {
-        self.open("/api/ag-ui/respond", &json!({"inbox_item_id": item, "response": response}))
-            .await
-            .finish()
-            .await
+        self.answer(json!({"inbox_item_id": item, "response": response})).await
+    }
+
+    pub async fn answer(&self, body: Value) -> Stream {
+        self.open(RESPOND, &body).await.finish().await
     }
 
     pub async fn rejoin(&self, run: &str) -> Live {

@@ -83,6 +83,25 @@ impl Emulator {
         [0, 1].map(|index| self.counts[index].load(Ordering::Relaxed))
     }
 
+    /// Every item of one partition, without the fields that the service adds.
+    pub async fn items(&self, container: &str, partition: &str) -> Vec<serde_json::Value> {
+        let url = format!("{}/dbs/db/colls/{container}/docs", self.endpoint);
+        let mut request = Request::new(url.parse().unwrap(), azure_core::http::Method::Post);
+        request.insert_header("x-ms-documentdb-partitionkey", format!("[{partition:?}]"));
+        request.insert_header("x-ms-documentdb-isquery", "True");
+        request.insert_header("x-ms-max-item-count", "10000");
+        request.insert_header("content-type", "application/query+json");
+        request.set_body(r#"{"query": "SELECT * FROM c", "parameters": []}"#);
+        let reply = self.service.execute_request(&request).await.unwrap().into_body();
+        let page: serde_json::Value =
+            serde_json::from_slice(&reply.collect().await.unwrap()).unwrap();
+        let mut items = page["Documents"].as_array().unwrap().clone();
+        for item in &mut items {
+            item.as_object_mut().unwrap().retain(|name, _| !name.starts_with('_'));
+        }
+        items
+    }
+
     /// Makes a container as another program would have.
     pub async fn fill(&self, container: &str, items: &[serde_json::Value]) {
         self.service.store().create_database("db");

@@ -22,6 +22,8 @@ pub use receiver::Receiver;
 pub use serde_json::{Value, json};
 pub use stream::{Live, Stream};
 
+pub const RESPOND: &str = "/api/ag-ui/respond";
+
 /// Only there so that a broken build fails and does not hang.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 

@@ -49,6 +49,22 @@ impl Cluster {
         self.run("pg_ctl", "-D data -l log -m immediate restart").await;
     }
 
+    /// The database as SQL, without the commands that only a recent `psql` knows.
+    #[allow(dead_code, reason = "only the tests of released stores use it")]
+    pub async fn dump(&self) -> String {
+        self.run("pg_dump", &format!("--no-owner --file dump.sql {}", self.url())).await;
+        let dump = fs::read_to_string(self.folder.path().join("dump.sql")).unwrap();
+        let is_recent =
+            |line: &str| ["\\restrict", "\\unrestrict"].iter().any(|name| line.starts_with(name));
+        dump.split_inclusive('\n').filter(|line| !is_recent(line)).collect()
+    }
+
+    #[allow(dead_code, reason = "only the tests of released stores use it")]
+    pub async fn restore(&self, dump: &str) {
+        fs::write(self.folder.path().join("dump.sql"), dump).unwrap();
+        self.run("psql", &format!("--set ON_ERROR_STOP=1 --file dump.sql {}", self.url())).await;
+    }
+
     /// Returns the server's certificate, which signs itself.
     #[allow(dead_code, reason = "only the store's own tests use it")]
     pub async fn enable_tls(&self) -> PathBuf {

@@ -16,11 +16,16 @@ pub async fn postgres(config: &str) -> (Setup, postgres::Cluster) {
 #[cfg(feature = "cosmos")]
 pub async fn cosmos(config: &str) -> (Setup, cosmos::Emulator) {
     let emulator = cosmos::Emulator::start().await;
-    let setup = Setup::new(config)
-        .env("AGUI_STORE", &emulator.url("gateway"))
-        .env("AGUI_COSMOS_KEY", "c2VjcmV0");
+    let setup = on_cosmos(config, &emulator);
     setup.succeed(&["store", "init"]).await;
     (setup, emulator)
+}
+
+#[cfg(feature = "cosmos")]
+pub fn on_cosmos(config: &str, emulator: &cosmos::Emulator) -> Setup {
+    Setup::new(config)
+        .env("AGUI_STORE", &emulator.url("gateway"))
+        .env("AGUI_COSMOS_KEY", "c2VjcmV0")
 }
 
 /// Declares a test of each case on each store. A case takes the set-up.

@@ -1,0 +1,76 @@
+//! Format 1 on each store, as `writing` made it with version 0.1.0.
+
+use super::{
+    CONFIG, data, serve,
+    writing::{LAST_REPLY_BYTES, TURNS},
+};
+use crate::support::{sessions::*, *};
+
+#[tokio::test]
+async fn an_export_opens_whole() {
+    let setup = Setup::new(CONFIG);
+    setup.succeed(&["import", &data("format-1/export.jsonl")]).await;
+    opens_whole(setup).await;
+}
+
+#[cfg(feature = "postgres")]
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_postgresql_dump_opens_whole() {
+    let (setup, cluster) = stores::postgres(CONFIG).await;
+    cluster.restore(&std::fs::read_to_string(data("format-1/postgres.sql")).unwrap()).await;
+    opens_whole(setup).await;
+}
+
+#[cfg(feature = "cosmos")]
+#[tokio::test(flavor = "multi_thread")]
+async fn the_cosmos_items_open_whole() {
+    let emulator = cosmos::Emulator::start().await;
+    let lines = std::fs::read_to_string(data("format-1/cosmos.jsonl")).unwrap();
+    let items: Vec<Value> = lines.lines().map(|line| line.parse().unwrap()).collect();
+    emulator.fill("gateway", &items).await;
+    opens_whole(stores::on_cosmos(CONFIG, &emulator)).await;
+}
+
+async fn opens_whole(setup: Setup) {
+    let (gateway, _model, agent) = serve(setup).await;
+    assert_eq!(
+        each(&json!(gateway.settled_items().await), "status"),
+        ["classified", "pending", "unresolved", "classified", "unclassified", "classified"]
+    );
+    let found = gateway.walk("/api/inbox?q=strasse&bucket=People").await;
+    assert_eq!(found[0]["rawText"], "Große Straße 😀");
+    let long = gateway.history("long").await;
+    assert_eq!((long.len(), long[2 * TURNS - 1].len()), (2 * TURNS, LAST_REPLY_BYTES));
+    assert_eq!(gateway.artifact("seeds", "docs/plans/seeds.md").await, "# Seeds");
+
+    let runs = gateway.walk("/api/runs?limit=100").await;
+    let cut = runs.iter().find(|run| run["threadId"] == "cut").unwrap()["id"].as_str().unwrap();
+    assert_eq!(gateway.rejoin(cut).await.finish().await.end(), "run_interrupted");
+
+    let answer = async |thread: &str, response: &str| {
+        gateway.answer(json!({"thread_id": thread, "response": response})).await
+    };
+    assert_eq!(answer("answered", "yes").await.text(), "done");
+    assert_eq!(answer("thread-1", "a chore").await.text(), "Filed → Admin (0.90)");
+    for thread in ["answered", "thread-1"] {
+        let late = json!({"thread_id": thread, "response": "no"});
+        gateway.post(RESPOND, &late).await.refused(409, "already_answered");
+    }
+    assert!(agent.calls().is_empty());
+
+    for (thread, response, said) in [
+        ("thread-2", "a chore", "Filed → Admin (0.90)"),
+        ("thread-3", "Ideas", "Filed → Ideas (0.85)"),
+        ("open", "yes", "done"),
+        ("failed", "yes", "done"),
+        ("cut", "no", "done"),
+        ("seeds", "Blue", "Go on."),
+        ("kites", "1", "What should this leave out?"),
+    ] {
+        let text = answer(thread, response).await.text();
+        assert!(text.contains(said), "{thread}: {text}");
+    }
+    assert_eq!(agent.calls().len(), 3);
+    assert_eq!(gateway.history("open").await, ["hi", "Pay?", "yes", "done"]);
+}
