@@ -3,9 +3,9 @@
 //! The product is the `agui-gateway` binary and its HTTP API, so [`main`] is all that is public.
 //! `docs/architecture.md` explains how the modules fit together.
 
+mod agents;
 mod auth;
-mod brainstorm;
-mod capture;
+mod classify;
 mod cli;
 mod config;
 mod console;
@@ -16,10 +16,10 @@ mod http;
 mod inbox;
 mod markdown;
 mod model;
+mod notify;
 mod outbound;
 mod progress;
 mod protocol;
-mod relay;
 mod run;
 mod silence;
 mod store;
@@ -30,6 +30,5 @@ mod testing;
 mod text;
 mod transfer;
 mod turns;
-mod webhook;
 
 pub use cli::main;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::{
-    capture::{self, CaptureError, Channel, Target},
+    agents::capture::{self, CaptureError, Channel, Target},
     protocol::{ResumeEntry, RunInput},
     run::{Engine, Follow, Question, Submission},
     store::{StoreError, Versioned},

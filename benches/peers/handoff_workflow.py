@@ -19,9 +19,9 @@ from agent_framework.orchestrations import HandoffBuilder
 from agent_framework_ag_ui import AgentFrameworkWorkflow, add_agent_framework_fastapi_endpoint
 from fastapi import FastAPI
 
-PROMPTS = Path(__file__).parents[2] / "src/capture/prompts"
-ROUTING = (PROMPTS / "orchestrator.md").read_text()
-FILING = (PROMPTS / "classifier.md").read_text()
+SOURCE = Path(__file__).parents[2] / "src"
+ROUTING = (SOURCE / "agents/capture/prompts/orchestrator.md").read_text()
+FILING = (SOURCE / "classify/prompts/classifier.md").read_text()
 
 
 @tool

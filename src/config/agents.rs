@@ -5,7 +5,7 @@ use super::{
     sections::Frames,
     values::{DAY, headers, plain_name, web_url},
 };
-use crate::{protocol::Unwanted, relay, run::Access};
+use crate::{agents::relay, protocol::Unwanted, run::Access};
 
 /// `classifier` would give a second `handoff_to_classifier`.
 const RESERVED: [&str; 4] = ["capture", "classifier", "brainstorm", "panel"];

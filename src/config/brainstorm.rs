@@ -4,8 +4,10 @@ use std::path::Path;
 
 use super::section::Section;
 use crate::{
-    brainstorm::{AGENT, PANEL, Prompts, Settings},
-    relay,
+    agents::{
+        brainstorm::{AGENT, PANEL, Prompts, Settings},
+        relay,
+    },
     run::Access,
 };
 

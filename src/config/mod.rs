@@ -20,7 +20,14 @@ use std::{
 };
 
 use crate::{
-    capture, files, http, inbox::Buckets, model, relay, run, store::Location, telemetry, webhook,
+    agents::{capture, relay},
+    classify, files, http,
+    inbox::Buckets,
+    model,
+    notify::webhook,
+    run,
+    store::Location,
+    telemetry,
 };
 use section::{Context, Environment, Section};
 
@@ -32,10 +39,10 @@ pub struct Config {
     pub cosmos_source: Option<crate::store::cosmos::Credential>,
     pub model: Option<model::Settings>,
     pub agents: Vec<relay::Settings>,
-    pub encoder: capture::EncoderSettings,
+    pub encoder: classify::EncoderSettings,
     pub buckets: Buckets,
     pub capture: capture::Settings,
-    pub brainstorm: crate::brainstorm::Settings,
+    pub brainstorm: crate::agents::brainstorm::Settings,
     pub runs: run::Settings,
     pub http: http::Settings,
     /// Where `/metrics` is served with no key.

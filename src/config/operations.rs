@@ -4,7 +4,7 @@ use super::{
     section::{Environment, Section},
     values::{headers, web_url},
 };
-use crate::{telemetry, webhook};
+use crate::{notify::webhook, telemetry};
 
 pub fn telemetry(root: &mut Section, environment: Environment) -> telemetry::Settings {
     root.replace("log_format", environment("AGUI_LOG_FORMAT"));

@@ -8,10 +8,11 @@ use super::{
     values::{DAY, KIB, MIB, credential, web_url},
 };
 use crate::{
+    agents::{capture, relay},
     auth::{Auth, DEFAULT_USER},
-    capture, http,
+    classify, http,
     inbox::{Bucket, Buckets},
-    model, relay, run,
+    model, run,
 };
 
 const MAX_BUCKETS: usize = 50;
@@ -68,13 +69,13 @@ pub fn model(
     })
 }
 
-pub fn encoder(mut encoder: Section, environment: Environment) -> capture::EncoderSettings {
+pub fn encoder(mut encoder: Section, environment: Environment) -> classify::EncoderSettings {
     encoder.replace("folder", environment("AGUI_ENCODER_FOLDER"));
     encoder.replace("enabled", environment("AGUI_ENCODER_ENABLED"));
-    capture::EncoderSettings {
+    classify::EncoderSettings {
         is_enabled: encoder.flag("enabled", true),
         folder: encoder.text("folder").map(Into::into),
-        mirror: encoder.parsed("mirror", web_url).map_or(capture::HUB.to_owned(), Into::into),
+        mirror: encoder.parsed("mirror", web_url).map_or(classify::HUB.to_owned(), Into::into),
     }
 }
 

@@ -9,7 +9,7 @@ pub use cases::{Case, read_cases};
 pub use report::Report;
 
 use crate::{
-    capture::{Classifier, Judgement},
+    classify::{Classifier, Judgement},
     inbox::Item,
     run::Run,
 };

@@ -9,17 +9,21 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    brainstorm::{BrainstormAgent, Panel, Sessions},
-    capture::{CaptureAgent, Classifier, Desk, EmbeddedClassifier, ModelClassifier, Orchestrator},
+    agents::{
+        brainstorm::{BrainstormAgent, Sessions},
+        capture::{CaptureAgent, Desk, Orchestrator},
+        panel::Panel,
+        relay::RemoteAgent,
+    },
+    classify::{Classifier, EmbeddedClassifier, ModelClassifier},
     config::Config,
     http::{self, Services},
     inbox::Inbox,
     model::Model,
-    relay::RemoteAgent,
+    notify::webhook::Webhook,
     run::{Agent, Engine},
     store::Store,
     switchboard::Switchboard,
-    webhook::Webhook,
 };
 
 /// How long clients get to read the last events, once every run has ended.

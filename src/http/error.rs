@@ -9,8 +9,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
+    agents::capture::CaptureError,
     auth::AuthError,
-    capture::CaptureError,
     inbox::UnknownBucket,
     run::{Failure, Objection, Refusal},
     store::StoreError,

@@ -29,7 +29,7 @@ use tower_http::{
 };
 
 use crate::{
-    auth::Auth, brainstorm::Sessions, capture::Classifier, inbox::Inbox, run::Engine,
+    agents::brainstorm::Sessions, auth::Auth, classify::Classifier, inbox::Inbox, run::Engine,
     switchboard::Switchboard,
 };
 use error::ApiError;

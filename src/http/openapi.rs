@@ -10,7 +10,7 @@ use utoipa::{
 };
 
 use super::{ApiError, stream::Frame};
-use crate::{brainstorm::SessionStatus, inbox::Status, protocol::Event};
+use crate::{agents::brainstorm::SessionStatus, inbox::Status, protocol::Event};
 
 #[derive(OpenApi)]
 #[openapi(security(("key" = [])), components(schemas(ApiError, Event, Frame, SessionStatus, Status)))]

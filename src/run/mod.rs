@@ -17,7 +17,6 @@ mod journal;
 mod lease;
 mod live;
 mod narrator;
-mod notice;
 mod pipeline;
 mod question;
 mod readiness;
@@ -41,7 +40,6 @@ pub use follower::Follow;
 pub use history::{History, Memory, Thread};
 pub use journal::Chunk;
 pub use lease::offer_imported_runs;
-pub use notice::Notice;
 pub use question::{Given, Question, has_expired};
 pub use receipt::{Claim, Receipt, Receipts};
 pub use record::{Brief, RunRecord, RunStatus};
@@ -63,6 +61,6 @@ pub struct Settings {
     /// Of all users together.
     pub max_runs: usize,
     pub access: Access,
-    /// Whether a pause leaves a [`Notice`].
+    /// Whether a pause leaves a notice for the webhook.
     pub notes_parks: bool,
 }

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use serde_json::Value;
 
-use super::{Notice, Run};
+use super::Run;
 use crate::{
+    notify::Notice,
     protocol::{Interrupt, ResumeStatus},
     store::{
         Batch, Document, Index, Page, Paging, Query, Store, StoreError, Tag, Versioned, digest,

@@ -4,10 +4,14 @@
 use serde_json::Value;
 
 use crate::{
-    brainstorm::{Content, Progress, Session},
-    capture,
+    agents::{
+        brainstorm::{Content, Session},
+        capture,
+        panel::Progress,
+    },
     inbox::{Correction, Item, Status},
-    run::{Brief, Chunk, History, Notice, Question, Receipt, RunRecord, Thread, Tombstone},
+    notify::Notice,
+    run::{Brief, Chunk, History, Question, Receipt, RunRecord, Thread, Tombstone},
     store::{Batch, Document},
 };
 

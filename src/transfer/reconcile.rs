@@ -4,7 +4,7 @@
 //! an item and its question at different moments.
 
 use crate::{
-    capture,
+    agents::capture,
     inbox::{Buckets, Item, Status},
     run::{Brief, Question, RunRecord, RunStatus},
     store::{Batch, Document, Store, StoreError},

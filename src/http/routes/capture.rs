@@ -6,7 +6,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    capture::{self, Channel, Target},
+    agents::capture::{self, Channel, Target},
     http::{
         ApiError, App,
         body::{Input, Submitted},

@@ -10,7 +10,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    capture::Features,
+    classify::Features,
     http::{ApiError, App, auth::Caller},
     telemetry::METRICS,
 };

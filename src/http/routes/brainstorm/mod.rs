@@ -15,7 +15,7 @@ use url::form_urlencoded::Serializer;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    brainstorm::{Handoff, SessionStatus},
+    agents::brainstorm::{Handoff, SessionStatus},
     http::{
         ApiError, App,
         auth::Caller,

@@ -17,7 +17,7 @@ use tokio::time::{Instant, interval_at, timeout};
 use utoipa::IntoParams;
 
 use crate::{
-    brainstorm::{Feed, FeedItem},
+    agents::brainstorm::{Feed, FeedItem},
     http::{
         ApiError, App,
         auth::{self, Caller},

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    brainstorm::{AGENT, ArtifactKind, Detail, Part, Session, SessionStatus, Sessions},
+    agents::brainstorm::{AGENT, ArtifactKind, Detail, Part, Session, SessionStatus, Sessions},
     http::routes::Time,
     protocol::{Interrupt, Role},
 };

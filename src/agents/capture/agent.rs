@@ -1,0 +1,139 @@
+//! The capture workflow as an agent of the run engine.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::{
+    AGENT, ORCHESTRATOR, Orchestrator, Settings,
+    delegation::delegate,
+    settlement::{CaptureSettlement, Finding, Rules},
+    task::{Job, Task},
+};
+use crate::{
+    classify::{CLASSIFIER, Classifier},
+    inbox::{Buckets, Correction, Item, Status},
+    protocol::{Event, Unwanted},
+    run::{Agent, Halt, Run, Settlement},
+    store::{Store, StoreError},
+};
+
+const POLL: Duration = Duration::from_millis(100);
+
+pub struct CaptureAgent {
+    orchestrator: Orchestrator,
+    classifier: Arc<dyn Classifier>,
+    deadline: Duration,
+    rules: Arc<Rules>,
+}
+
+impl CaptureAgent {
+    pub fn new(
+        store: Store,
+        settings: &Settings,
+        buckets: Buckets,
+        orchestrator: Orchestrator,
+        classifier: Arc<dyn Classifier>,
+    ) -> Self {
+        let rules = Rules {
+            store,
+            buckets,
+            threshold: classifier.threshold(),
+            typed_replies: settings.typed_replies,
+        };
+        Self { orchestrator, classifier, deadline: settings.deadline, rules: Arc::new(rules) }
+    }
+
+    async fn judge(&self, run: &Run, job: Job, item: &Item) -> Result<Finding, StoreError> {
+        let deadline = Instant::now() + self.deadline;
+        let too_late = || Finding::NoOpinion("the model did not answer in time".to_owned());
+        let picked = if job == Job::Classify {
+            let Ok(picked) =
+                timeout_at(deadline, self.orchestrator.hand_off(run, &item.raw_text)).await
+            else {
+                return Ok(too_late());
+            };
+            picked
+        } else {
+            run.restate_history();
+            // If that agent is no longer configured, or open to this user, the Classifier takes over.
+            item.delegation
+                .as_ref()
+                .and_then(|delegation| self.orchestrator.other(run, &delegation.agent))
+        };
+        if let Some(agent) = picked {
+            let (delegation, verdict) = delegate(agent, run, item).await;
+            return Ok(Finding::Delegated(delegation, verdict));
+        }
+
+        run.emit([Event::step_started(CLASSIFIER)]);
+        let corrections =
+            Correction::recent(&self.rules.store, &run.user, self.classifier.corrections_wanted())
+                .await?;
+        Ok(match timeout_at(deadline, self.classifier.classify(run, item, &corrections)).await {
+            Ok(Ok(opinion)) => Finding::Opinion(opinion),
+            Ok(Err(error)) => Finding::NoOpinion(error.to_string()),
+            Err(_) => too_late(),
+        })
+    }
+
+    /// Gives other runs until the deadline to decide items that this one is to report.
+    async fn await_others<'a>(
+        &self,
+        run: &Run,
+        item_ids: impl Iterator<Item = &'a String>,
+    ) -> Result<(), StoreError> {
+        let all_decided = async {
+            for id in item_ids {
+                while self
+                    .rules
+                    .store
+                    .get::<Item>(&run.user, id)
+                    .await?
+                    .is_some_and(|item| item.status == Status::Processing)
+                {
+                    sleep(POLL).await;
+                }
+            }
+            Ok(())
+        };
+        timeout(self.deadline, all_decided).await.unwrap_or(Ok(()))
+    }
+
+    fn settlement(&self, finding: Finding) -> Box<dyn Settlement> {
+        Box::new(CaptureSettlement { rules: self.rules.clone(), finding })
+    }
+}
+
+#[async_trait]
+impl Agent for CaptureAgent {
+    fn name(&self) -> &str {
+        AGENT
+    }
+
+    fn description(&self) -> &str {
+        "Files a thought in the inbox, and asks when it is unsure."
+    }
+
+    fn unwanted(&self) -> Unwanted {
+        Unwanted { speakers: vec![ORCHESTRATOR.to_owned()], ..Unwanted::default() }
+    }
+
+    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError> {
+        let task: Task = run.task()?;
+        let finding = match self.rules.item(run, &task).await? {
+            Some(item) if item.is_held_by(&run.id) => self.judge(run, task.job, &item).await?,
+            _ => {
+                self.await_others(run, task.item_id.iter()).await?;
+                Finding::Nothing
+            }
+        };
+        self.await_others(run, task.alongside.iter()).await?;
+        Ok(self.settlement(finding))
+    }
+
+    fn halted(&self, halt: Halt) -> Box<dyn Settlement> {
+        self.settlement(Finding::Halted(halt))
+    }
+}

@@ -1,0 +1,42 @@
+//! Capture: an Orchestrator hands a thought to a Classifier, which files it or asks.
+//!
+//! The [`Desk`] decides what a request means and admits it. The [`CaptureAgent`] is what then runs.
+
+mod agent;
+mod delegation;
+mod desk;
+mod orchestrator;
+mod report;
+mod settlement;
+mod task;
+mod wording;
+
+use std::time::Duration;
+
+pub use agent::CaptureAgent;
+pub use desk::{CaptureError, Channel, Desk, Target};
+pub use orchestrator::Orchestrator;
+pub use report::open_question;
+
+pub const AGENT: &str = "capture";
+/// The mobile app draws the step with exactly this name.
+const ORCHESTRATOR: &str = "Orchestrator";
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// A model's confidence below this asks the user.
+    pub threshold: f64,
+    /// The same for the embedded classifier, whose confidence is calibrated.
+    pub embedded_threshold: f64,
+    /// Hand over without asking a model.
+    pub direct: bool,
+    /// The agents that the Orchestrator may pick besides the Classifier.
+    pub handoffs: Vec<String>,
+    /// For all of a run's model calls together.
+    pub deadline: Duration,
+    /// Whether clients can show a question that needs a typed reply.
+    pub typed_replies: bool,
+    /// How long the same text from an older client counts as a retry.
+    pub retry_window: Duration,
+    pub max_text_bytes: usize,
+}

@@ -1,0 +1,78 @@
+//! The Orchestrator's step, which picks who handles a capture.
+
+use std::sync::Arc;
+
+use super::ORCHESTRATOR;
+use crate::{
+    classify::CLASSIFIER,
+    model::{Conversation, Decision, Manner, Model, Tool, ToolCall},
+    protocol::Event,
+    run::{Agent, Run},
+};
+
+const INSTRUCTIONS: &str = include_str!("prompts/orchestrator.md");
+const TO_CLASSIFIER: &str = "handoff_to_classifier";
+
+pub struct Orchestrator {
+    /// Without one it hands over to the Classifier directly.
+    pub model: Option<Arc<Model>>,
+    /// Whom it may pick besides the Classifier.
+    pub others: Vec<Arc<dyn Agent>>,
+}
+
+impl Orchestrator {
+    /// Returns the agent that was picked, unless it is the Classifier.
+    pub(super) async fn hand_off(&self, run: &Run, text: &str) -> Option<&dyn Agent> {
+        run.emit([Event::step_started(ORCHESTRATOR)]);
+        let (call_id, picked) = self.ask(run, text).await.unwrap_or_else(|| {
+            let call_id = run.new_id();
+            run.emit(Event::tool_call(&call_id, &run.new_id(), TO_CLASSIFIER, "{}"));
+            (call_id, None)
+        });
+        let result = format!("Handed to {}.", picked.map_or(CLASSIFIER, Agent::name));
+        run.emit([Event::tool_result(&call_id, &result), Event::step_finished(ORCHESTRATOR)]);
+        picked
+    }
+
+    pub(super) fn other(&self, run: &Run, name: &str) -> Option<&dyn Agent> {
+        self.open_to(run).find(|agent| agent.name() == name)
+    }
+
+    fn open_to<'a>(&'a self, run: &Run) -> impl Iterator<Item = &'a dyn Agent> {
+        self.others.iter().map(|agent| &**agent).filter(|agent| run.may_use(*agent))
+    }
+
+    /// The model's handoff call. Without one, for whatever reason, the Classifier goes next.
+    async fn ask(&self, run: &Run, text: &str) -> Option<(String, Option<&dyn Agent>)> {
+        let model = self.model.as_ref()?;
+        let to_classifier = Tool::without_parameters(
+            TO_CLASSIFIER,
+            "Hand the note to the Classifier, which files it.",
+        );
+        let to_others = self.open_to(run).map(|agent| {
+            Tool::without_parameters(&format!("handoff_to_{}", agent.name()), agent.description())
+        });
+        let tools: Vec<_> = [to_classifier].into_iter().chain(to_others).collect();
+        let mut conversation =
+            Conversation::new(ORCHESTRATOR, Manner::TextAside, INSTRUCTIONS, &tools);
+        conversation.history.user(text);
+        let validate = |call: &ToolCall| match call
+            .name
+            .strip_prefix("handoff_to_")
+            .and_then(|name| self.other(run, name))
+        {
+            None if call.name != TO_CLASSIFIER => Err("There is no such tool.".to_owned()),
+            picked => Ok(picked.map(|agent| agent.name().to_owned())),
+        };
+        match conversation.decide(model, run, 1, &validate).await {
+            Ok(Decision::Call { call_id, value }) => {
+                Some((call_id, value.and_then(|name| self.other(run, &name))))
+            }
+            Ok(Decision::Prose(_)) => None,
+            Err(error) => {
+                tracing::warn!(run = run.id, %error, "the Orchestrator picked nobody");
+                None
+            }
+        }
+    }
+}

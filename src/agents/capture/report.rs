@@ -1,0 +1,145 @@
+//! The last events of a capture run, made from what is stored and from nothing else.
+
+use serde_json::json;
+
+use super::{AGENT, ORCHESTRATOR, wording};
+use crate::{
+    classify::CLASSIFIER,
+    inbox::{Buckets, Exchange, Item, Status},
+    protocol::{Event, Interrupt},
+    run::{Question, Run, Verdict},
+};
+
+pub struct Report<'a> {
+    run: &'a Run,
+    buckets: &'a Buckets,
+    visitor: Option<String>,
+    in_step: Vec<Event>,
+    after_step: Vec<Event>,
+    interrupts: Vec<Interrupt>,
+}
+
+impl<'a> Report<'a> {
+    /// Whichever step the work stopped in, the report is made in the Classifier's. After another
+    /// agent's step it needs none.
+    pub fn new(run: &'a Run, buckets: &'a Buckets) -> Self {
+        let mut in_step = Vec::new();
+        if run.step_is_open(ORCHESTRATOR) {
+            in_step.push(Event::step_finished(ORCHESTRATOR));
+        }
+        let visitor = run.dispatched_to();
+        if visitor.is_none() && !run.step_is_open(CLASSIFIER) {
+            in_step.push(Event::step_started(CLASSIFIER));
+        }
+        Self { run, buckets, visitor, in_step, after_step: Vec::new(), interrupts: Vec::new() }
+    }
+
+    pub fn answer_call(&mut self, call_id: &str, item: Option<&Item>) {
+        let bucket = item.and_then(Item::filing).map(|filing| &filing.bucket);
+        let result = json!({
+            "inboxItemId": item.map(|item| &item.id),
+            "status": item.map(|item| item.status),
+            "bucket": bucket,
+        });
+        self.in_step.push(Event::tool_result(call_id, &result.to_string()));
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.in_step.extend(Event::text(&self.run.new_id(), self.speaker(), text));
+    }
+
+    pub fn tell(&mut self, item: &Item) {
+        // A question keeps its message id only in the run that asks it: a client that already
+        // holds that message would double its text.
+        match item.open_question().filter(|_| item.run_id.as_ref() == Some(&self.run.id)) {
+            Some(exchange) => self.in_step.extend(Event::text(
+                &exchange.question_message_id,
+                self.speaker(),
+                &exchange.question,
+            )),
+            // The other agent has spoken for itself.
+            None if self.visitor.is_some() && item.status == Status::Delegated => {}
+            None => self.say(&wording::state_of(item)),
+        }
+        if let Some(filing) = item.filing() {
+            let value = json!({
+                "inboxItemId": item.id,
+                "bucket": filing.bucket,
+                "confidence": filing.confidence,
+            });
+            self.after_step.push(Event::custom("CLASSIFIED", value));
+        } else if let Some(exchange) = item.open_question() {
+            let name = if exchange.wants_typing { "MISUNDERSTOOD" } else { "HITL_REQUIRED" };
+            let value = json!({
+                "threadId": item.thread_id,
+                "inboxItemId": item.id,
+                "questionText": exchange.question,
+            });
+            self.after_step.push(Event::custom(name, value));
+            self.interrupts.push(interrupt(item, exchange, self.buckets));
+        } else if let (Status::Delegated, Some(delegation)) = (item.status, &item.delegation) {
+            self.after_step.push(Event::custom(
+                "DELEGATED",
+                json!({"inboxItemId": item.id, "agent": delegation.agent}),
+            ));
+        } else if item.status == Status::Unresolved {
+            self.after_step.push(Event::custom("UNRESOLVED", json!({"inboxItemId": item.id})));
+        }
+    }
+
+    fn speaker(&self) -> &str {
+        self.visitor.as_deref().unwrap_or(CLASSIFIER)
+    }
+
+    pub fn finish(self) -> (Vec<Event>, Verdict) {
+        let step_end = self.visitor.is_none().then(|| Event::step_finished(CLASSIFIER));
+        let events = self.in_step.into_iter().chain(step_end).chain(self.after_step).collect();
+        (
+            events,
+            if self.interrupts.is_empty() {
+                Verdict::Done
+            } else {
+                Verdict::Paused(self.interrupts)
+            },
+        )
+    }
+}
+
+/// The entry that a pending item has in the pending-session map.
+pub fn open_question(item: &Item, buckets: &Buckets) -> Option<Question> {
+    item.open_question().map(|exchange| Question {
+        key: exchange.interrupt_id.clone(),
+        answer: None,
+        interrupt: interrupt(item, exchange, buckets),
+        agent: AGENT.to_owned(),
+        thread_id: item.thread_id.clone(),
+        subject: Some(item.id.clone()),
+        run_id: item.run_id.clone(),
+        asked_at: exchange.asked_at,
+        settled_at: None,
+    })
+}
+
+fn interrupt(item: &Item, exchange: &Exchange, buckets: &Buckets) -> Interrupt {
+    let fields = json!({
+        "bucket": {"type": "string", "enum": buckets.names().collect::<Vec<_>>()},
+        "text": {"type": "string"},
+    });
+    let ours = || Interrupt {
+        reason: "input_required".to_owned(),
+        response_schema: Some(json!({"type": ["object", "string"], "properties": fields})),
+        ..Interrupt::default()
+    };
+    // Another agent's interrupt goes out under our id, so that its answer comes back to the item.
+    let mut interrupt = item
+        .delegation
+        .as_ref()
+        .and_then(|delegation| delegation.unanswered().cloned())
+        .unwrap_or_else(ours);
+    (interrupt.id, interrupt.message) =
+        (exchange.interrupt_id.clone(), Some(exchange.question.clone()));
+    if let Some(metadata) = interrupt.metadata.get_or_insert_with(|| json!({})).as_object_mut() {
+        metadata.insert("inboxItemId".to_owned(), json!(item.id));
+    }
+    interrupt
+}

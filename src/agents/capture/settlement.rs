@@ -1,0 +1,222 @@
+//! From what the Classifier found to what is stored.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use super::{
+    ORCHESTRATOR,
+    report::{self, Report},
+    task::{Job, Task},
+    wording,
+};
+use crate::{
+    classify::{CLASSIFIER, Guess, Judgement, Opinion},
+    inbox::{Buckets, Classification, Delegation, Exchange, Item, Status},
+    run::{Ending, Failure, Halt, Run, Settlement, Verdict},
+    store::{Batch, Store, StoreError, Versioned, new_id},
+};
+
+/// After this many the Classifier stops asking.
+const MAX_QUESTIONS: usize = 2;
+
+pub struct Rules {
+    pub store: Store,
+    pub buckets: Buckets,
+    pub threshold: f64,
+    pub typed_replies: bool,
+}
+
+impl Rules {
+    pub async fn item(
+        &self,
+        run: &Run,
+        task: &Task,
+    ) -> Result<Option<Versioned<Item>>, StoreError> {
+        match &task.item_id {
+            Some(id) => self.store.get(&run.user, id).await,
+            None => Ok(None),
+        }
+    }
+}
+
+pub enum Finding {
+    Opinion(Opinion),
+    /// The Classifier could not judge, for this reason.
+    NoOpinion(String),
+    /// Another agent took it, with this result.
+    Delegated(Delegation, Verdict),
+    Halted(Halt),
+    /// There was nothing to judge.
+    Nothing,
+}
+
+pub struct CaptureSettlement {
+    pub rules: Arc<Rules>,
+    pub finding: Finding,
+}
+
+#[async_trait]
+impl Settlement for CaptureSettlement {
+    async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
+        let task: Task = run.task()?;
+        let mut item = self.rules.item(run, &task).await?;
+        if item.is_none() && task.item_id.is_some() {
+            return Ok(Verdict::Failed(Failure::deleted()).into());
+        }
+
+        let mut writes = Batch::default();
+        let (mut verdict, mut asks) = (None, Vec::new());
+        if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
+            verdict = self.decide(run, task.job, item);
+            asks.extend(report::open_question(item, &self.rules.buckets));
+            writes.update(item);
+        }
+
+        let mut report = Report::new(run, &self.rules.buckets);
+        if let Finding::Opinion(Opinion { call_id: Some(call_id), .. }) = &self.finding {
+            report.answer_call(call_id, item.as_deref());
+        }
+        for id in &task.alongside {
+            if let Some(other) = self.rules.store.get::<Item>(&run.user, id).await? {
+                report.tell(&other);
+            }
+        }
+        match (&verdict, &item) {
+            (Some(Verdict::Failed(_)), _) => {}
+            (_, Some(item)) => report.tell(item),
+            (_, None) => report.say(wording::NO_SUCH_QUESTION),
+        }
+        let (events, usual_verdict) = report.finish();
+        Ok(Ending {
+            writes,
+            asks,
+            events,
+            verdict: verdict.unwrap_or(usual_verdict),
+            restates: true,
+            ..Ending::default()
+        })
+    }
+}
+
+impl CaptureSettlement {
+    /// Takes the item out of `processing`. Returns a verdict if the item's new state does not imply it.
+    fn decide(&self, run: &Run, job: Job, item: &mut Item) -> Option<Verdict> {
+        let is_answer = job != Job::Classify;
+        let (cause, failure) = match &self.finding {
+            Finding::Opinion(opinion) => {
+                item.delegation = None;
+                self.follow(run, job, item, &opinion.judgement);
+                return None;
+            }
+            Finding::Delegated(delegation, verdict) => {
+                return hand_over(run, item, delegation.clone(), verdict.clone());
+            }
+            // The other agent may have acted, so the capture is neither asked about nor sent again.
+            Finding::Halted(halt) if let Some(agent) = run.dispatched_to() => {
+                let delegation = item.delegation.take().unwrap_or_else(|| Delegation::to(&agent));
+                return hand_over(run, item, delegation, (*halt).into());
+            }
+            Finding::Halted(Halt::Cancelled) => {
+                return Some(leave_unresolved(item, Verdict::Cancelled));
+            }
+            // The user has answered and must not be asked again, so another replica carries it out.
+            Finding::Halted(Halt::Shutdown) if is_answer => return Some(Verdict::Postponed),
+            Finding::Halted(Halt::Shutdown) => {
+                ("the gateway was shutting down", Halt::Shutdown.into())
+            }
+            Finding::Halted(halt @ Halt::TimedOut) => ("filing it took too long", (*halt).into()),
+            Finding::Halted(halt) => ("filing it failed", (*halt).into()),
+            Finding::Nothing => ("filing it failed", Halt::Crashed.into()),
+            Finding::NoOpinion(cause) => {
+                let message = format!(
+                    "Your answer is saved, but {cause}. Send it again to retry, or choose a bucket."
+                );
+                (&**cause, Failure::new("model_unavailable", message))
+            }
+        };
+        if is_answer {
+            return Some(leave_unresolved(item, Verdict::Failed(failure)));
+        }
+        ask(run, item, wording::question_after(cause), false);
+        None
+    }
+
+    fn follow(&self, run: &Run, job: Job, item: &mut Item, judgement: &Judgement) {
+        let must_type = job == Job::Reconsider { typed: true };
+        let (question, wants_typing) = match judgement {
+            Judgement::Junk => {
+                item.classification = None;
+                return item.set_status(Status::Unclassified);
+            }
+            Judgement::Guess(guess) => {
+                record(guess, item);
+                if guess.is_sure(self.rules.threshold) {
+                    return item.set_status(Status::Classified);
+                }
+                (&guess.question, must_type)
+            }
+            Judgement::Question(question) => (question, must_type || self.rules.typed_replies),
+        };
+        if item.exchanges.len() < MAX_QUESTIONS {
+            ask(run, item, question.clone(), wants_typing);
+        } else {
+            item.set_status(if item.classification.is_some() {
+                Status::Classified
+            } else {
+                Status::Unresolved
+            });
+        }
+    }
+}
+
+fn hand_over(
+    run: &Run,
+    item: &mut Item,
+    delegation: Delegation,
+    verdict: Verdict,
+) -> Option<Verdict> {
+    let question =
+        delegation.unanswered().map(|interrupt| wording::question_of(&delegation.agent, interrupt));
+    item.delegation = Some(delegation);
+    match (verdict, question) {
+        (Verdict::Paused(_), Some(question)) => ask(run, item, question, false),
+        (Verdict::Done, _) => item.set_status(Status::Delegated),
+        (other, _) => return Some(leave_unresolved(item, other)),
+    }
+    None
+}
+
+fn record(guess: &Guess, item: &mut Item) {
+    item.title = Some(guess.title.clone());
+    item.classification = Some(Classification {
+        bucket: guess.bucket.clone(),
+        confidence: guess.confidence,
+        all_scores: guess.scores.clone(),
+        classified_by: CLASSIFIER.to_owned(),
+        agent_chain: vec![ORCHESTRATOR.to_owned(), CLASSIFIER.to_owned()],
+        classified_at: Timestamp::now(),
+    });
+}
+
+fn ask(run: &Run, item: &mut Item, question: String, wants_typing: bool) {
+    item.ask(Exchange {
+        interrupt_id: new_id(),
+        question,
+        asked_at: Timestamp::now(),
+        wants_typing,
+        question_message_id: run.new_id(),
+        answer: None,
+        answer_message_id: None,
+        answered_at: None,
+    });
+}
+
+fn leave_unresolved(item: &mut Item, verdict: Verdict) -> Verdict {
+    item.set_status(Status::Unresolved);
+    if let Some(answer) = &mut item.last_answer {
+        answer.failed = true;
+    }
+    verdict
+}

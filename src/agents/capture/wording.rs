@@ -1,0 +1,35 @@
+//! The words that a capture run shows its user.
+
+use crate::{
+    inbox::{Item, Status},
+    protocol::Interrupt,
+};
+
+pub const NO_SUCH_QUESTION: &str = "That question is no longer open, so nothing was changed.";
+
+pub fn question_after(cause: &str) -> String {
+    format!("This is saved, but {cause}. Where should it go?")
+}
+
+pub fn question_of(agent: &str, interrupt: &Interrupt) -> String {
+    let message = interrupt.message.as_deref().filter(|message| !message.trim().is_empty());
+    message.map_or_else(|| format!("The agent {agent} needs an answer to go on."), str::to_owned)
+}
+
+/// What is stored about `item`, as one line.
+pub fn state_of(item: &Item) -> String {
+    if let Some(filing) = item.filing() {
+        return format!("Filed → {} ({:.2})", filing.bucket, filing.confidence);
+    }
+    match (item.open_question(), item.status) {
+        (Some(exchange), _) => &exchange.question,
+        (_, Status::Unclassified) => {
+            "This looks like junk, so it is kept in the inbox as unclassified."
+        }
+        (_, Status::Processing) => "This is saved, and is still being filed.",
+        (_, Status::Classified) => "This is filed already.",
+        (_, Status::Delegated) => "This was handed to another agent.",
+        _ => "This is kept in the inbox as unresolved. You can choose a bucket for it there.",
+    }
+    .to_owned()
+}

@@ -1,0 +1,105 @@
+//! The panel: several roles analyse one topic, and their work is merged into feature specs.
+//!
+//! Code drives it, as a state machine that is stored after every step. The model only fills in forms.
+
+mod analysis;
+mod board;
+mod command;
+mod documents;
+mod forms;
+mod framework;
+mod machine;
+mod oracle;
+mod progress;
+mod routing;
+mod synthesis;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use progress::Progress;
+
+use super::brainstorm::{
+    PANEL, Session, SessionStatus, Settings, artifact::Draft, model_not_configured,
+};
+use crate::{
+    model::Model,
+    run::{Agent, Ending, Halt, NewRun, Objection, Refusal, Run, Settlement, Verdict},
+    store::{Store, StoreError},
+};
+use machine::Machine;
+
+pub struct Panel {
+    pub store: Store,
+    pub settings: Settings,
+    pub model: Option<Arc<Model>>,
+}
+
+#[async_trait]
+impl Agent for Panel {
+    fn name(&self) -> &str {
+        PANEL
+    }
+
+    fn description(&self) -> &str {
+        "Has several roles analyse a topic at once, and merges their work into feature specs."
+    }
+
+    fn is_available(&self) -> bool {
+        self.model.is_some()
+    }
+
+    fn takes_chat_as_answer(&self) -> bool {
+        true
+    }
+
+    /// It makes no session yet, since a single role works in another thread's.
+    async fn admit(&self, user: &str, run: &mut NewRun) -> Result<(), Refusal> {
+        Session::admit(&self.store, user, run, &self.settings, false).await?;
+        if self.is_available() {
+            Ok(())
+        } else {
+            Err(Refusal::ByAgent(Objection::Unavailable, model_not_configured()))
+        }
+    }
+
+    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError> {
+        let verdict = match &self.model {
+            Some(model) => Machine::load(self, model, run).await?.drive().await?,
+            None => Verdict::Failed(model_not_configured()),
+        };
+        Ok(Box::new(Adjourned { store: self.store.clone(), verdict }))
+    }
+
+    /// After a shutdown another replica carries on from the last step that was stored.
+    fn halted(&self, halt: Halt) -> Box<dyn Settlement> {
+        let verdict = if halt == Halt::Shutdown { Verdict::Postponed } else { halt.into() };
+        Box::new(Adjourned { store: self.store.clone(), verdict })
+    }
+
+    async fn forget(&self, user: &str, subject: &str) -> Result<(), StoreError> {
+        Session::forget(&self.store, user, subject).await?;
+        self.store.purge::<Progress>(user, Progress::SUBJECT, subject).await
+    }
+}
+
+struct Adjourned {
+    store: Store,
+    verdict: Verdict,
+}
+
+#[async_trait]
+impl Settlement for Adjourned {
+    async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
+        let mut ending = Ending::of_turn(run, self.verdict.clone());
+        if matches!(self.verdict, Verdict::Failed(_))
+            && let Some(mut draft) = Draft::of(&self.store, run, &run.thread_id).await?
+            && draft.session.check_open().is_ok()
+            && draft.session.artifact(documents::INDEX).is_none()
+        {
+            draft.session.status = SessionStatus::Failed;
+            ending.writes = draft.finish().0;
+        }
+        Ok(ending)
+    }
+}

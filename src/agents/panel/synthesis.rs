@@ -1,0 +1,139 @@
+//! Merging the analyses into a spec for each feature.
+
+use futures_util::FutureExt;
+use heck::ToKebabCase;
+use serde_json::json;
+
+use super::{
+    documents::{self, GUIDANCE},
+    forms::{Review, Standing, Synthesis, hold_to},
+    machine::{Machine, Stop},
+    progress::{Purpose, Report, Step},
+};
+use crate::agents::brainstorm::round::Poll;
+
+/// Past this, only the roles' main documents are read.
+const READING_BYTES: usize = 100_000;
+/// Room for the instructions and the form.
+const PROMPT_BYTES: usize = 4096;
+const QUESTIONS_IN_A_ROUND: usize = 4;
+/// From this many features on, or with a conflict left open, the specs are reviewed.
+const COMPLEX: usize = 5;
+
+impl Machine<'_> {
+    pub async fn synthesise(&mut self) -> Result<Step, Stop> {
+        let (material, oracle) = (self.reading().await?, self.oracle);
+        let analysed: Vec<_> = self.progress.analysed().cloned().collect();
+        let accept = |synthesis: &mut Synthesis| {
+            synthesis.roles = analysed
+                .iter()
+                .filter(|role| synthesis.roles.iter().any(|named| named.to_kebab_case() == **role))
+                .cloned()
+                .collect();
+            hold_to(
+                &mut synthesis.roles,
+                &format!("roles out of {}", json!(analysed)),
+                1..=analysed.len(),
+            )
+        };
+        let open = self
+            .progress
+            .features
+            .iter()
+            .filter(|feature| !self.progress.syntheses.contains_key(&feature.id));
+        let jobs = open.map(|feature| {
+            let (task, material, accept) =
+                (format!("The feature: {}", json!(feature)), &material, &accept);
+            (feature.id.clone(), async move { oracle.fill(&task, material, accept).await }.boxed())
+        });
+        let mut failure = None;
+        self.in_parallel(jobs.collect(), |machine, id, synthesis| match synthesis {
+            Ok(synthesis) => drop(machine.progress.syntheses.insert(id.to_owned(), synthesis)),
+            // Once a second run has failed on it too, it no longer holds up the rest.
+            Err(error)
+                if machine.progress.failed_features.insert(id.to_owned())
+                    || machine.progress.syntheses.is_empty() =>
+            {
+                failure = Some(error)
+            }
+            Err(error) => machine.warn(format!("{id} has no spec, because {error}.")),
+        })
+        .await?;
+        failure.map_or(Ok(Step::Improvements(0)), |error| Err(error.into()))
+    }
+
+    async fn reading(&mut self) -> Result<String, Stop> {
+        let mut documents = Vec::new();
+        for report in self.progress.reports.values() {
+            let Report::Done { paths, .. } = report else { continue };
+            for (position, path) in paths.iter().enumerate() {
+                documents.extend(self.read(path).await?.map(|text| (position == 0, text)));
+            }
+        }
+        let decisions = format!("The user's decisions: {}", json!(self.progress.decisions));
+        let preamble = [self.read(GUIDANCE).await?.unwrap_or_default(), decisions].join("\n\n");
+        let room = self.oracle.model.context_bytes().saturating_sub(preamble.len() + PROMPT_BYTES);
+        let bytes = |documents: &[(bool, String)]| {
+            documents.iter().map(|(_, text)| text.len()).sum::<usize>()
+        };
+        if bytes(&documents) > READING_BYTES.min(room) {
+            documents.retain(|(is_main, _)| *is_main);
+        }
+        if bytes(&documents) > room {
+            let share = (room / documents.len()).max(PROMPT_BYTES / 4);
+            documents
+                .iter_mut()
+                .for_each(|(_, text)| text.truncate(text.floor_char_boundary(share)));
+            self.warn(format!("To fit model.context_tokens, synthesis reads only the first {share} bytes of each analysis."));
+        }
+        Ok([preamble]
+            .into_iter()
+            .chain(documents.into_iter().map(|(_, text)| text))
+            .collect::<Vec<_>>()
+            .join("\n\n"))
+    }
+
+    pub fn offer_improvements(&mut self, first: usize) -> Step {
+        let offers = self.progress.features.iter().filter_map(|feature| {
+            let options = self.progress.syntheses.get(&feature.id)?.improvements.clone();
+            let question = format!("Which improvements should go into {}?", feature.name);
+            (!options.is_empty())
+                .then(|| (feature.id.clone(), Poll::new(&feature.id, &question, true, options)))
+        });
+        let (ids, polls): (Vec<_>, Vec<_>) = offers.skip(first).take(QUESTIONS_IN_A_ROUND).unzip();
+        let next =
+            if polls.is_empty() { Step::Specs } else { Step::Improvements(first + polls.len()) };
+        self.ask(Purpose::Improvements(ids), 1, polls);
+        next
+    }
+
+    pub fn write_specs(&mut self) -> Step {
+        self.files.extend(documents::specs(&self.progress));
+        self.files.push(documents::index(&self.progress));
+        Step::Review
+    }
+
+    /// The specs are stored by now, and nothing that the review finds or fails at changes them.
+    pub async fn review(&mut self) -> Result<Step, Stop> {
+        let conflicts = self.progress.syntheses.values().flat_map(|synthesis| &synthesis.conflicts);
+        let unresolved =
+            conflicts.filter(|conflict| conflict.status == Standing::Unresolved).count();
+        let mut notes = None;
+        if unresolved > 0 || self.progress.features.len() >= COMPLEX {
+            let specs: Vec<_> =
+                documents::specs(&self.progress).into_iter().map(|(_, spec)| spec).collect();
+            match self.fill::<Review>("", &specs.join("\n\n"), |_| Ok(())).await {
+                Ok(Ok(review)) => notes = Some(review.notes),
+                Ok(Err(error)) => {
+                    self.warn(format!("The specs were not reviewed, because {error}."))
+                }
+                Err(_) => self.warn(
+                    "The specs were not reviewed, because the token budget is spent.".to_owned(),
+                ),
+            }
+        }
+        self.files.push(documents::changelog(&self.progress, notes.as_deref()));
+        self.say(documents::summary(&self.progress, unresolved));
+        Ok(Step::Done)
+    }
+}
