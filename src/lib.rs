@@ -3,6 +3,7 @@
 //! The product is the `agui-gateway` binary and its HTTP API, so [`main`] is all that is public.
 //! `docs/architecture.md` explains how the modules fit together.
 
+mod admit;
 mod agents;
 mod auth;
 mod classify;
@@ -20,6 +21,7 @@ mod notify;
 mod outbound;
 mod progress;
 mod protocol;
+mod question;
 mod run;
 mod silence;
 mod store;
@@ -28,7 +30,7 @@ mod telemetry;
 #[cfg(test)]
 mod testing;
 mod text;
+mod thread;
 mod transfer;
-mod turns;
 
 pub use cli::main;

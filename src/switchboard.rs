@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::{
+    admit::{Submission, turns},
     agents::capture::{self, CaptureError, Channel, Target},
     protocol::{ResumeEntry, RunInput},
-    run::{Engine, Follow, Question, Submission},
+    question::Question,
+    run::{Engine, Follow},
     store::{StoreError, Versioned},
-    turns,
 };
 
 pub struct Switchboard {

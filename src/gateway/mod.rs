@@ -24,6 +24,7 @@ use crate::{
     run::{Agent, Engine},
     store::Store,
     switchboard::Switchboard,
+    thread::Threads,
 };
 
 /// How long clients get to read the last events, once every run has ended.
@@ -96,7 +97,14 @@ impl Gateway {
         let switchboard =
             Switchboard::new(engine.clone(), Desk::new(engine.clone(), inbox.clone(), capture));
         Ok(Self {
-            services: Services { engine, switchboard, inbox, sessions, classifier },
+            services: Services {
+                threads: Threads::new(engine.clone()),
+                engine,
+                switchboard,
+                inbox,
+                sessions,
+                classifier,
+            },
             http,
             webhook,
         })

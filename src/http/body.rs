@@ -13,11 +13,11 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{ApiError, App, auth::Caller, load::Ticket, params::last_event_id};
 use crate::{
+    admit::Submission,
     protocol::{
         RunInput,
         json::{self, JsonError},
     },
-    run::Submission,
     store::{digest, new_id},
 };
 

@@ -30,7 +30,7 @@ use tower_http::{
 
 use crate::{
     agents::brainstorm::Sessions, auth::Auth, classify::Classifier, inbox::Inbox, run::Engine,
-    switchboard::Switchboard,
+    switchboard::Switchboard, thread::Threads,
 };
 use error::ApiError;
 use load::Load;
@@ -58,6 +58,7 @@ pub struct Settings {
 pub struct Services {
     pub engine: Arc<Engine>,
     pub switchboard: Switchboard,
+    pub threads: Threads,
     pub inbox: Inbox,
     pub sessions: Sessions,
     pub classifier: Arc<dyn Classifier>,

@@ -13,7 +13,8 @@ pub use delegation::Delegation;
 pub use item::{Answer, Classification, Exchange, Item, Status};
 
 use crate::{
-    run::{Engine, Question, Tombstone},
+    question::Question,
+    run::{Engine, Tombstone},
     store::{
         Batch, Page, Paging, Query, Store, StoreError, Versioned, fold_case, retry_on_conflict,
     },

@@ -13,7 +13,8 @@ use url::Url;
 use super::Notice;
 use crate::{
     outbound,
-    run::{self, Question, unless_beaten},
+    question::Question,
+    run::{self, unless_beaten},
     store::{Batch, Store, StoreError, Versioned, time_key},
     telemetry::METRICS,
 };

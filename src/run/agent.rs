@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{NewRun, Question, Refusal, Run};
+use super::{NewRun, Refusal, Run};
 use crate::{
     protocol::{Envelope, Event, Interrupt, Message, ResumeEntry, Unwanted},
+    question::Question,
     store::{Batch, StoreError},
 };
 

@@ -7,11 +7,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Brief, Engine, Halt, History, Question, Receipt, RunRecord, Thread, journal::Chunk,
-    recovery::unless_beaten,
+    Brief, Engine, Halt, RunRecord, cluster::recovery::unless_beaten, stream::journal::Chunk,
 };
-use crate::store::{
-    Batch, Document, Index, Query, StoreError, Versioned, retry_on_conflict, time_key,
+use crate::{
+    admit::Receipt,
+    question::Question,
+    store::{Batch, Document, Index, Query, StoreError, Versioned, retry_on_conflict, time_key},
+    thread::{History, Thread},
 };
 
 /// Removals at once, which a store can commit together.

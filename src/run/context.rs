@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, oneshot, watch};
 
 use super::{
-    Agent, Brief, Errand, Failure, Halt, Refusal, RunRecord, Settings, Verdict, feed::SharedFeed,
-    pipeline::Pipeline,
+    Agent, Brief, Errand, Failure, Halt, Refusal, RunRecord, Settings, Verdict,
+    exec::pipeline::Pipeline, stream::feed::SharedFeed,
 };
 use crate::{
     protocol::{
@@ -27,9 +27,9 @@ pub struct Run {
     pub id: String,
     pub thread_id: String,
     pub subject: Option<String>,
-    pub(super) agent: String,
+    pub agent: String,
     pub(super) attempt: u32,
-    pub(super) brief: Brief,
+    pub brief: Brief,
     pub(super) pipeline: Mutex<Pipeline>,
     pub(super) feed: Arc<SharedFeed>,
     /// What the work has asked to be committed now, for the scribe to take.
@@ -37,7 +37,7 @@ pub struct Run {
     pub(super) has_interim: Notify,
     pub(super) dispatched: Mutex<Option<String>>,
     halt: watch::Sender<Option<Halt>>,
-    pub(super) settings: Arc<Settings>,
+    pub settings: Arc<Settings>,
     ids_made: AtomicU32,
 }
 

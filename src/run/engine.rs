@@ -15,12 +15,14 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
 use super::{
-    Agent, Brief, Halt, Refusal, RunRecord, RunStatus, Settings, lease::Replica, live::LiveRuns,
-    narrator::Narrator, readiness::Probe, worker::Seat,
+    Agent, Brief, Halt, Refusal, RunRecord, RunStatus, Settings,
+    cluster::{lease::Replica, readiness::Probe},
+    exec::{Seat, live::LiveRuns},
+    narrator::Narrator,
 };
 use crate::{
     protocol::{Dialect, EchoFilter, Message, Repairs},
-    store::{Batch, Page, Paging, Store, StoreError, Versioned},
+    store::{Batch, Store, Versioned},
 };
 
 /// How long stopped runs get to commit their endings.
@@ -128,31 +130,6 @@ impl Engine {
             .instrument(span),
         );
         Ok(admission.await.map_err(|_| Refusal::ShuttingDown)??)
-    }
-
-    /// The user's runs, newest first, without those that only restated a thread.
-    pub async fn runs(&self, user: &str, paging: Paging) -> Result<Page<RunRecord>, StoreError> {
-        let mut page: Page<RunRecord> = self.store.page(user, paging.newest_first()).await?;
-        // They sort last.
-        if page.items.last().is_some_and(|record| record.is_narration) {
-            page.next = None;
-        }
-        page.items.retain(|record| !record.is_narration && self.is_kept(record));
-        Ok(page)
-    }
-
-    /// Neither deleted nor past keeping.
-    fn is_kept(&self, record: &RunRecord) -> bool {
-        let oldest = Timestamp::now() - self.settings.retention;
-        !record.deleted && record.finished_at.is_none_or(|time| time > oldest)
-    }
-
-    pub async fn find(
-        &self,
-        user: &str,
-        run_id: &str,
-    ) -> Result<Option<Versioned<RunRecord>>, StoreError> {
-        Ok(self.store.get::<RunRecord>(user, run_id).await?.filter(|record| self.is_kept(record)))
     }
 
     /// Refuses new runs, lets the rest finish for a while, stops those that remain, and ends

@@ -5,46 +5,28 @@
 
 mod access;
 mod agent;
-mod cancel;
 mod cleanup;
+mod cluster;
 mod context;
 mod engine;
-mod event_id;
-mod feed;
-mod follower;
-mod history;
-mod journal;
-mod lease;
-mod live;
+mod exec;
+mod lookup;
 mod narrator;
-mod pipeline;
-mod question;
-mod readiness;
-mod receipt;
 mod record;
-mod recovery;
 mod refusal;
-mod threads;
-mod upkeep;
-mod worker;
+mod stream;
 
 use std::time::Duration;
 
 pub use access::Access;
 pub use agent::{Agent, Ending, Errand, Failure, Halt, Settlement, Verdict};
 pub use cleanup::Tombstone;
+pub use cluster::{lease::offer_imported_runs, recovery::unless_beaten};
 pub use context::Run;
 pub use engine::{Engine, NewRun};
-pub use event_id::EventId;
-pub use follower::Follow;
-pub use history::{History, Memory, Thread};
-pub use journal::Chunk;
-pub use lease::offer_imported_runs;
-pub use question::{Given, Question, has_expired};
-pub use receipt::{Claim, Receipt, Receipts};
 pub use record::{Brief, RunRecord, RunStatus};
-pub use recovery::unless_beaten;
-pub use refusal::{Objection, Refusal, Submission};
+pub use refusal::{Objection, Refusal};
+pub use stream::{EventId, Follow, journal::Chunk};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{
-    Agent, Brief, Engine, Failure, Follow, Halt, NewRun, Refusal, Run, Settlement, Thread, Verdict,
+    Agent, Brief, Engine, Failure, Follow, Halt, NewRun, Refusal, Run, Settlement, Verdict,
 };
 use crate::{
     protocol::{Event, RunInput, json},
     store::{Batch, StoreError, new_id},
+    thread::Thread,
 };
 
 impl Engine {

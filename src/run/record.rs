@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 use utoipa::ToSchema;
 
-use super::{EventId, Failure, Memory, Thread, lease};
+use super::{EventId, Failure, cluster::lease};
 use crate::{
     protocol::{Dialect, Message, Outcome, Repairs, Transcript, Usage},
     store::{Document, Index, Tag, time_key},
+    thread::{Memory, Thread},
 };
 
 #[derive(
@@ -146,7 +147,7 @@ pub struct Brief {
 impl Brief {
     /// The thread as the run found it, given the thread as it is stored. The run may have ended
     /// since, so its own messages are left out.
-    pub(super) fn before_run(self, stored: Transcript) -> Transcript {
+    pub fn before_run(self, stored: Transcript) -> Transcript {
         if let Memory::Everything = self.memory {
             return Transcript::new(self.history, self.state);
         }

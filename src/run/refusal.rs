@@ -1,27 +1,7 @@
-//! A request to start a run, and the reasons for which any agent may refuse one.
+//! The reasons for which a request to start a run is refused.
 
-use super::{Claim, EventId, Failure};
+use super::Failure;
 use crate::store::{MayConflict, StoreError};
-
-/// Who sent a request, and how it can be recognised if it comes again.
-#[derive(Default)]
-pub struct Submission {
-    pub user: String,
-    pub idempotency_key: Option<String>,
-    /// A hash of the route and the body.
-    pub fingerprint: String,
-    /// With no run id of its own, the same body twice may well be meant twice.
-    pub names_its_run: bool,
-    pub last_event_id: Option<EventId>,
-}
-
-impl Submission {
-    pub fn claims(&self) -> impl Iterator<Item = Claim> {
-        let same_key =
-            self.idempotency_key.as_ref().map(|key| Claim::idempotency_key(key, &self.fingerprint));
-        same_key.into_iter().chain(self.names_its_run.then(|| Claim::same_body(&self.fingerprint)))
-    }
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {

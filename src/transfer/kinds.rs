@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use crate::{
+    admit::Receipt,
     agents::{
         brainstorm::{Content, Session},
         capture,
@@ -11,8 +12,10 @@ use crate::{
     },
     inbox::{Correction, Item, Status},
     notify::Notice,
-    run::{Brief, Chunk, History, Question, Receipt, RunRecord, Thread, Tombstone},
+    question::Question,
+    run::{Brief, Chunk, RunRecord, Tombstone},
     store::{Batch, Document},
+    thread::{History, Thread},
 };
 
 /// One document, ready to be inserted.

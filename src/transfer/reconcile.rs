@@ -6,7 +6,8 @@
 use crate::{
     agents::capture,
     inbox::{Buckets, Item, Status},
-    run::{Brief, Question, RunRecord, RunStatus},
+    question::Question,
+    run::{Brief, RunRecord, RunStatus},
     store::{Batch, Document, Store, StoreError},
 };
 

@@ -8,11 +8,13 @@ use utoipa::ToSchema;
 
 use super::{AGENT, PANEL, Session, SessionMessage, SessionStatus, Settings, messages};
 use crate::{
+    admit::{Submission, turns},
     inbox::Item,
     protocol::{Interrupt, Message, RunInput, VERSION},
-    run::{Engine, Objection, Question, Refusal, Submission, Thread},
+    question::Question,
+    run::{Engine, Objection, Refusal},
     store::{Batch, Page, Paging, StoreError, Versioned, digest, new_id, retry_on_conflict},
-    turns,
+    thread::{Thread, Threads},
 };
 
 const NO_BUILDER: &str = "No agent takes handoffs. Name one in brainstorm.handoff.";
@@ -20,6 +22,7 @@ const NO_BUILDER: &str = "No agent takes handoffs. Name one in brainstorm.handof
 #[derive(Clone)]
 pub struct Sessions {
     pub(super) engine: Arc<Engine>,
+    threads: Threads,
     desk: turns::Desk,
     pub settings: Settings,
 }
@@ -69,7 +72,12 @@ fn missing(what: &str) -> Refusal {
 
 impl Sessions {
     pub fn new(engine: Arc<Engine>, settings: Settings) -> Self {
-        Self { desk: turns::Desk::new(engine.clone()), engine, settings }
+        Self {
+            threads: Threads::new(engine.clone()),
+            desk: turns::Desk::new(engine.clone()),
+            engine,
+            settings,
+        }
     }
 
     pub async fn create(
@@ -123,7 +131,7 @@ impl Sessions {
 
     pub async fn detail(&self, user: &str, id: &str) -> Result<Detail, Refusal> {
         let agent = self.get(user, id).await?.into_inner().agent;
-        let thread = self.engine.read_thread_live(user, &agent, id).await?;
+        let thread = self.threads.read_live(user, &agent, id).await?;
         // Read again, so that it has the turn and the artifacts of every message.
         let session = self.get(user, id).await?.into_inner();
         let messages = messages::gather(&session, &thread.messages);
@@ -133,7 +141,7 @@ impl Sessions {
     pub async fn delete(&self, user: &str, id: &str) -> Result<(), Refusal> {
         self.get(user, id).await?;
         for agent in [AGENT, PANEL] {
-            self.engine.delete_thread(user, agent, id).await?;
+            self.threads.delete(user, agent, id).await?;
         }
         Ok(())
     }

@@ -7,7 +7,8 @@ use crate::{
     classify::CLASSIFIER,
     inbox::{Buckets, Exchange, Item, Status},
     protocol::{Event, Interrupt},
-    run::{Question, Run, Verdict},
+    question::Question,
+    run::{Run, Verdict},
 };
 
 pub struct Report<'a> {

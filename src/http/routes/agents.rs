@@ -17,8 +17,8 @@ use crate::{
         stream::{Streamed, stream},
     },
     protocol::{self, Interrupt, Message, RunInput},
-    run::Thread,
     store::Paging,
+    thread::Thread,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -95,7 +95,7 @@ pub async fn connect(
     path: AgentPath,
     Body(Input(input, _)): Body<Input>,
 ) -> Result<Response, ApiError> {
-    let follow = app.services.engine.connect(&path.user, &path.name, &input).await?;
+    let follow = app.services.threads.connect(&path.user, &path.name, &input).await?;
     Ok(stream(&app, &path.user, follow))
 }
 
@@ -122,10 +122,10 @@ pub async fn stop(
     path: AgentPath,
     body: Option<Body<Stop>>,
 ) -> Result<Json<Stopped>, ApiError> {
-    let (engine, AgentPath { user, name, thread_id }) = (&app.services.engine, path);
+    let (threads, AgentPath { user, name, thread_id }) = (&app.services.threads, path);
     let run_id = body.and_then(|Body(stop)| stop.run_id);
-    let stopped = engine.stop(&user, &name, &thread_id, run_id.as_deref()).await? > 0;
-    let is_known = stopped || engine.read_thread(&user, &name, &thread_id).await?.exists();
+    let stopped = threads.stop(&user, &name, &thread_id, run_id.as_deref()).await? > 0;
+    let is_known = stopped || threads.read(&user, &name, &thread_id).await?.exists();
     is_known.then_some(Json(Stopped { stopped })).ok_or_else(not_found)
 }
 
@@ -153,7 +153,7 @@ pub async fn list_threads(
     path: AgentPath,
     paging: Paging,
 ) -> Result<Json<Listing<ThreadSummary>>, ApiError> {
-    Ok(Json(app.services.engine.threads(&path.user, &path.name, paging).await?.into()))
+    Ok(Json(app.services.threads.list(&path.user, &path.name, paging).await?.into()))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -179,7 +179,7 @@ pub async fn get_thread(
     State(app): State<App>,
     AgentPath { user, name, thread_id }: AgentPath,
 ) -> Result<Json<ThreadView>, ApiError> {
-    let contents = Some(app.services.engine.read_thread(&user, &name, &thread_id).await?)
+    let contents = Some(app.services.threads.read(&user, &name, &thread_id).await?)
         .filter(|contents| contents.exists())
         .ok_or_else(not_found)?;
     let (messages, state, interrupts) = (contents.messages, contents.state, contents.interrupts);
@@ -202,8 +202,7 @@ pub async fn delete_thread(
     State(app): State<App>,
     path: AgentPath,
 ) -> Result<StatusCode, ApiError> {
-    let deleted =
-        app.services.engine.delete_thread(&path.user, &path.name, &path.thread_id).await?;
+    let deleted = app.services.threads.delete(&path.user, &path.name, &path.thread_id).await?;
     deleted.then_some(StatusCode::NO_CONTENT).ok_or_else(not_found)
 }
 

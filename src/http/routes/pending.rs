@@ -9,7 +9,7 @@ use super::{Listing, Time};
 use crate::{
     http::{ApiError, App, auth::Caller, params::PageParams},
     protocol::Interrupt,
-    run::Question,
+    question::Question,
     store::Paging,
 };
 

@@ -8,6 +8,7 @@ use super::{
     intent::{Capture, Intent},
 };
 use crate::{
+    admit::{Receipts, Submission},
     agents::capture::{
         AGENT,
         task::{Job, Task},
@@ -16,8 +17,9 @@ use crate::{
     classify::{CLASSIFIER, title::title},
     inbox::{Answer, Item, Status},
     protocol::{Message, ResumeEntry, Role, RunInput, json},
-    run::{Brief, Follow, Memory, NewRun, Receipts, Refusal, Submission},
+    run::{Brief, Follow, NewRun, Refusal},
     store::{Batch, Versioned, new_id},
+    thread::Memory,
 };
 
 pub struct Admission<'a> {

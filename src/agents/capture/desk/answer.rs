@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::CaptureError;
 use crate::{
     inbox::{Bucket, Buckets, Delegation, Item, Status},
-    run::has_expired,
+    question::has_expired,
 };
 
 /// The mobile app puts this before an item's id when the user files from the inbox.

@@ -4,7 +4,7 @@ use super::{Desk, Target};
 use crate::{
     agents::capture::AGENT,
     inbox::Item,
-    run::Question,
+    question::Question,
     store::{StoreError, Versioned},
 };
 

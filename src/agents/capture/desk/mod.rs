@@ -13,9 +13,10 @@ pub use answer::{Channel, Target};
 
 use super::Settings;
 use crate::{
+    admit::{Claim, Submission},
     inbox::{Inbox, UnknownBucket},
     protocol::{Dialect, ResumeStatus, RunInput},
-    run::{Claim, Engine, Follow, Refusal, Submission},
+    run::{Engine, Follow, Refusal},
     store::{MayConflict, StoreError, new_id, retry_on_conflict},
 };
 use admit::Admission;

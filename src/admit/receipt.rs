@@ -5,8 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Refusal;
-use crate::store::{Batch, Document, Index, Store, Versioned, digest, time_key};
+use crate::{
+    run::Refusal,
+    store::{Batch, Document, Index, Store, Versioned, digest, time_key},
+};
 
 /// One way to recognise a request again.
 #[derive(Clone, Debug)]

@@ -4,18 +4,16 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde_json::Value;
 
-use super::{
-    Brief, Engine, EventId, Follow, History, Question, Refusal, RunRecord, Thread, Tombstone,
-    journal,
-};
+use super::{History, Thread};
 use crate::{
-    protocol::{Envelope, Event, Interrupt, Message, RunInput, Transcript},
+    protocol::{Event, Interrupt, Message, RunInput, Transcript},
+    question::Question,
+    run::{Brief, Engine, Follow, Refusal, Tombstone},
     store::{Batch, Page, Paging, Query, StoreError, Versioned, retry_on_conflict},
 };
 
 /// A thread of captures is read back to this many.
 const HISTORIES: u32 = 200;
-const LIVE_RUNS: u32 = 100;
 
 #[derive(Default)]
 pub struct ThreadContents {
@@ -44,34 +42,46 @@ impl ThreadContents {
     }
 }
 
-impl Engine {
-    pub async fn threads(
+#[derive(Clone)]
+pub struct Threads {
+    engine: Arc<Engine>,
+}
+
+impl Threads {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        Self { engine }
+    }
+
+    pub async fn list(
         &self,
         user: &str,
         agent: &str,
         paging: Paging,
     ) -> Result<Page<Thread>, StoreError> {
-        self.store.page(user, paging.newest_first().tagged(Thread::AGENT, agent)).await
+        self.engine.store.page(user, paging.newest_first().tagged(Thread::AGENT, agent)).await
     }
 
     /// A thread as it stands, or, while it has a live run, as it stood when that began.
-    pub async fn read_thread(
+    pub async fn read(
         &self,
         user: &str,
         agent: &str,
         thread_id: &str,
     ) -> Result<ThreadContents, StoreError> {
         let live_run = self
+            .engine
             .live_runs(user, agent, thread_id)
             .await?
             .into_iter()
             .next()
             .map(|run| run.into_inner().id);
-        let thread =
-            Thread::get(&self.store, user, agent, thread_id).await?.map(Versioned::into_inner);
+        let thread = Thread::get(&self.engine.store, user, agent, thread_id)
+            .await?
+            .map(Versioned::into_inner);
         let mut transcript = Transcript::default();
         if let Some(thread) = &thread {
             let histories = self
+                .engine
                 .store
                 .list::<History>(
                     user,
@@ -84,11 +94,11 @@ impl Engine {
                 .for_each(|history| append(&mut transcript, history.into_inner()));
         }
         if let Some(brief) =
-            self.store.get::<Brief>(user, live_run.as_deref().unwrap_or_default()).await?
+            self.engine.store.get::<Brief>(user, live_run.as_deref().unwrap_or_default()).await?
         {
             transcript = brief.into_inner().before_run(transcript);
         }
-        let interrupts = Question::open_on(&self.store, user, agent, thread_id).await?;
+        let interrupts = Question::open_on(&self.engine.store, user, agent, thread_id).await?;
         Ok(ThreadContents {
             thread,
             state: transcript.state.take(),
@@ -98,70 +108,41 @@ impl Engine {
         })
     }
 
-    /// Like [`read_thread`](Self::read_thread), with what its live run has said so far.
-    pub async fn read_thread_live(
+    /// Like [`read`](Self::read), with what its live run has said so far.
+    pub async fn read_live(
         &self,
         user: &str,
         agent: &str,
         thread_id: &str,
     ) -> Result<ThreadContents, StoreError> {
-        let mut contents = self.read_thread(user, agent, thread_id).await?;
+        let mut contents = self.read(user, agent, thread_id).await?;
         let Some(record) =
-            self.find(user, contents.live_run.as_deref().unwrap_or_default()).await?
+            self.engine.find(user, contents.live_run.as_deref().unwrap_or_default()).await?
         else {
             return Ok(contents);
         };
-        let mut transcript = Transcript::new(contents.messages, contents.state);
-        match self.live.get(user, &record.id) {
-            Some(run) => transcript = run.transcript(),
-            None => {
-                let fold = |events: Vec<Envelope>| {
-                    events.iter().for_each(|envelope| transcript.apply(envelope.event()))
-                };
-                journal::replay(&self.store, user, &record.id, record.attempt, fold).await?;
-            }
-        }
+        let before = Transcript::new(contents.messages, contents.state);
+        let mut transcript = self.engine.transcript_so_far(user, &record, before).await?;
         (contents.state, contents.messages) = (transcript.state.take(), transcript.into_messages());
         Ok(contents)
     }
 
-    /// The id of the newest event of a run, and whether more will come.
-    pub async fn head(
-        &self,
-        user: &str,
-        run_id: &str,
-    ) -> Result<Option<(EventId, bool)>, StoreError> {
-        let live = self.live.get(user, run_id);
-        Ok(self.find(user, run_id).await?.map(|record| {
-            let sent = live
-                .filter(|run| run.attempt == record.attempt)
-                .map_or(0, |run| run.feed.lock().last);
-            (
-                EventId {
-                    attempt: record.attempt,
-                    sequence: sent.max(record.journaled),
-                    aside: None,
-                },
-                record.finished_at.is_none(),
-            )
-        }))
-    }
-
     /// Restates a thread as one stream: its history, its live run if it has one, and its open interrupts.
     pub async fn connect(
-        self: &Arc<Self>,
+        &self,
         user: &str,
         agent: &str,
         input: &RunInput,
     ) -> Result<Follow, Refusal> {
-        let contents = self.read_thread(user, agent, &input.thread_id).await?;
+        let contents = self.read(user, agent, &input.thread_id).await?;
         match &contents.live_run {
             Some(run_id) => Ok(Follow {
                 prelude: Some(contents.snapshots()),
                 ..Follow::from_start(run_id, input.dialect())
             }),
             None => {
-                self.narrate(user, agent, contents.thread.as_ref(), input, contents.snapshots())
+                self.engine
+                    .narrate(user, agent, contents.thread.as_ref(), input, contents.snapshots())
                     .await
             }
         }
@@ -175,22 +156,24 @@ impl Engine {
         thread_id: &str,
         client_run_id: Option<&str>,
     ) -> Result<usize, StoreError> {
-        let mut runs = self.live_runs(user, agent, thread_id).await?;
+        let mut runs = self.engine.live_runs(user, agent, thread_id).await?;
         runs.retain(|run| client_run_id.is_none_or(|id| id == run.client_run_id));
-        Ok(futures_util::future::try_join_all(runs.iter().map(|run| self.cancel(user, &run.id)))
-            .await?
-            .len())
+        Ok(futures_util::future::try_join_all(
+            runs.iter().map(|run| self.engine.cancel(user, &run.id)),
+        )
+        .await?
+        .len())
     }
 
     /// Returns whether there was one. A thread of captures loses its messages, and its items stay.
-    pub async fn delete_thread(
-        self: &Arc<Self>,
+    pub async fn delete(
+        &self,
         user: &str,
         agent: &str,
         thread_id: &str,
     ) -> Result<bool, StoreError> {
         let (store, owner, key) =
-            (self.store.clone(), user.to_owned(), Thread::key(agent, thread_id));
+            (self.engine.store.clone(), user.to_owned(), Thread::key(agent, thread_id));
         let bury = async move {
             let attempt = || async {
                 let Some(thread) = store.get::<Thread>(&owner, &key).await? else {
@@ -206,22 +189,7 @@ impl Engine {
             };
             retry_on_conflict(attempt).await
         };
-        self.delete_subject(user, bury).await
-    }
-
-    /// Newest first.
-    async fn live_runs(
-        &self,
-        user: &str,
-        agent: &str,
-        thread_id: &str,
-    ) -> Result<Vec<Versioned<RunRecord>>, StoreError> {
-        self.store
-            .list(
-                user,
-                &Query::last(LIVE_RUNS).tagged(RunRecord::LIVE_ON, Thread::key(agent, thread_id)),
-            )
-            .await
+        self.engine.delete_subject(user, bury).await
     }
 }
 

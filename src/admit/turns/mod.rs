@@ -9,19 +9,20 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::{Receipts, Submission};
 use crate::{
     protocol::{Event, Message, ResumeEntry, Role, RunInput, Transcript, VERSION, json::to_raw},
-    run::{
-        Brief, Engine, Follow, History, Memory, NewRun, Question, Receipts, Refusal, RunStatus,
-        Submission, Thread,
-    },
+    question::Question,
+    run::{Brief, Engine, Follow, NewRun, Refusal, RunStatus},
     store::{Batch, StoreError, Versioned, new_id, retry_on_conflict},
+    thread::{History, Memory, Thread, Threads},
 };
 use answers::{Answers, Stale};
 
 #[derive(Clone)]
 pub struct Desk {
     engine: Arc<Engine>,
+    threads: Threads,
 }
 
 /// One request, as it is understood and as it is to be sent on.
@@ -36,7 +37,7 @@ struct Request<'a> {
 
 impl Desk {
     pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine }
+        Self { threads: Threads::new(engine.clone()), engine }
     }
 
     /// `body` is the request that `input` was read from, with everything that `input` leaves out.
@@ -93,7 +94,7 @@ impl Desk {
         let applies = input.resume.is_empty()
             && self.engine.agent(agent).is_some_and(|agent| agent.takes_chat_as_answer());
         let Some(said) = answers::last_said(input).filter(|_| applies) else { return Ok(None) };
-        let thread = self.engine.read_thread(user, agent, &input.thread_id).await?;
+        let thread = self.threads.read(user, agent, &input.thread_id).await?;
         let is_known = |last: &Message| thread.messages.iter().any(|message| message.id == last.id);
         if input.messages.last().is_some_and(is_known) {
             return Ok(None);
@@ -236,7 +237,7 @@ impl Desk {
                         .await?
                         .is_some_and(|thread| thread.last_run.as_ref() == Some(run_id));
                 if !is_latest {
-                    return self.engine.connect(&submission.user, agent, input).await;
+                    return self.threads.connect(&submission.user, agent, input).await;
                 }
                 let follow =
                     self.rejoin(request, run_id, thread.map(|thread| &*thread.subject)).await?;
@@ -278,7 +279,7 @@ impl Desk {
         }
         match Thread::get(&self.engine.store, &submission.user, agent, &input.thread_id).await? {
             Some(thread) if Some(&*thread.subject) == subject => {
-                self.engine.connect(&submission.user, agent, input).await
+                self.threads.connect(&submission.user, agent, input).await
             }
             _ => Err(Refusal::Gone),
         }

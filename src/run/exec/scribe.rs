@@ -6,7 +6,11 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    run::{Failure, Halt, Run, RunRecord, context::Interim, feed::Frame, journal},
+    run::{
+        Failure, Halt, Run, RunRecord,
+        context::Interim,
+        stream::{feed::Frame, journal},
+    },
     store::{Batch, Store, StoreError, Versioned},
 };
 

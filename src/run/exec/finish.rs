@@ -9,12 +9,13 @@ use serde_json::json;
 use super::scribe::{Scribe, WriteError};
 use crate::{
     protocol::{Envelope, Event, Interrupt, Outcome, Usage},
+    question::Question,
     run::{
-        Agent, Ending, Failure, Halt, Question, RunRecord, RunStatus, Settlement, Verdict, history,
-        journal,
+        Agent, Ending, Failure, Halt, RunRecord, RunStatus, Settlement, Verdict, stream::journal,
     },
     store::StoreError,
     telemetry::METRICS,
+    thread::history,
 };
 
 /// Each lost race means that another writer got on, so this is never reached in practice.
@@ -84,7 +85,15 @@ async fn commit(scribe: &mut Scribe<'_>, ending: Ending) -> Result<(), WriteErro
         terminal,
     )]));
     Question::park(scribe.store, run, asks, &mut writes).await?;
-    history::remember(scribe.store, run, &pipeline, continuation, &mut writes).await?;
+    history::remember(
+        scribe.store,
+        run,
+        &pipeline.transcript,
+        &pipeline.echo.muted_messages,
+        continuation,
+        &mut writes,
+    )
+    .await?;
 
     let mut next = scribe.record.clone();
     (next.usage, next.repairs) = (pipeline.usage, pipeline.guard.repairs);

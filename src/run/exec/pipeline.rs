@@ -2,8 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::feed::Frame;
-use crate::protocol::{EchoFilter, Envelope, Event, Guard, Transcript, Unwanted, Usage};
+use crate::{
+    protocol::{EchoFilter, Envelope, Event, Guard, Transcript, Unwanted, Usage},
+    run::stream::feed::Frame,
+};
 
 /// Cloned to try an ending, which must leave no trace if its commit loses a race.
 #[derive(Clone, Default)]

@@ -1,20 +1,19 @@
 //! One attempt at a run, from its claim to its terminal event.
 
-mod finish;
-mod scribe;
-
 use std::sync::{Arc, atomic::Ordering};
 
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
-use super::{Agent, Brief, Engine, Failure, Halt, Refusal, Run, RunRecord, Settlement, journal};
+use super::{finish, scribe::Scribe};
 use crate::{
     protocol::Event,
+    run::{
+        Agent, Brief, Engine, Failure, Halt, Refusal, Run, RunRecord, Settlement, stream::journal,
+    },
     store::{Batch, StoreError, Versioned},
     telemetry::{METRICS, Occupied},
 };
-use scribe::Scribe;
 
 /// After this many attempts the work is not tried again, since it may be what kills the process.
 const MAX_ATTEMPTS: u32 = 3;

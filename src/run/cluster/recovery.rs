@@ -10,15 +10,21 @@ use std::{
 use futures_util::TryStreamExt;
 use tracing::Instrument;
 
-use super::{Brief, Engine, Refusal, RunRecord, lease::Lease, worker::Seat};
-use crate::store::{Batch, Query, SYSTEM, StoreError, Versioned};
+use super::lease::Lease;
+use crate::{
+    run::{Brief, Engine, Refusal, RunRecord, exec::Seat},
+    store::{Batch, Query, SYSTEM, StoreError, Versioned},
+};
 
 const MAX_REPLICAS: u32 = 1000;
 
 impl Engine {
     /// Adopts the runs of every expired lease, or, if `thorough`, every run that nobody works on.
     /// Returns whether any replica was busy.
-    pub(super) async fn recover(self: &Arc<Self>, thorough: bool) -> Result<bool, StoreError> {
+    pub(in crate::run) async fn recover(
+        self: &Arc<Self>,
+        thorough: bool,
+    ) -> Result<bool, StoreError> {
         let leases = self.store.list::<Lease>(SYSTEM, &Query::first(MAX_REPLICAS)).await?;
         let (expired, held): (Vec<_>, Vec<_>) =
             leases.into_iter().partition(|lease| lease.has_expired());

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
-use super::{Engine, Refusal, lease::Lease};
-use crate::store::{SYSTEM, StoreError};
+use super::lease::Lease;
+use crate::{
+    run::{Engine, Refusal},
+    store::{SYSTEM, StoreError},
+};
 
 /// Anyone may ask, so the store is not asked more often than this.
 const FRESH: Duration = Duration::from_millis(500);

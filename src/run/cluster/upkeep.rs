@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-use super::Engine;
+use crate::run::Engine;
 
 /// How soon a cancel from another replica is noticed when its hint is lost.
 const CANCEL_POLL: Duration = Duration::from_secs(1);
@@ -13,7 +13,7 @@ const CANCEL_POLL: Duration = Duration::from_secs(1);
 const THOROUGH_INTERVAL: Duration = Duration::from_secs(600);
 
 impl Engine {
-    pub(super) fn begin_upkeep(self: &Arc<Self>) {
+    pub(in crate::run) fn begin_upkeep(self: &Arc<Self>) {
         tokio::spawn(self.stopped.clone().run_until_cancelled_owned(self.clone().attend_to_runs()));
         tokio::spawn(
             self.draining.clone().run_until_cancelled_owned(self.clone().watch_for_orphans()),

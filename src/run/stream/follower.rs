@@ -5,12 +5,12 @@ use std::{sync::Arc, time::Duration};
 use futures_util::Stream;
 
 use super::{
-    Brief, Engine, EventId, Failure, Halt,
     feed::{Frame, SharedFeed},
     journal,
 };
 use crate::{
     protocol::{Dialect, Envelope, Event, Guard, json},
+    run::{Brief, Engine, EventId, Failure, Halt},
     store::Watch,
 };
 

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use serde_json::Value;
 
-use super::Run;
 use crate::{
     notify::Notice,
     protocol::{Interrupt, ResumeStatus},
+    run::Run,
     store::{
         Batch, Document, Index, Page, Paging, Query, Store, StoreError, Tag, Versioned, digest,
         fold_case, time_key,
@@ -76,14 +76,14 @@ fn expiry(interrupt: &Interrupt) -> Option<Timestamp> {
 }
 
 impl Question {
-    pub(super) const SUBJECT: Tag = Tag::Third;
+    pub const SUBJECT: Tag = Tag::Third;
 
     /// An agent's ids can be anything, and can repeat from thread to thread.
     pub fn key(thread_subject: &str, interrupt_id: &str) -> String {
         digest(&[thread_subject, interrupt_id])
     }
 
-    pub(super) fn asked_by(run: &Run, interrupt: Interrupt) -> Self {
+    pub fn asked_by(run: &Run, interrupt: Interrupt) -> Self {
         Self {
             key: Self::key(run.subject.as_deref().unwrap_or_default(), &interrupt.id),
             interrupt,
@@ -126,7 +126,7 @@ impl Question {
     }
 
     /// Adds a run's questions to its last commit, with a notice if one is wanted.
-    pub(super) async fn park(
+    pub async fn park(
         store: &Store,
         run: &Run,
         asks: Vec<Self>,

@@ -1,4 +1,4 @@
-//! Threads and their histories, as they are stored.
+//! What was said on a thread, as it is stored.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -6,71 +6,19 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Run, pipeline::Pipeline};
+use super::Thread;
 use crate::{
     protocol::{Message, Transcript},
-    store::{Batch, Document, Index, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
+    run::Run,
+    store::{Batch, Document, Index, Store, StoreError, Tag, time_key},
 };
-
-/// A thread belongs to one user and one agent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Thread {
-    pub agent: String,
-    /// The client's id for it.
-    pub id: String,
-    /// The gateway's own. It is new when a thread is deleted and made again, and nobody else has it.
-    pub subject: String,
-    pub created_at: Timestamp,
-    /// Set where runs take turns. Writing it is how a run claims the thread.
-    pub last_run: Option<String>,
-}
-
-impl Thread {
-    pub(super) const AGENT: Tag = Tag::First;
-
-    pub fn new(agent: &str, id: &str) -> Self {
-        Self {
-            agent: agent.to_owned(),
-            id: id.to_owned(),
-            subject: new_id(),
-            created_at: Timestamp::now(),
-            last_run: None,
-        }
-    }
-
-    pub fn key(agent: &str, id: &str) -> String {
-        digest(&[agent, id])
-    }
-
-    pub async fn get(
-        store: &Store,
-        user: &str,
-        agent: &str,
-        id: &str,
-    ) -> Result<Option<Versioned<Self>>, StoreError> {
-        store.get(user, &Self::key(agent, id)).await
-    }
-}
-
-impl Document for Thread {
-    const KIND: &'static str = "thread";
-
-    fn id(&self) -> String {
-        Self::key(&self.agent, &self.id)
-    }
-
-    fn index(&self) -> Index {
-        Index::sorted(format!("{}.{}", time_key(self.created_at), self.subject))
-            .tag(Self::AGENT, Some(&self.agent))
-    }
-}
 
 /// What was said about one subject, folded from its runs' events. A conversation has one. A thread
 /// of captures has one for each, so that they never wait for one another and can be deleted singly.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     subject: String,
-    pub(super) thread_key: String,
+    pub thread_key: String,
     thread_subject: String,
     created_at: Timestamp,
     pub messages: Vec<Message>,
@@ -81,7 +29,7 @@ pub struct History {
 }
 
 impl History {
-    pub(super) const THREAD: Tag = Tag::First;
+    pub const THREAD: Tag = Tag::First;
 }
 
 impl Document for History {
@@ -113,7 +61,8 @@ pub enum Memory {
 pub async fn remember(
     store: &Store,
     run: &Run,
-    pipeline: &Pipeline,
+    transcript: &Transcript,
+    muted_messages: &BTreeSet<String>,
     continuation: Option<Value>,
     batch: &mut Batch,
 ) -> Result<(), StoreError> {
@@ -127,7 +76,7 @@ pub async fn remember(
         Some(stored) => History::clone(stored),
         None => begin(store, run, subject, batch).await?,
     };
-    let messages = pipeline.transcript.messages().iter().cloned().filter_map(Message::well_formed);
+    let messages = transcript.messages().iter().cloned().filter_map(Message::well_formed);
     history.messages = match &run.brief.memory {
         Memory::Own(own) => {
             let others: HashSet<_> = run
@@ -148,8 +97,8 @@ pub async fn remember(
         }
         _ => messages.collect(),
     };
-    history.state = pipeline.transcript.state.clone().or(history.state);
-    history.muted_messages.clone_from(&pipeline.echo.muted_messages);
+    history.state = transcript.state.clone().or(history.state);
+    history.muted_messages.clone_from(muted_messages);
     history.continuation = continuation.or(history.continuation);
     batch.save(stored, history);
     Ok(())

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Halt, Refusal, Run, Settings};
+use crate::run::{Halt, Refusal, Run, Settings};
 
 #[derive(Default)]
 pub struct LiveRuns {

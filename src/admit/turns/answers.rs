@@ -6,8 +6,10 @@ use serde_json::Value;
 
 use crate::{
     protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, Transcript},
-    run::{Brief, Engine, Given, Question, RunStatus, Thread},
+    question::{Given, Question},
+    run::{Brief, Engine, RunStatus},
     store::{Batch, StoreError, Versioned, new_id},
+    thread::Thread,
 };
 
 /// Why an answer is not sent on.

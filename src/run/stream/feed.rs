@@ -5,8 +5,10 @@ use std::{collections::VecDeque, sync::Arc};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
-use super::Failure;
-use crate::protocol::{Dialect, Envelope};
+use crate::{
+    protocol::{Dialect, Envelope},
+    run::Failure,
+};
 
 /// Journalled events are kept up to this size, so a follower that is just behind needs no read.
 const KEPT_BYTES: usize = 8 * 1024;

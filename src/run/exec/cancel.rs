@@ -5,8 +5,10 @@ use std::{pin::pin, time::Duration};
 use futures_util::TryStreamExt;
 use tokio::time::Instant;
 
-use super::{Engine, Halt, RunRecord, RunStatus};
-use crate::store::{Batch, StoreError, Versioned, retry_on_conflict};
+use crate::{
+    run::{Engine, Halt, RunRecord, RunStatus},
+    store::{Batch, StoreError, Versioned, retry_on_conflict},
+};
 
 /// How long a cancel waits to report the run's end. A dead owner takes a lease longer.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -44,7 +46,7 @@ impl Engine {
     }
 
     /// Stops our runs that were cancelled elsewhere: one query, however many runs we have.
-    pub(super) async fn heed_cancels(&self) -> Result<(), StoreError> {
+    pub(in crate::run) async fn heed_cancels(&self) -> Result<(), StoreError> {
         let mut records =
             pin!(self.store.sweep::<RunRecord>(RunRecord::to_cancel_on(&self.replica.id)));
         while let Some((user, record)) = records.try_next().await? {

@@ -1,0 +1,10 @@
+//! Working on a run: its worker, and the commits that it makes.
+
+mod cancel;
+mod finish;
+pub mod live;
+pub mod pipeline;
+mod scribe;
+mod worker;
+
+pub use worker::Seat;

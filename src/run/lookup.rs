@@ -1,0 +1,93 @@
+//! Finding runs, and how far they have got.
+
+use jiff::Timestamp;
+
+use super::{Engine, EventId, RunRecord, stream::journal};
+use crate::{
+    protocol::{Envelope, Transcript},
+    store::{Page, Paging, Query, StoreError, Versioned},
+    thread::Thread,
+};
+
+const LIVE_RUNS: u32 = 100;
+
+impl Engine {
+    /// The user's runs, newest first, without those that only restated a thread.
+    pub async fn runs(&self, user: &str, paging: Paging) -> Result<Page<RunRecord>, StoreError> {
+        let mut page: Page<RunRecord> = self.store.page(user, paging.newest_first()).await?;
+        // Narrations sort after real runs, so the first one ends the list.
+        if page.items.last().is_some_and(|record| record.is_narration) {
+            page.next = None;
+        }
+        page.items.retain(|record| !record.is_narration && self.is_kept(record));
+        Ok(page)
+    }
+
+    /// Neither deleted nor past keeping.
+    fn is_kept(&self, record: &RunRecord) -> bool {
+        let oldest = Timestamp::now() - self.settings.retention;
+        !record.deleted && record.finished_at.is_none_or(|time| time > oldest)
+    }
+
+    pub async fn find(
+        &self,
+        user: &str,
+        run_id: &str,
+    ) -> Result<Option<Versioned<RunRecord>>, StoreError> {
+        Ok(self.store.get::<RunRecord>(user, run_id).await?.filter(|record| self.is_kept(record)))
+    }
+
+    /// A thread's runs that are under way, newest first.
+    pub async fn live_runs(
+        &self,
+        user: &str,
+        agent: &str,
+        thread_id: &str,
+    ) -> Result<Vec<Versioned<RunRecord>>, StoreError> {
+        self.store
+            .list(
+                user,
+                &Query::last(LIVE_RUNS).tagged(RunRecord::LIVE_ON, Thread::key(agent, thread_id)),
+            )
+            .await
+    }
+
+    /// The id of the newest event of a run, and whether more will come.
+    pub async fn head(
+        &self,
+        user: &str,
+        run_id: &str,
+    ) -> Result<Option<(EventId, bool)>, StoreError> {
+        let live = self.live.get(user, run_id);
+        Ok(self.find(user, run_id).await?.map(|record| {
+            let sent = live
+                .filter(|run| run.attempt == record.attempt)
+                .map_or(0, |run| run.feed.lock().last);
+            (
+                EventId {
+                    attempt: record.attempt,
+                    sequence: sent.max(record.journaled),
+                    aside: None,
+                },
+                record.finished_at.is_none(),
+            )
+        }))
+    }
+
+    /// `transcript`, which the run began with, and what the run has added since.
+    pub async fn transcript_so_far(
+        &self,
+        user: &str,
+        record: &RunRecord,
+        mut transcript: Transcript,
+    ) -> Result<Transcript, StoreError> {
+        if let Some(run) = self.live.get(user, &record.id) {
+            return Ok(run.transcript());
+        }
+        let fold = |events: Vec<Envelope>| {
+            events.iter().for_each(|envelope| transcript.apply(envelope.event()))
+        };
+        journal::replay(&self.store, user, &record.id, record.attempt, fold).await?;
+        Ok(transcript)
+    }
+}

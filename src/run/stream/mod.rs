@@ -1,0 +1,9 @@
+//! A run's events on their way out: the live feed, the journal, and the followers of both.
+
+mod event_id;
+pub mod feed;
+mod follower;
+pub mod journal;
+
+pub use event_id::EventId;
+pub use follower::Follow;
