@@ -15,13 +15,13 @@ use crate::{
 
 pub struct Switchboard {
     engine: Arc<Engine>,
-    capture: capture::Desk,
-    turns: turns::Desk,
+    capture: capture::Captures,
+    turns: turns::Turns,
 }
 
 impl Switchboard {
-    pub fn new(engine: Arc<Engine>, capture: capture::Desk) -> Self {
-        Self { turns: turns::Desk::new(engine.clone()), engine, capture }
+    pub fn new(engine: Arc<Engine>, capture: capture::Captures) -> Self {
+        Self { turns: turns::Turns::new(engine.clone()), engine, capture }
     }
 
     /// `body` is the request that `input` was read from.

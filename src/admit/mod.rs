@@ -3,7 +3,7 @@
 mod receipt;
 pub mod turns;
 
-pub use receipt::{Claim, Receipt, Receipts};
+pub use receipt::{Receipt, ReceiptKey, Receipts};
 
 use crate::run::EventId;
 
@@ -20,9 +20,13 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub fn claims(&self) -> impl Iterator<Item = Claim> {
-        let same_key =
-            self.idempotency_key.as_ref().map(|key| Claim::idempotency_key(key, &self.fingerprint));
-        same_key.into_iter().chain(self.names_its_run.then(|| Claim::same_body(&self.fingerprint)))
+    pub fn claims(&self) -> impl Iterator<Item = ReceiptKey> {
+        let same_key = self
+            .idempotency_key
+            .as_ref()
+            .map(|key| ReceiptKey::idempotency_key(key, &self.fingerprint));
+        same_key
+            .into_iter()
+            .chain(self.names_its_run.then(|| ReceiptKey::same_body(&self.fingerprint)))
     }
 }

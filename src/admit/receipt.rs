@@ -12,14 +12,14 @@ use crate::{
 
 /// One way to recognise a request again.
 #[derive(Clone, Debug)]
-pub struct Claim {
+pub struct ReceiptKey {
     key: String,
     fingerprint: String,
     /// Set for a likeness that counts only for a while.
     window: Option<Duration>,
 }
 
-impl Claim {
+impl ReceiptKey {
     pub fn idempotency_key(key: &str, fingerprint: &str) -> Self {
         Self { key: digest(&["key", key]), fingerprint: fingerprint.to_owned(), window: None }
     }
@@ -62,7 +62,7 @@ pub struct Receipts {
 }
 
 struct Slot {
-    claim: Claim,
+    claim: ReceiptKey,
     stored: Option<Versioned<Receipt>>,
     holds: bool,
 }
@@ -73,7 +73,7 @@ impl Receipts {
         &mut self,
         store: &Store,
         user: &str,
-        claim: Claim,
+        claim: ReceiptKey,
     ) -> Result<Option<Receipt>, Refusal> {
         let stored = store.get::<Receipt>(user, &claim.key).await?;
         let current = stored

@@ -52,11 +52,11 @@ impl Classifier for ModelClassifier {
             &self.instructions(corrections),
             &self.tools,
         );
-        conversation.history.user(&item.raw_text);
+        conversation.prompt.user(&item.raw_text);
         for exchange in &item.exchanges {
             if let Some(answer) = &exchange.answer {
-                conversation.history.assistant(&exchange.question);
-                conversation.history.user(answer);
+                conversation.prompt.assistant(&exchange.question);
+                conversation.prompt.user(answer);
             }
         }
         let decision = conversation

@@ -163,7 +163,7 @@ pub fn runs(
         timeout: runs.seconds("timeout_seconds", 1800.0, 0.05..=DAY),
         drain: runs.seconds("drain_seconds", 5.0, 0.0..=3600.0),
         retention: runs.seconds("retention_seconds", 7.0 * DAY, 1.0..=3650.0 * DAY),
-        max_event_bytes: limits.number("run_bytes", 32 * MIB, KIB..=1024 * MIB),
+        max_run_bytes: limits.number("run_bytes", 32 * MIB, KIB..=1024 * MIB),
         runs_per_user: limits.number("runs_per_user", 100, 0..=1_000_000),
     }
 }

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     agents::{
         brainstorm::{BrainstormAgent, Sessions},
-        capture::{CaptureAgent, Desk, Orchestrator},
+        capture::{CaptureAgent, Captures, Orchestrator},
         panel::Panel,
         relay::RemoteAgent,
     },
@@ -95,7 +95,7 @@ impl Gateway {
         let inbox = Inbox::new(engine.clone(), buckets);
         let sessions = Sessions::new(engine.clone(), brainstorm);
         let switchboard =
-            Switchboard::new(engine.clone(), Desk::new(engine.clone(), inbox.clone(), capture));
+            Switchboard::new(engine.clone(), Captures::new(engine.clone(), inbox.clone(), capture));
         Ok(Self {
             services: Services {
                 threads: Threads::new(engine.clone()),

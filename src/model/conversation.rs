@@ -2,7 +2,7 @@
 
 use super::{
     Model, ModelError,
-    history::History,
+    prompt::Prompt,
     reply::{Finish, Reply},
     tool::{Handled, Tool, Toolbox},
     voice::Voice,
@@ -41,14 +41,14 @@ pub struct Conversation<'a> {
     speaker: &'a str,
     manner: Manner,
     tools: &'a [Tool],
-    pub history: History,
+    pub prompt: Prompt,
     /// As the server counts them or, where it does not, by their bytes.
     pub tokens_spent: u64,
 }
 
 impl<'a> Conversation<'a> {
     pub fn new(speaker: &'a str, manner: Manner, instructions: &str, tools: &'a [Tool]) -> Self {
-        Self { speaker, manner, tools, history: History::new(instructions), tokens_spent: 0 }
+        Self { speaker, manner, tools, prompt: Prompt::new(instructions), tokens_spent: 0 }
     }
 
     /// Calls the model until `toolbox` takes one of its calls as the last, or it speaks instead.
@@ -69,8 +69,8 @@ impl<'a> Conversation<'a> {
                 (Some(Finish::Refused), ..) => return Err(ModelError::Refused),
                 _ if ended_on_calls => {}
                 (_, _, Manner::Silent) => {
-                    self.history.assistant(&format!("{:.200}…", reply.prose()));
-                    self.history.user(CALL_THE_TOOL);
+                    self.prompt.assistant(&format!("{:.200}…", reply.prose()));
+                    self.prompt.user(CALL_THE_TOOL);
                     continue;
                 }
                 (Some(Finish::OutOfTokens), ..) => return Err(ModelError::OutOfTokens),
@@ -105,14 +105,14 @@ impl<'a> Conversation<'a> {
             // A form filled in from part of its material would be invented, so that is never cut.
             let must_call = self.manner == Manner::Silent;
             if !must_call {
-                self.history.fit(room);
+                self.prompt.fit(room);
             }
             match model
-                .complete(self.history.messages(), self.tools, must_call, voice.as_mut())
+                .complete(self.prompt.messages(), self.tools, must_call, voice.as_mut())
                 .await
             {
-                Err(ModelError::TooLong) if !must_call && self.history.can_shrink(room) => {
-                    room = room.min(self.history.bytes()) / 2
+                Err(ModelError::TooLong) if !must_call && self.prompt.can_shrink(room) => {
+                    room = room.min(self.prompt.bytes()) / 2
                 }
                 result => return result.inspect(|reply| self.count_tokens(model, run, reply)),
             }
@@ -160,13 +160,13 @@ impl<'a> Conversation<'a> {
                 }
             }
         }
-        self.history.calls(reply.prose(), reply.reasoning_content(), answered);
+        self.prompt.calls(reply.prose(), reply.reasoning_content(), answered);
         last
     }
 
     fn count_tokens(&mut self, model: &Model, run: &Run, reply: &Reply) {
         let Some(tokens) = &reply.tokens else {
-            self.tokens_spent += ((self.history.bytes() + reply.bytes) / 4) as u64;
+            self.tokens_spent += ((self.prompt.bytes() + reply.bytes) / 4) as u64;
             return;
         };
         for (direction, count) in

@@ -1,10 +1,10 @@
 //! Chat models on any OpenAI-compatible server.
 
-mod chunk;
 mod client;
+mod completion;
 mod conversation;
 mod endpoint;
-mod history;
+mod prompt;
 mod rejection;
 mod reply;
 mod tool;

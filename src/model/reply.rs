@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     ModelError, ToolCall,
-    chunk::{Choice, Chunk, Fragment},
+    completion::{Choice, Completion, Fragment},
     rejection,
 };
 use crate::protocol::json;
@@ -46,7 +46,7 @@ impl Reply {
             self.finish.get_or_insert(Finish::Complete);
             return Ok(false);
         }
-        let chunk: Chunk =
+        let chunk: Completion =
             json::parse_as(data.as_bytes(), MAX_DEPTH).map_err(|_| ModelError::Cut)?;
         if !chunk.error.is_null() {
             return Err(match rejection::in_stream(&chunk.error) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Event, json, mend};
+use super::{Event, json, repair};
 
 const SUBAGENT: &str = "subagentRunId";
 
@@ -32,7 +32,7 @@ impl From<Event> for Envelope {
 }
 
 impl Envelope {
-    /// Reads one event's data, mending what would upset a client. Nothing if it is past mending.
+    /// Reads one event's data, repairing what would upset a client. Nothing if it is past repair.
     pub fn read(data: &str, max_depth: usize, repairs: &mut Repairs) -> Option<Self> {
         if let Some(event) = plain_delta(data) {
             return Some(Self {
@@ -44,11 +44,11 @@ impl Envelope {
             count(repairs, "malformed_event");
             return None;
         };
-        let faults = mend::mend(&mut fields);
+        let faults = repair::repair(&mut fields);
         faults.iter().for_each(|fault| count(repairs, fault));
         let Some(event) = Event::deserialize(&fields)
             .ok()
-            .filter(|event| mend::is_usable(event) && fields["type"] != "")
+            .filter(|event| repair::is_usable(event) && fields["type"] != "")
         else {
             count(repairs, "malformed_event");
             return None;
@@ -146,7 +146,7 @@ impl Envelope {
     }
 }
 
-/// Nearly every event is a delta with nothing to mend, which is read without building a tree.
+/// Nearly every event is a delta with nothing to repair, which is read without building a tree.
 fn plain_delta(data: &str) -> Option<Event> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -164,7 +164,7 @@ fn plain_delta(data: &str) -> Option<Event> {
     let Delta { r#type, message_id, tool_call_id, delta, timestamp } =
         serde_json::from_str(data).ok().filter(|_| is_object)?;
     match (r#type, message_id.is_empty(), tool_call_id.is_empty()) {
-        _ if timestamp > mend::LARGEST_SAFE_INTEGER => None,
+        _ if timestamp > repair::LARGEST_SAFE_INTEGER => None,
         ("TEXT_MESSAGE_CONTENT", false, _) => Some(Event::TextMessageContent { message_id, delta }),
         ("REASONING_MESSAGE_CONTENT", false, _) => {
             Some(Event::ReasoningMessageContent { message_id, delta })
@@ -214,9 +214,9 @@ mod tests {
             ),
             r#"{"type":"SUBAGENT_FINISHED","subagentRunId":"s","outcome":{"type":"suspended","interruptIds":null}}"#,
         ] {
-            let mended =
+            let repaired =
                 data.replace(r#","metadata":null"#, "").replace(r#","interruptIds":null"#, "");
-            assert_eq!(relayed(data).0.unwrap(), mended);
+            assert_eq!(relayed(data).0.unwrap(), repaired);
         }
     }
 

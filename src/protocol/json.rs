@@ -39,14 +39,16 @@ pub fn parse_as<T: DeserializeOwned>(bytes: &[u8], max_depth: usize) -> Result<T
 
 /// One pass that bounds the nesting and replaces lone surrogate escapes.
 pub(super) fn screen(text: &str, max_depth: usize) -> Result<Cow<'_, str>, JsonError> {
-    let mut mended = Cow::Borrowed(text);
+    let mut repaired = Cow::Borrowed(text);
     let (mut at, mut depth, mut in_string) = (0, 0_usize, false);
     while let Some(byte) = text.as_bytes().get(at) {
         match (in_string, byte) {
             (_, b'"') => in_string = !in_string,
             (true, b'\\') => match (escape_at(text, at), escape_at(text, at + 6)) {
                 (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 11,
-                (Some(0xD800..=0xDFFF), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+                (Some(0xD800..=0xDFFF), _) => {
+                    repaired.to_mut().replace_range(at..at + 6, "\\ufffd")
+                }
                 _ => at += 1,
             },
             (false, b'[' | b'{') if depth == max_depth => {
@@ -58,7 +60,7 @@ pub(super) fn screen(text: &str, max_depth: usize) -> Result<Cow<'_, str>, JsonE
         }
         at += 1;
     }
-    Ok(mended)
+    Ok(repaired)
 }
 
 fn escape_at(text: &str, at: usize) -> Option<u16> {

@@ -144,11 +144,11 @@ mod tests {
 
     #[test]
     fn a_message_that_would_spoil_a_snapshot_is_mended_or_left_out() {
-        let mended = message(
+        let repaired = message(
             json!({"id": "1", "role": "assistant", "content": null, "metadata": null, "toolCalls": [1]}),
         );
         assert_eq!(
-            json!(mended.well_formed()),
+            json!(repaired.well_formed()),
             json!({"id": "1", "role": "assistant", "toolCalls": []})
         );
         let part = json!({"type": "image", "metadata": null, "source": {"type": "url", "value": "u", "mimeType": null}});

@@ -7,9 +7,9 @@ mod event;
 mod guard;
 mod input;
 pub mod json;
-mod mend;
 mod message;
 mod patch;
+mod repair;
 pub mod sse;
 mod transcript;
 

@@ -41,10 +41,10 @@ pub trait Agent: Send + Sync {
 
     /// The slow part: calls models and emits events, and writes only through [`Run::commit`]. It may be dropped at any
     /// await, and after a crash it is run again, unless it had [dispatched](Run::dispatch) itself.
-    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError>;
+    async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError>;
 
     /// How the run ends when its work was stopped.
-    fn halted(&self, halt: Halt) -> Box<dyn Settlement>;
+    fn halted(&self, halt: Halt) -> Box<dyn Finalizer>;
 
     /// Removes whatever it keeps about a thread that was deleted.
     async fn forget(&self, _user: &str, _subject: &str) -> Result<(), StoreError> {
@@ -52,14 +52,14 @@ pub trait Agent: Send + Sync {
     }
 
     /// Does some work as a step of another agent's run. That agent keeps whatever is to be kept.
-    async fn assist(&self, _run: &Run, _errand: Errand) -> Verdict {
+    async fn assist(&self, _run: &Run, _errand: Subtask) -> Verdict {
         Verdict::Failed(Failure::unknown_agent())
     }
 }
 
 /// What one agent asks of another.
-pub struct Errand {
-    /// The same for every run of this errand, and for no other.
+pub struct Subtask {
+    /// The same for every run of this subtask, and for no other.
     pub thread_id: String,
     pub messages: Vec<Message>,
     pub state: Option<Value>,
@@ -68,7 +68,7 @@ pub struct Errand {
 
 /// Turns the result of the work into the run's last commit.
 #[async_trait]
-pub trait Settlement: Send + Sync {
+pub trait Finalizer: Send + Sync {
     /// Reads what is stored and decides. Called again whenever the commit loses a race.
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError>;
 }
@@ -109,7 +109,7 @@ impl Ending {
 
 /// An ending with nothing to read or write.
 #[async_trait]
-impl Settlement for Verdict {
+impl Finalizer for Verdict {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         Ok(Ending::of_turn(run, self.clone()))
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Brief, Engine, Halt, RunRecord, cluster::recovery::unless_beaten, stream::journal::Chunk,
+    Engine, Halt, RunRecord, RunSpec, cluster::recovery::unless_beaten, stream::journal::Segment,
 };
 use crate::{
     admit::Receipt,
@@ -176,10 +176,10 @@ impl Engine {
 
     /// The record goes last, since it is how the rest is found.
     async fn remove_run(&self, user: &str, record: Versioned<RunRecord>) -> Result<(), StoreError> {
-        self.store.purge::<Chunk>(user, Chunk::RUN, &record.id).await?;
+        self.store.purge::<Segment>(user, Segment::RUN, &record.id).await?;
         let mut batch = Batch::default();
-        if let Some(brief) = self.store.get::<Brief>(user, &record.id).await? {
-            batch.delete(&brief);
+        if let Some(spec) = self.store.get::<RunSpec>(user, &record.id).await? {
+            batch.delete(&spec);
         }
         batch.delete(&record);
         self.store.commit(user, batch).await.map(drop)

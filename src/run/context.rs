@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, oneshot, watch};
 
 use super::{
-    Agent, Brief, Errand, Failure, Halt, Refusal, RunRecord, Settings, Verdict,
+    Agent, Failure, Halt, Refusal, RunRecord, RunSpec, Settings, Subtask, Verdict,
     exec::pipeline::Pipeline, stream::feed::SharedFeed,
 };
 use crate::{
@@ -29,10 +29,10 @@ pub struct Run {
     pub subject: Option<String>,
     pub agent: String,
     pub(super) attempt: u32,
-    pub brief: Brief,
+    pub spec: RunSpec,
     pub(super) pipeline: Mutex<Pipeline>,
     pub(super) feed: Arc<SharedFeed>,
-    /// What the work has asked to be committed now, for the scribe to take.
+    /// What the work has asked to be committed now, for the writer to take.
     pub(super) interim: Mutex<Vec<Interim>>,
     pub(super) has_interim: Notify,
     pub(super) dispatched: Mutex<Option<String>>,
@@ -52,15 +52,15 @@ impl Run {
     pub(super) fn new(
         user: &str,
         record: &RunRecord,
-        mut brief: Brief,
+        mut spec: RunSpec,
         unwanted: Unwanted,
         settings: Arc<Settings>,
     ) -> Self {
         // It is held for as long as the run lives, and thousands may be idle at once.
-        brief.history.shrink_to_fit();
+        spec.history.shrink_to_fit();
         let guard = Guard::new(&record.thread_id, &record.client_run_id);
-        let echo = EchoFilter::new(unwanted, brief.muted_messages.clone());
-        let transcript = Transcript::new(brief.history.clone(), brief.state.clone());
+        let echo = EchoFilter::new(unwanted, spec.muted_messages.clone());
+        let transcript = Transcript::new(spec.history.clone(), spec.state.clone());
         Self {
             subject: record.subject.clone(),
             dispatched: Mutex::new(record.dispatched.clone().map(|(agent, _)| agent)),
@@ -69,7 +69,7 @@ impl Run {
             thread_id: record.thread_id.clone(),
             agent: record.agent.clone(),
             attempt: record.attempt,
-            brief,
+            spec,
             pipeline: Mutex::new(Pipeline::new(guard, echo, transcript)),
             settings,
             ..Self::default()
@@ -78,17 +78,17 @@ impl Run {
 
     pub fn task<T: DeserializeOwned>(&self) -> Result<T, StoreError> {
         // Its nesting was bounded when it came in.
-        json::parse_as(self.brief.task.get().as_bytes(), usize::MAX)
+        json::parse_as(self.spec.task.get().as_bytes(), usize::MAX)
             .map_err(|_| StoreError::Invalid(format!("the task of run {} cannot be read", self.id)))
     }
 
     /// Sends events now. For what a client may hear before it is stored; facts go in the ending.
     pub fn emit(&self, events: impl IntoIterator<Item = impl Into<Envelope>>) {
         let mut pipeline = self.pipeline.lock();
-        if pipeline.bytes <= self.settings.max_event_bytes {
+        if pipeline.bytes <= self.settings.max_run_bytes {
             self.feed.extend(pipeline.process(events));
         }
-        if pipeline.bytes > self.settings.max_event_bytes {
+        if pipeline.bytes > self.settings.max_run_bytes {
             self.stop(Halt::TooLarge);
         }
     }
@@ -96,23 +96,23 @@ impl Run {
     /// Gives a client that keeps a transcript the messages that the run begins with. An answer that
     /// came by `resume` then stands before the reply to it, and not after.
     pub fn restate_history(&self) {
-        if self.brief.tracks_interrupts {
-            self.emit([Event::MessagesSnapshot { messages: self.brief.history.clone() }]);
+        if self.spec.tracks_interrupts {
+            self.emit([Event::MessagesSnapshot { messages: self.spec.history.clone() }]);
         }
     }
 
     /// Stores work in the middle of the run. Like all of a run's writes, it fails once the run is
     /// lost. After a crash the work starts again, and must allow for what it stored.
     pub async fn commit(&self, batch: Batch) -> Result<(), StoreError> {
-        self.ask_scribe(batch, None).await
+        self.ask_writer(batch, None).await
     }
 
     /// Stores that `agent` is about to be called. From then on recovery does not do the work again.
     pub async fn dispatch(&self, agent: &str) -> Result<(), StoreError> {
-        retry_on_conflict(|| self.ask_scribe(Batch::default(), Some(agent.to_owned()))).await
+        retry_on_conflict(|| self.ask_writer(Batch::default(), Some(agent.to_owned()))).await
     }
 
-    async fn ask_scribe(&self, batch: Batch, dispatches: Option<String>) -> Result<(), StoreError> {
+    async fn ask_writer(&self, batch: Batch, dispatches: Option<String>) -> Result<(), StoreError> {
         let (reply, replied) = oneshot::channel();
         self.interim.lock().push(Interim { batch, dispatches, reply });
         self.has_interim.notify_one();
@@ -126,19 +126,19 @@ impl Run {
 
     /// The messages that the run began with.
     pub fn history(&self) -> &[Message] {
-        &self.brief.history
+        &self.spec.history
     }
 
     pub fn may_use(&self, agent: &dyn Agent) -> bool {
         self.settings.access.allows(&self.user, agent.name())
     }
 
-    /// Has another agent do an errand as a step of this run, if the user may use that agent.
-    pub async fn hand_to(&self, agent: &dyn Agent, errand: Errand) -> Verdict {
+    /// Has another agent do a subtask as a step of this run, if the user may use that agent.
+    pub async fn hand_to(&self, agent: &dyn Agent, subtask: Subtask) -> Verdict {
         if !self.may_use(agent) {
             return Verdict::Failed(Failure::new("forbidden", Refusal::NotAllowed.to_string()));
         }
-        agent.assist(self, errand).await
+        agent.assist(self, subtask).await
     }
 
     /// Opens a step for another agent's events, which are filtered its way until the run ends.

@@ -15,9 +15,9 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
 use super::{
-    Agent, Brief, Halt, Refusal, RunRecord, RunStatus, Settings,
+    Agent, Halt, Refusal, RunRecord, RunSpec, RunStatus, Settings,
     cluster::{lease::Replica, readiness::Probe},
-    exec::{Seat, live::LiveRuns},
+    exec::{Worker, live::LiveRuns},
     narrator::Narrator,
 };
 use crate::{
@@ -50,7 +50,7 @@ pub struct NewRun {
     pub client_run_id: String,
     pub subject: Option<String>,
     pub dialect: Dialect,
-    pub brief: Brief,
+    pub spec: RunSpec,
     /// Committed in one batch with the run, before its first event.
     pub writes: Batch,
 }
@@ -81,15 +81,14 @@ impl Engine {
             return Err(Refusal::NotAllowed);
         }
         // The history comes back in snapshots, so it must be fit for one.
-        new.brief.history =
-            new.brief.history.into_iter().filter_map(Message::well_formed).collect();
-        if let Some(agent) = self.agent(&new.agent).filter(|_| !new.brief.is_narration) {
+        new.spec.history = new.spec.history.into_iter().filter_map(Message::well_formed).collect();
+        if let Some(agent) = self.agent(&new.agent).filter(|_| !new.spec.is_narration) {
             agent.admit(user, &mut new).await?;
         }
-        let NewRun { agent, thread_id, client_run_id, subject, dialect, mut brief, mut writes } =
+        let NewRun { agent, thread_id, client_run_id, subject, dialect, mut spec, mut writes } =
             new;
         let record = RunRecord {
-            id: brief.run_id.clone(),
+            id: spec.run_id.clone(),
             agent,
             thread_id,
             client_run_id,
@@ -101,7 +100,7 @@ impl Engine {
             journaled: 0,
             cancel_requested: false,
             deleted: false,
-            is_narration: brief.is_narration,
+            is_narration: spec.is_narration,
             dispatched: None,
             repairs: Repairs::new(),
             created_at: Timestamp::now(),
@@ -111,18 +110,18 @@ impl Engine {
             error: None,
         };
         let agent = self.agent_for(&record);
-        EchoFilter::new(agent.unwanted(), brief.muted_messages.clone()).strip(&mut brief.history);
-        writes.insert(&record).insert(&brief);
+        EchoFilter::new(agent.unwanted(), spec.muted_messages.clone()).strip(&mut spec.history);
+        writes.insert(&record).insert(&spec);
 
-        let seat = Seat::take(self, agent, user, &record, brief)?;
-        let span = seat.span();
+        let worker = Worker::take(self, agent, user, &record, spec)?;
+        let span = worker.span();
         let (admitted, admission) = oneshot::channel();
         self.workers.spawn(
             async move {
-                match Box::pin(seat.claim(writes)).await {
+                match Box::pin(worker.acquire(writes)).await {
                     Ok(version) => {
                         let _ = admitted.send(Ok(()));
-                        seat.work(Versioned::committed(record, version)).await;
+                        worker.work(Versioned::committed(record, version)).await;
                     }
                     Err(error) => drop(admitted.send(Err(error))),
                 }

@@ -19,14 +19,14 @@ mod stream;
 use std::time::Duration;
 
 pub use access::Access;
-pub use agent::{Agent, Ending, Errand, Failure, Halt, Settlement, Verdict};
+pub use agent::{Agent, Ending, Failure, Finalizer, Halt, Subtask, Verdict};
 pub use cleanup::Tombstone;
 pub use cluster::{lease::offer_imported_runs, recovery::unless_beaten};
 pub use context::Run;
 pub use engine::{Engine, NewRun};
-pub use record::{Brief, RunRecord, RunStatus};
+pub use record::{RunRecord, RunSpec, RunStatus};
 pub use refusal::{Objection, Refusal};
-pub use stream::{EventId, Follow, journal::Chunk};
+pub use stream::{EventId, Follow, journal::Segment};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -37,7 +37,7 @@ pub struct Settings {
     pub drain: Duration,
     /// How long a finished run's journal is kept.
     pub retention: Duration,
-    pub max_event_bytes: usize,
+    pub max_run_bytes: usize,
     /// On this replica, at once. Zero means any number.
     pub runs_per_user: usize,
     /// Of all users together.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{
-    Agent, Brief, Engine, Failure, Follow, Halt, NewRun, Refusal, Run, Settlement, Verdict,
+    Agent, Engine, Failure, Finalizer, Follow, Halt, NewRun, Refusal, Run, RunSpec, Verdict,
 };
 use crate::{
     protocol::{Event, RunInput, json},
@@ -30,12 +30,12 @@ impl Engine {
             client_run_id: input.run_id.clone(),
             subject: thread.map(|thread| thread.subject.clone()),
             dialect: input.dialect(),
-            brief: Brief {
+            spec: RunSpec {
                 run_id: run_id.clone(),
                 tracks_interrupts: true,
                 is_narration: true,
                 task: json::to_raw(&events),
-                ..Brief::default()
+                ..RunSpec::default()
             },
             writes: Batch::default(),
         };
@@ -57,15 +57,15 @@ impl Agent for Narrator {
         ""
     }
 
-    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError> {
-        if !run.brief.is_narration {
+    async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
+        if !run.spec.is_narration {
             return Ok(Box::new(Verdict::Failed(Failure::unknown_agent())));
         }
         run.emit(run.task::<Vec<Event>>()?);
         Ok(Box::new(Verdict::Done))
     }
 
-    fn halted(&self, halt: Halt) -> Box<dyn Settlement> {
+    fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
         Box::new(Verdict::from(halt))
     }
 }

@@ -128,7 +128,7 @@ impl Document for RunRecord {
 /// All that is needed to do a run again. It never changes, so it is kept apart from the record.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Brief {
+pub struct RunSpec {
     pub run_id: String,
     /// The messages that the client holds as the run begins.
     pub history: Vec<Message>,
@@ -144,7 +144,7 @@ pub struct Brief {
     pub task: Box<RawValue>,
 }
 
-impl Brief {
+impl RunSpec {
     /// The thread as the run found it, given the thread as it is stored. The run may have ended
     /// since, so its own messages are left out.
     pub fn before_run(self, stored: Transcript) -> Transcript {
@@ -160,7 +160,7 @@ impl Brief {
     }
 }
 
-impl Document for Brief {
+impl Document for RunSpec {
     const KIND: &'static str = "brief";
 
     fn id(&self) -> String {

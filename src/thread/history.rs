@@ -53,7 +53,7 @@ pub enum Memory {
     Nothing,
     /// The whole transcript. The subject is the thread's own.
     Everything,
-    /// These messages of the brief, and those that the run adds.
+    /// These messages of the spec, and those that the run adds.
     Own(Vec<String>),
 }
 
@@ -67,7 +67,7 @@ pub async fn remember(
     batch: &mut Batch,
 ) -> Result<(), StoreError> {
     let Some(subject) =
-        run.subject.as_ref().filter(|_| !matches!(run.brief.memory, Memory::Nothing))
+        run.subject.as_ref().filter(|_| !matches!(run.spec.memory, Memory::Nothing))
     else {
         return Ok(());
     };
@@ -77,10 +77,10 @@ pub async fn remember(
         None => begin(store, run, subject, batch).await?,
     };
     let messages = transcript.messages().iter().cloned().filter_map(Message::well_formed);
-    history.messages = match &run.brief.memory {
+    history.messages = match &run.spec.memory {
         Memory::Own(own) => {
             let others: HashSet<_> = run
-                .brief
+                .spec
                 .history
                 .iter()
                 .map(|message| &message.id)
@@ -111,7 +111,7 @@ async fn begin(
     batch: &mut Batch,
 ) -> Result<History, StoreError> {
     let thread_key = Thread::key(&run.agent, &run.thread_id);
-    let thread_subject = match run.brief.memory {
+    let thread_subject = match run.spec.memory {
         Memory::Own(_) => match store.get::<Thread>(&run.user, &thread_key).await? {
             Some(thread) => thread.into_inner().subject,
             None => {

@@ -20,7 +20,7 @@ pub struct Thread {
     /// The gateway's own. It is new when a thread is deleted and made again, and nobody else has it.
     pub subject: String,
     pub created_at: Timestamp,
-    /// Set where runs take turns. Writing it is how a run claims the thread.
+    /// Set where runs take turns. Writing it is how a run takes its turn.
     pub last_run: Option<String>,
 }
 

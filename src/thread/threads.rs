@@ -8,7 +8,7 @@ use super::{History, Thread};
 use crate::{
     protocol::{Event, Interrupt, Message, RunInput, Transcript},
     question::Question,
-    run::{Brief, Engine, Follow, Refusal, Tombstone},
+    run::{Engine, Follow, Refusal, RunSpec, Tombstone},
     store::{Batch, Page, Paging, Query, StoreError, Versioned, retry_on_conflict},
 };
 
@@ -93,10 +93,10 @@ impl Threads {
                 .rev()
                 .for_each(|history| append(&mut transcript, history.into_inner()));
         }
-        if let Some(brief) =
-            self.engine.store.get::<Brief>(user, live_run.as_deref().unwrap_or_default()).await?
+        if let Some(spec) =
+            self.engine.store.get::<RunSpec>(user, live_run.as_deref().unwrap_or_default()).await?
         {
-            transcript = brief.into_inner().before_run(transcript);
+            transcript = spec.into_inner().before_run(transcript);
         }
         let interrupts = Question::open_on(&self.engine.store, user, agent, thread_id).await?;
         Ok(ThreadContents {

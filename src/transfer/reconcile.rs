@@ -7,7 +7,7 @@ use crate::{
     agents::capture,
     inbox::{Buckets, Item, Status},
     question::Question,
-    run::{Brief, RunRecord, RunStatus},
+    run::{RunRecord, RunSpec, RunStatus},
     store::{Batch, Document, Store, StoreError},
 };
 
@@ -37,9 +37,11 @@ pub async fn reconcile(
 
     if let Some(item) = item.as_mut().filter(|item| item.status == Status::Processing) {
         let run_id = item.run_id.as_deref().unwrap_or_default();
-        let (run, brief) =
-            (store.get::<RunRecord>(user, run_id).await?, store.get::<Brief>(user, run_id).await?);
-        if brief.is_none() || run.is_none_or(|run| run.status != RunStatus::Running) {
+        let (run, spec) = (
+            store.get::<RunRecord>(user, run_id).await?,
+            store.get::<RunSpec>(user, run_id).await?,
+        );
+        if spec.is_none() || run.is_none_or(|run| run.status != RunStatus::Running) {
             item.set_status(Status::Unresolved);
         }
     }

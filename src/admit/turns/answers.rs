@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, Transcript},
     question::{Given, Question},
-    run::{Brief, Engine, RunStatus},
+    run::{Engine, RunSpec, RunStatus},
     store::{Batch, StoreError, Versioned, new_id},
     thread::Thread,
 };
@@ -174,8 +174,8 @@ pub async fn has_news(
     // The history does not have it while the run that took it is under way.
     for stale in stale {
         if let Stale::Repeat(run_id) = stale
-            && let Some(brief) = engine.store.get::<Brief>(user, run_id).await?
-            && brief.history.iter().any(|message| message.id == last.id)
+            && let Some(spec) = engine.store.get::<RunSpec>(user, run_id).await?
+            && spec.history.iter().any(|message| message.id == last.id)
         {
             return Ok(false);
         }

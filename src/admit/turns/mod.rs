@@ -13,14 +13,14 @@ use super::{Receipts, Submission};
 use crate::{
     protocol::{Event, Message, ResumeEntry, Role, RunInput, Transcript, VERSION, json::to_raw},
     question::Question,
-    run::{Brief, Engine, Follow, NewRun, Refusal, RunStatus},
+    run::{Engine, Follow, NewRun, Refusal, RunSpec, RunStatus},
     store::{Batch, StoreError, Versioned, new_id, retry_on_conflict},
     thread::{History, Memory, Thread, Threads},
 };
 use answers::{Answers, Stale};
 
 #[derive(Clone)]
-pub struct Desk {
+pub struct Turns {
     engine: Arc<Engine>,
     threads: Threads,
 }
@@ -35,7 +35,7 @@ struct Request<'a> {
     is_strict: bool,
 }
 
-impl Desk {
+impl Turns {
     pub fn new(engine: Arc<Engine>) -> Self {
         Self { threads: Threads::new(engine.clone()), engine }
     }
@@ -185,7 +185,7 @@ impl Desk {
         let Answers { fresh, messages, .. } = answers;
         transcript.merge(input.messages.iter().cloned().chain(messages));
         if serde_json::to_vec(transcript.messages()).map_or(0, |bytes| bytes.len())
-            > self.engine.settings.max_event_bytes
+            > self.engine.settings.max_run_bytes
         {
             return Err(Refusal::ThreadFull);
         }
@@ -196,7 +196,7 @@ impl Desk {
             Some(&thread.subject),
             self.engine.settings.retention,
         );
-        let brief = Brief {
+        let spec = RunSpec {
             run_id: run_id.clone(),
             history: transcript.into_messages(),
             state: input.state.clone().or(history.state),
@@ -204,7 +204,7 @@ impl Desk {
             tracks_interrupts: input.tracks_interrupts(),
             memory: Memory::Everything,
             task: to_raw(&outgoing(request, &fresh)),
-            ..Brief::default()
+            ..RunSpec::default()
         };
         let (thread_id, subject) = (thread.id.clone(), Some(thread.subject.clone()));
         writes.save(stored, thread);
@@ -214,7 +214,7 @@ impl Desk {
             client_run_id: input.run_id.clone(),
             subject,
             dialect: input.dialect(),
-            brief,
+            spec,
             writes,
         };
         self.engine.start(user, run).await?;

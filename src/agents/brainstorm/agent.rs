@@ -14,7 +14,7 @@ use super::{
 use crate::{
     model::{Conversation, Decision, Manner, Model, ModelError},
     protocol::{Event, ResumeStatus, RunInput},
-    run::{Agent, Failure, Halt, NewRun, Objection, Refusal, Run, Settlement, Verdict},
+    run::{Agent, Failure, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
     store::{Store, StoreError},
     text::shorten,
 };
@@ -58,7 +58,7 @@ impl Agent for BrainstormAgent {
         }
     }
 
-    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError> {
+    async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
         let input: RunInput = run.task()?;
         if !input.resume.is_empty() {
             run.restate_history();
@@ -75,7 +75,7 @@ impl Agent for BrainstormAgent {
     }
 
     /// The user has spoken and is owed a reply, so after a shutdown another replica gives it.
-    fn halted(&self, halt: Halt) -> Box<dyn Settlement> {
+    fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
         let verdict = if halt == Halt::Shutdown && self.driver.is_none() {
             Verdict::Postponed
         } else {
@@ -108,13 +108,13 @@ impl BrainstormAgent {
         let described = tools::all();
         let mut conversation = Conversation::new(SPEAKER, Manner::Aloud, &instructions, &described);
         if whole_topic.chars().count() >= TOPIC_CHARS {
-            conversation.history.user(whole_topic);
+            conversation.prompt.user(whole_topic);
         }
-        conversation.history.transcript(run.history());
-        if !conversation.history.awaits_reply() {
+        conversation.prompt.transcript(run.history());
+        if !conversation.prompt.awaits_reply() {
             let is_dismissed =
                 input.resume.iter().any(|entry| entry.status == ResumeStatus::Cancelled);
-            conversation.history.user(if is_dismissed {
+            conversation.prompt.user(if is_dismissed {
                 "I would rather not answer that."
             } else {
                 "Go on."

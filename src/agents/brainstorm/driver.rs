@@ -13,7 +13,7 @@ use super::{
 use crate::{
     model::ToolCall,
     protocol::{Event, Message, Role, RunInput},
-    run::{Agent, Ending, Errand, Run, Settlement, Verdict},
+    run::{Agent, Ending, Finalizer, Run, Subtask, Verdict},
     store::{Store, StoreError},
 };
 
@@ -27,13 +27,13 @@ pub async fn drive(driver: &dyn Agent, run: &Run, session: &Session, input: RunI
     if let Some(topic) = session.topic.as_ref().filter(|_| session.was_given_topic) {
         messages.insert(0, Message::user(format!("{}-topic", session.subject), topic));
     }
-    let errand = Errand {
+    let subtask = Subtask {
         thread_id: session.subject.clone(),
         messages,
         state: run.transcript().state,
         resume: input.resume,
     };
-    run.hand_to(driver, errand).await
+    run.hand_to(driver, subtask).await
 }
 
 /// A turn's ending. However a driver's turn ends, the files that it wrote are kept.
@@ -43,7 +43,7 @@ pub struct Driven {
 }
 
 #[async_trait]
-impl Settlement for Driven {
+impl Finalizer for Driven {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         let mut ending = Ending::of_turn(run, self.verdict.clone());
         let Some(driver) = run.dispatched_to() else { return Ok(ending) };

@@ -6,22 +6,22 @@
 mod agent;
 pub(super) mod artifact;
 mod driver;
-mod feed;
 mod messages;
 pub(super) mod prompts;
 pub(super) mod round;
 mod session;
 mod sessions;
+mod subscriptions;
 pub(super) mod tools;
 mod updates;
 
 pub use agent::BrainstormAgent;
 pub use artifact::{Artifact, ArtifactKind, Content};
-pub use feed::Feed;
 pub use messages::{Part, SessionMessage};
 pub use prompts::Prompts;
 pub use session::{Session, SessionStatus};
 pub use sessions::{Detail, Handoff, Sessions};
+pub use subscriptions::Subscriptions;
 
 pub use updates::FeedItem;
 

@@ -124,12 +124,8 @@ impl Session {
         creates: bool,
     ) -> Result<(), Refusal> {
         let stored = Self::get(store, user, &run.thread_id).await?;
-        let mut said = run
-            .brief
-            .history
-            .iter()
-            .filter(|message| message.role == Role::User)
-            .map(Message::text);
+        let mut said =
+            run.spec.history.iter().filter(|message| message.role == Role::User).map(Message::text);
         let (last, first) = (said.next_back(), said.next());
         settings.check_length(last.as_deref().unwrap_or_default())?;
         if creates && last.as_ref().is_some_and(|text| text.trim().is_empty()) {
@@ -146,7 +142,7 @@ impl Session {
             None => return Ok(()),
         };
         session.check_open()?;
-        if session.is_busy(store, user, &run.brief.run_id).await? {
+        if session.is_busy(store, user, &run.spec.run_id).await? {
             return Err(Refusal::ThreadBusy);
         }
         let opening =
@@ -156,7 +152,7 @@ impl Session {
             return Err(Objection::Invalid
                 .because("empty_message", "There is nothing to brainstorm. Send a user message."));
         }
-        session.add_turn(&run.brief.run_id, &run.agent, &run.brief.history);
+        session.add_turn(&run.spec.run_id, &run.agent, &run.spec.history);
         session.save(user, stored, &mut run.writes);
         Ok(())
     }

@@ -23,7 +23,7 @@ const NO_BUILDER: &str = "No agent takes handoffs. Name one in brainstorm.handof
 pub struct Sessions {
     pub(super) engine: Arc<Engine>,
     threads: Threads,
-    desk: turns::Desk,
+    turns: turns::Turns,
     pub settings: Settings,
 }
 
@@ -74,7 +74,7 @@ impl Sessions {
     pub fn new(engine: Arc<Engine>, settings: Settings) -> Self {
         Self {
             threads: Threads::new(engine.clone()),
-            desk: turns::Desk::new(engine.clone()),
+            turns: turns::Turns::new(engine.clone()),
             engine,
             settings,
         }
@@ -164,7 +164,7 @@ impl Sessions {
             messages: vec![Message::user(new_id(), text)],
             ..RunInput::default()
         };
-        Ok(self.desk.run(submission, &session.agent, &input, &json!(input)).await?.run_id)
+        Ok(self.turns.run(submission, &session.agent, &input, &json!(input)).await?.run_id)
     }
 
     pub async fn read(&self, user: &str, session: &Session, path: &str) -> Result<String, Refusal> {
@@ -203,7 +203,7 @@ impl Sessions {
                 ..Session::clone(&read)
             };
             completed.save(user, Some(read), &mut writes);
-            Ok(self.desk.open(user, agent, body, run_id, writes).await?.run_id)
+            Ok(self.turns.open(user, agent, body, run_id, writes).await?.run_id)
         })
         .await
     }

@@ -8,14 +8,14 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::{
     AGENT, ORCHESTRATOR, Orchestrator, Settings,
     delegation::delegate,
-    settlement::{CaptureSettlement, Finding, Rules},
+    finalizer::{CaptureFinalizer, Finding, Rules},
     task::{Job, Task},
 };
 use crate::{
     classify::{CLASSIFIER, Classifier},
     inbox::{Buckets, Correction, Item, Status},
     protocol::{Event, Unwanted},
-    run::{Agent, Halt, Run, Settlement},
+    run::{Agent, Finalizer, Halt, Run},
     store::{Store, StoreError},
 };
 
@@ -101,8 +101,8 @@ impl CaptureAgent {
         timeout(self.deadline, all_decided).await.unwrap_or(Ok(()))
     }
 
-    fn settlement(&self, finding: Finding) -> Box<dyn Settlement> {
-        Box::new(CaptureSettlement { rules: self.rules.clone(), finding })
+    fn finalizer(&self, finding: Finding) -> Box<dyn Finalizer> {
+        Box::new(CaptureFinalizer { rules: self.rules.clone(), finding })
     }
 }
 
@@ -120,7 +120,7 @@ impl Agent for CaptureAgent {
         Unwanted { speakers: vec![ORCHESTRATOR.to_owned()], ..Unwanted::default() }
     }
 
-    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError> {
+    async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
         let task: Task = run.task()?;
         let finding = match self.rules.item(run, &task).await? {
             Some(item) if item.is_held_by(&run.id) => self.judge(run, task.job, &item).await?,
@@ -130,10 +130,10 @@ impl Agent for CaptureAgent {
             }
         };
         self.await_others(run, task.alongside.iter()).await?;
-        Ok(self.settlement(finding))
+        Ok(self.finalizer(finding))
     }
 
-    fn halted(&self, halt: Halt) -> Box<dyn Settlement> {
-        self.settlement(Finding::Halted(halt))
+    fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
+        self.finalizer(Finding::Halted(halt))
     }
 }

@@ -3,11 +3,11 @@
 use crate::{
     inbox::{Delegation, Item},
     protocol::{Event, Message, Role},
-    run::{Agent, Errand, Run, Verdict},
+    run::{Agent, Run, Subtask, Verdict},
     store::digest,
 };
 
-/// Starts or continues the errand, and returns how it stands. An item has one open question at a
+/// Starts or continues the subtask, and returns how it stands. An item has one open question at a
 /// time, so several interrupts are asked in turn and answered together.
 pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation, Verdict) {
     let first = || Delegation {
@@ -20,13 +20,14 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
     }
     run.emit(delegation.state.clone().map(|snapshot| Event::StateSnapshot { snapshot }));
     let before = run.transcript();
-    let errand = Errand {
+    let subtask = Subtask {
+        // The agent knows the thread by this id, so it must stay as it is.
         thread_id: digest(&["errand", &run.user, &item.id]),
         messages: delegation.messages.clone(),
         state: before.state.clone(),
         resume: delegation.answers.clone(),
     };
-    let verdict = run.hand_to(agent, errand).await;
+    let verdict = run.hand_to(agent, subtask).await;
     match &verdict {
         Verdict::Done => delegation = Delegation::to(agent.name()),
         Verdict::Paused(interrupts) => {

@@ -1,20 +1,20 @@
 //! Capture: an Orchestrator hands a thought to a Classifier, which files it or asks.
 //!
-//! The [`Desk`] decides what a request means and admits it. The [`CaptureAgent`] is what then runs.
+//! The [`Captures`] decides what a request means and admits it. The [`CaptureAgent`] is what then runs.
 
+mod admission;
 mod agent;
 mod delegation;
-mod desk;
+mod finalizer;
 mod orchestrator;
 mod report;
-mod settlement;
 mod task;
 mod wording;
 
 use std::time::Duration;
 
+pub use admission::{CaptureError, Captures, Channel, Target};
 pub use agent::CaptureAgent;
-pub use desk::{CaptureError, Channel, Desk, Target};
 pub use orchestrator::Orchestrator;
 pub use report::open_question;
 

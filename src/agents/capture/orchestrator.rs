@@ -55,7 +55,7 @@ impl Orchestrator {
         let tools: Vec<_> = [to_classifier].into_iter().chain(to_others).collect();
         let mut conversation =
             Conversation::new(ORCHESTRATOR, Manner::TextAside, INSTRUCTIONS, &tools);
-        conversation.history.user(text);
+        conversation.prompt.user(text);
         let validate = |call: &ToolCall| match call
             .name
             .strip_prefix("handoff_to_")

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::{
     documents::{self, GUIDANCE},
+    filler::{Filled, FormFiller},
     forms::{Analysis, Sketches},
     machine::{Machine, Stop},
-    oracle::{Filled, Oracle},
     progress::{DESIGNER, Purpose, Report, Step},
 };
 use crate::{
@@ -25,9 +25,9 @@ use crate::{
 impl Machine<'_> {
     pub async fn analyse(&mut self) -> Result<Step, Stop> {
         let guidance = self.read(GUIDANCE).await?.unwrap_or_default();
-        let (oracle, mut jobs) = (self.oracle, Vec::new());
+        let (filler, mut jobs) = (self.filler, Vec::new());
         for (role, template) in
-            self.progress.roles.iter().filter_map(|role| oracle.prompts.roles().get_key_value(role))
+            self.progress.roles.iter().filter_map(|role| filler.prompts.roles().get_key_value(role))
         {
             if self.progress.analysed().any(|done| done == role) {
                 continue;
@@ -49,7 +49,7 @@ impl Machine<'_> {
                 self.introduce(role),
                 self.style(role)
             );
-            jobs.push((role.clone(), write_analysis(oracle, template, task, material).boxed()));
+            jobs.push((role.clone(), write_analysis(filler, template, task, material).boxed()));
         }
         let mut last_error = ModelError::Unusable;
         self.in_parallel(jobs, |machine, role, analysis| match analysis {
@@ -75,7 +75,7 @@ impl Machine<'_> {
     }
 
     fn keep(&mut self, role: &str, analysis: &Analysis) {
-        let Some(Template { required, advised, .. }) = self.oracle.prompts.roles().get(role) else {
+        let Some(Template { required, advised, .. }) = self.filler.prompts.roles().get(role) else {
             return;
         };
         let (missing_required, missing_advised) =
@@ -145,7 +145,7 @@ impl Machine<'_> {
 
 /// A missing required section is redone once, and a role that fails is tried once more.
 async fn write_analysis(
-    oracle: Oracle<'_>,
+    filler: FormFiller<'_>,
     template: &Template,
     task: String,
     material: String,
@@ -158,11 +158,11 @@ async fn write_analysis(
         )),
         _ => Ok(()),
     };
-    let first = oracle.fill(&task, &material, &gate).await;
+    let first = filler.fill(&task, &material, &gate).await;
     if first.form.is_ok() {
         return first;
     }
-    let second = oracle.fill(&task, &material, &gate).await;
+    let second = filler.fill(&task, &material, &gate).await;
     Filled { tokens: first.tokens + second.tokens, ..second }
 }
 

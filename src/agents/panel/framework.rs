@@ -40,12 +40,12 @@ impl Machine<'_> {
     }
 
     pub async fn ask_about_the_topic(&mut self) -> Result<Step, Stop> {
-        self.ask_questions(self.oracle.prompts.text("topic_questions"), 2..=4).await?;
+        self.ask_questions(self.filler.prompts.text("topic_questions"), 2..=4).await?;
         Ok(Step::PickRoles)
     }
 
     pub async fn pick_roles(&mut self) -> Result<Step, Stop> {
-        let (known, count) = (self.oracle.prompts.roles(), self.progress.command.count);
+        let (known, count) = (self.filler.prompts.roles(), self.progress.command.count);
         let wanted = known.len().min(count + 2);
         let listed: String = known
             .iter()
@@ -89,13 +89,13 @@ impl Machine<'_> {
             });
         };
         let task =
-            format!("{}\n\n{}", self.oracle.prompts.text("role_questions"), self.introduce(role));
+            format!("{}\n\n{}", self.filler.prompts.text("role_questions"), self.introduce(role));
         self.ask_questions(&task, 3..=4).await?;
         Ok(Step::RoleQuestions(position + 1))
     }
 
     pub async fn ask_about_conflicts(&mut self) -> Result<Step, Stop> {
-        self.ask_questions(self.oracle.prompts.text("conflict_questions"), 0..=4).await?;
+        self.ask_questions(self.filler.prompts.text("conflict_questions"), 0..=4).await?;
         Ok(Step::FinalCheck)
     }
 
@@ -134,7 +134,7 @@ impl Machine<'_> {
     pub fn introduce(&self, role: &str) -> String {
         format!(
             "You are the {role}. {}",
-            self.oracle.prompts.roles().get(role).map_or("", |template| template.brief.trim())
+            self.filler.prompts.roles().get(role).map_or("", |template| template.brief.trim())
         )
     }
 }

@@ -8,8 +8,8 @@ use super::{
     board::Board,
     command::Command,
     documents,
+    filler::{Filled, FormFiller},
     forms::Form,
-    oracle::{Filled, Oracle},
     progress::{PHASES, Progress, Purpose, Step, Waiting},
     routing::HAD_ITS_PANEL,
 };
@@ -31,7 +31,7 @@ const SPEAKER: &str = "Panel";
 
 pub struct Machine<'a> {
     pub panel: &'a Panel,
-    pub oracle: Oracle<'a>,
+    pub filler: FormFiller<'a>,
     pub run: &'a Run,
     pub progress: Progress,
     /// Paths with their contents, and speakers with their words, to be stored and then said.
@@ -80,7 +80,7 @@ impl<'a> Machine<'a> {
         let stored = panel.store.get::<Progress>(&run.user, &subject).await?;
         Ok(Self {
             panel,
-            oracle: Oracle { model, run, prompts: &panel.settings.prompts },
+            filler: FormFiller { model, run, prompts: &panel.settings.prompts },
             run,
             progress: stored
                 .map_or(Progress { subject, ..Progress::default() }, Versioned::into_inner),
@@ -190,7 +190,7 @@ impl<'a> Machine<'a> {
         let command = Command::parse(
             &said.unwrap_or_default(),
             &self.run.task::<Value>()?["forwardedProps"],
-            self.oracle.prompts,
+            self.filler.prompts,
         );
         let Progress { step, command: earlier, subject, .. } = &self.progress;
         let names_role = command.as_ref().is_ok_and(|command| command.role.is_some());
@@ -327,7 +327,7 @@ impl<'a> Machine<'a> {
         accept: impl Fn(&mut T) -> Result<(), String> + Sync + Send,
     ) -> Result<Result<T, ModelError>, Stop> {
         self.check_budget()?;
-        let filled = self.oracle.fill(task, material, accept).await;
+        let filled = self.filler.fill(task, material, accept).await;
         Ok(self.pay(PANEL, filled))
     }
 

@@ -6,10 +6,10 @@ mod analysis;
 mod board;
 mod command;
 mod documents;
+mod filler;
 mod forms;
 mod framework;
 mod machine;
-mod oracle;
 mod progress;
 mod routing;
 mod synthesis;
@@ -24,7 +24,7 @@ use super::brainstorm::{
 };
 use crate::{
     model::Model,
-    run::{Agent, Ending, Halt, NewRun, Objection, Refusal, Run, Settlement, Verdict},
+    run::{Agent, Ending, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
     store::{Store, StoreError},
 };
 use machine::Machine;
@@ -63,7 +63,7 @@ impl Agent for Panel {
         }
     }
 
-    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError> {
+    async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
         let verdict = match &self.model {
             Some(model) => Machine::load(self, model, run).await?.drive().await?,
             None => Verdict::Failed(model_not_configured()),
@@ -72,7 +72,7 @@ impl Agent for Panel {
     }
 
     /// After a shutdown another replica carries on from the last step that was stored.
-    fn halted(&self, halt: Halt) -> Box<dyn Settlement> {
+    fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
         let verdict = if halt == Halt::Shutdown { Verdict::Postponed } else { halt.into() };
         Box::new(Adjourned { store: self.store.clone(), verdict })
     }
@@ -89,7 +89,7 @@ struct Adjourned {
 }
 
 #[async_trait]
-impl Settlement for Adjourned {
+impl Finalizer for Adjourned {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         let mut ending = Ending::of_turn(run, self.verdict.clone());
         if matches!(self.verdict, Verdict::Failed(_))

@@ -46,7 +46,7 @@ impl Machine<'_> {
 
     pub fn pick_role(&mut self) -> Step {
         let roles = self
-            .oracle
+            .filler
             .prompts
             .roles()
             .iter()
@@ -136,7 +136,7 @@ impl Machine<'_> {
             match &purpose {
                 Purpose::Mode if first == ONE_ROLE => self.progress.step = Step::PickRole,
                 Purpose::Mode
-                    if self.oracle.prompts.roles().contains_key(&first.to_kebab_case()) =>
+                    if self.filler.prompts.roles().contains_key(&first.to_kebab_case()) =>
                 {
                     (self.progress.command.role, self.progress.step) =
                         (Some(first.to_kebab_case()), Step::PickSession);
@@ -172,7 +172,7 @@ impl Machine<'_> {
     fn roles_among(&mut self, picks: &[String]) -> Vec<String> {
         let said = picks.join(" ").to_lowercase().replace([' ', '_'], "-");
         let mut roles: Vec<_> = self
-            .oracle
+            .filler
             .prompts
             .roles()
             .keys()

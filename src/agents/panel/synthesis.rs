@@ -22,7 +22,7 @@ const COMPLEX: usize = 5;
 
 impl Machine<'_> {
     pub async fn synthesise(&mut self) -> Result<Step, Stop> {
-        let (material, oracle) = (self.reading().await?, self.oracle);
+        let (material, filler) = (self.reading().await?, self.filler);
         let analysed: Vec<_> = self.progress.analysed().cloned().collect();
         let accept = |synthesis: &mut Synthesis| {
             synthesis.roles = analysed
@@ -44,7 +44,7 @@ impl Machine<'_> {
         let jobs = open.map(|feature| {
             let (task, material, accept) =
                 (format!("The feature: {}", json!(feature)), &material, &accept);
-            (feature.id.clone(), async move { oracle.fill(&task, material, accept).await }.boxed())
+            (feature.id.clone(), async move { filler.fill(&task, material, accept).await }.boxed())
         });
         let mut failure = None;
         self.in_parallel(jobs.collect(), |machine, id, synthesis| match synthesis {
@@ -72,7 +72,7 @@ impl Machine<'_> {
         }
         let decisions = format!("The user's decisions: {}", json!(self.progress.decisions));
         let preamble = [self.read(GUIDANCE).await?.unwrap_or_default(), decisions].join("\n\n");
-        let room = self.oracle.model.context_bytes().saturating_sub(preamble.len() + PROMPT_BYTES);
+        let room = self.filler.model.context_bytes().saturating_sub(preamble.len() + PROMPT_BYTES);
         let bytes = |documents: &[(bool, String)]| {
             documents.iter().map(|(_, text)| text.len()).sum::<usize>()
         };

@@ -1,4 +1,4 @@
-//! The remote agent's runs: its own, and errands inside another agent's.
+//! The remote agent's runs: its own, and subtasks inside another agent's.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Settings, upstream::Upstream};
 use crate::{
     protocol::{Envelope, Event, Outcome, Unwanted, VERSION},
-    run::{Agent, Ending, Errand, Failure, Halt, Run, Settlement, Verdict},
+    run::{Agent, Ending, Failure, Finalizer, Halt, Run, Subtask, Verdict},
     store::StoreError,
 };
 
@@ -57,18 +57,18 @@ impl Agent for RemoteAgent {
     }
 
     /// The task is the request to send, and the subject is the agent's name for the thread.
-    async fn work(&self, run: &Run) -> Result<Box<dyn Settlement>, StoreError> {
+    async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
         let (verdict, terminal) =
             self.call(run, run.task()?, run.subject.as_deref().unwrap_or(&run.id)).await;
         Ok(Box::new(Relayed { verdict, terminal }))
     }
 
-    fn halted(&self, halt: Halt) -> Box<dyn Settlement> {
+    fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
         Box::new(Verdict::from(halt))
     }
 
-    async fn assist(&self, run: &Run, errand: Errand) -> Verdict {
-        let Errand { thread_id, messages, state, resume } = errand;
+    async fn assist(&self, run: &Run, subtask: Subtask) -> Verdict {
+        let Subtask { thread_id, messages, state, resume } = subtask;
         let request = json!({
             "runId": run.new_id(),
             "protocolVersion": VERSION,
@@ -76,7 +76,7 @@ impl Agent for RemoteAgent {
             "state": state,
             "resume": resume,
         });
-        // The agent knows only the errand, so its snapshot would wipe the rest of the client's thread.
+        // The agent knows only the subtask, so its snapshot would wipe the rest of the client's thread.
         let mut unwanted = self.unwanted();
         unwanted.events.push("MESSAGES_SNAPSHOT".to_owned());
         run.begin_visit(self.name(), unwanted);
@@ -117,7 +117,7 @@ struct Relayed {
 }
 
 #[async_trait]
-impl Settlement for Relayed {
+impl Finalizer for Relayed {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         let mut ending = Ending {
             terminal: self.terminal.clone(),

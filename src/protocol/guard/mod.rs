@@ -74,7 +74,7 @@ impl Guard {
 
     fn attribute(&mut self, events: &mut [Envelope]) {
         for envelope in events {
-            if self.owners.mend(envelope) {
+            if self.owners.repair(envelope) {
                 count(&mut self.repairs, "wrong_subagent");
             }
         }

@@ -19,8 +19,8 @@ type Owner = Option<String>;
 pub struct Owners(HashMap<(Space, String), Owner>);
 
 impl Owners {
-    /// Notes what an event claims, and mends a claim that clients would refuse. Returns whether it did.
-    pub fn mend(&mut self, envelope: &mut Envelope) -> bool {
+    /// Notes what an event claims, and repairs a claim that clients would refuse. Returns whether it did.
+    pub fn repair(&mut self, envelope: &mut Envelope) -> bool {
         let claimed = envelope.owner().map(str::to_owned);
         let (owner, has_other_parent) = match envelope.event() {
             Event::TextMessageStart { message_id, .. } => {

@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use super::lease::Lease;
 use crate::{
-    run::{Brief, Engine, Refusal, RunRecord, exec::Seat},
+    run::{Engine, Refusal, RunRecord, RunSpec, exec::Worker},
     store::{Batch, Query, SYSTEM, StoreError, Versioned},
 };
 
@@ -90,16 +90,16 @@ impl Engine {
             .is_none_or(|lease| lease.has_expired()))
     }
 
-    /// Starts a new attempt. The write that claims it also shuts out the old one.
+    /// Starts a new attempt. The write that acquires it also shuts out the old one.
     async fn adopt(
         self: &Arc<Self>,
         user: &str,
         mut record: Versioned<RunRecord>,
     ) -> Result<(), Refusal> {
         // Only an incomplete backup lacks one, and its run then ends in an error.
-        let brief = self
+        let spec = self
             .store
-            .get::<Brief>(user, &record.id)
+            .get::<RunSpec>(user, &record.id)
             .await?
             .map(Versioned::into_inner)
             .unwrap_or_default();
@@ -109,12 +109,13 @@ impl Engine {
         let mut batch = Batch::default();
         batch.update(&record).announce(&record.id);
 
-        let seat = Seat::take(self, self.agent_for(&record), user, &record, brief)?;
-        let version = seat.claim(batch).await?;
+        let worker = Worker::take(self, self.agent_for(&record), user, &record, spec)?;
+        let version = worker.acquire(batch).await?;
         tracing::info!(run = record.id, attempt = record.attempt, "adopted a run");
-        let span = seat.span();
-        self.workers
-            .spawn(seat.work(Versioned::committed(record.into_inner(), version)).instrument(span));
+        let span = worker.span();
+        self.workers.spawn(
+            worker.work(Versioned::committed(record.into_inner(), version)).instrument(span),
+        );
         Ok(())
     }
 }

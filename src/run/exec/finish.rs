@@ -6,12 +6,12 @@ use futures_util::FutureExt;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::scribe::{Scribe, WriteError};
+use super::writer::{RunWriter, WriteError};
 use crate::{
     protocol::{Envelope, Event, Interrupt, Outcome, Usage},
     question::Question,
     run::{
-        Agent, Ending, Failure, Halt, RunRecord, RunStatus, Settlement, Verdict, stream::journal,
+        Agent, Ending, Failure, Finalizer, Halt, RunRecord, RunStatus, Verdict, stream::journal,
     },
     store::StoreError,
     telemetry::METRICS,
@@ -23,23 +23,23 @@ const MAX_RACES: usize = 50;
 
 /// Ends the run. An error is what its followers are told while the store still says `running`.
 pub async fn finish(
-    scribe: &mut Scribe<'_>,
+    writer: &mut RunWriter<'_>,
     agent: &dyn Agent,
-    settlement: Box<dyn Settlement>,
+    finalizer: Box<dyn Finalizer>,
 ) -> Result<(), Failure> {
     let cancellation = agent.halted(Halt::Cancelled);
     let mut is_broken = false;
     for _ in 0..MAX_RACES {
         // A cancel that was acknowledged wins, even over work that has finished since.
-        let settlement = if scribe.record.cancel_requested { &cancellation } else { &settlement };
+        let finalizer = if writer.record.cancel_requested { &cancellation } else { &finalizer };
         let attempt = async {
-            scribe.flush(journal::CHUNK_BYTES).await?;
+            writer.flush(journal::SEGMENT_BYTES).await?;
             let ending = if is_broken {
                 Verdict::Failed(Halt::Crashed.into()).into()
             } else {
-                settlement.ending(scribe.run).await?
+                finalizer.ending(writer.run).await?
             };
-            commit(scribe, ending).await
+            commit(writer, ending).await
         };
         let panicked = |_| Err(StoreError::Invalid("the agent panicked".into()).into());
         match AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(panicked) {
@@ -48,7 +48,7 @@ pub async fn finish(
             Err(WriteError::Lost(failure)) => return Err(failure),
             // Recovery would only meet the same fault again, so the run ends without the agent.
             Err(WriteError::Store(StoreError::Invalid(error))) if !is_broken => {
-                tracing::error!(run = scribe.run.id, %error, "the run's ending cannot be stored");
+                tracing::error!(run = writer.run.id, %error, "the run's ending cannot be stored");
                 is_broken = true;
             }
             Err(WriteError::Store(error)) => return Err(error.into()),
@@ -57,12 +57,12 @@ pub async fn finish(
     Err(StoreError::Conflict.into())
 }
 
-async fn commit(scribe: &mut Scribe<'_>, ending: Ending) -> Result<(), WriteError> {
+async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteError> {
     let Ending { mut writes, asks, events, verdict, restates, terminal, continuation } = ending;
-    let run = scribe.run;
+    let run = writer.run;
     let result = match verdict {
-        Verdict::Done => Ok(outcome_with_reminders(scribe, Vec::new(), terminal.as_ref()).await?),
-        Verdict::Paused(interrupts) => Ok(outcome_with_reminders(scribe, interrupts, None).await?),
+        Verdict::Done => Ok(outcome_with_reminders(writer, Vec::new(), terminal.as_ref()).await?),
+        Verdict::Paused(interrupts) => Ok(outcome_with_reminders(writer, interrupts, None).await?),
         Verdict::Cancelled => Ok(Outcome::Cancelled),
         Verdict::Failed(failure) => Err(failure),
         Verdict::Postponed => return Err(WriteError::Lost(Halt::Shutdown.into())),
@@ -84,9 +84,9 @@ async fn commit(scribe: &mut Scribe<'_>, ending: Ending) -> Result<(), WriteErro
         pipeline.usage.clone(),
         terminal,
     )]));
-    Question::park(scribe.store, run, asks, &mut writes).await?;
+    Question::park(writer.store, run, asks, &mut writes).await?;
     history::remember(
-        scribe.store,
+        writer.store,
         run,
         &pipeline.transcript,
         &pipeline.echo.muted_messages,
@@ -95,12 +95,12 @@ async fn commit(scribe: &mut Scribe<'_>, ending: Ending) -> Result<(), WriteErro
     )
     .await?;
 
-    let mut next = scribe.record.clone();
+    let mut next = writer.record.clone();
     (next.usage, next.repairs) = (pipeline.usage, pipeline.guard.repairs);
     (next.finished_at, next.status) = (Some(Timestamp::now()), status_of(&result));
     (next.outcome, next.error) = (result.clone().ok(), result.err());
-    scribe.commit(writes, next, &[scribe.unjournaled(), announced.clone()].concat()).await?;
-    report(&scribe.record);
+    writer.commit(writes, next, &[writer.unjournaled(), announced.clone()].concat()).await?;
+    report(&writer.record);
     run.feed.finish(announced);
     Ok(())
 }
@@ -129,14 +129,14 @@ fn report(RunRecord { agent, status, error, repairs, is_narration, .. }: &RunRec
 
 /// A run must not end in success while its client holds an interrupt that it left uncovered.
 async fn outcome_with_reminders(
-    scribe: &Scribe<'_>,
+    writer: &RunWriter<'_>,
     mut interrupts: Vec<Interrupt>,
     terminal: Option<&Envelope>,
 ) -> Result<Outcome, StoreError> {
-    let run = scribe.run;
-    if run.brief.tracks_interrupts {
+    let run = writer.run;
+    if run.spec.tracks_interrupts {
         let mut open =
-            Question::open_on(scribe.store, &run.user, &run.agent, &run.thread_id).await?;
+            Question::open_on(writer.store, &run.user, &run.agent, &run.thread_id).await?;
         open.retain(|open| interrupts.iter().all(|raised| raised.id != open.id));
         interrupts.append(&mut open);
     }

@@ -4,7 +4,7 @@ mod cancel;
 mod finish;
 pub mod live;
 pub mod pipeline;
-mod scribe;
 mod worker;
+mod writer;
 
-pub use worker::Seat;
+pub use worker::Worker;

@@ -1,15 +1,15 @@
-//! One attempt at a run, from its claim to its terminal event.
+//! One attempt at a run, from its first commit to its terminal event.
 
 use std::sync::{Arc, atomic::Ordering};
 
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
-use super::{finish, scribe::Scribe};
+use super::{finish, writer::RunWriter};
 use crate::{
     protocol::Event,
     run::{
-        Agent, Brief, Engine, Failure, Halt, Refusal, Run, RunRecord, Settlement, stream::journal,
+        Agent, Engine, Failure, Finalizer, Halt, Refusal, Run, RunRecord, RunSpec, stream::journal,
     },
     store::{Batch, StoreError, Versioned},
     telemetry::{METRICS, Occupied},
@@ -20,24 +20,23 @@ const MAX_ATTEMPTS: u32 = 3;
 
 /// A run's place in this process. However the worker ends, dropping this ends the live feed, and
 /// leaves an unfinished run to recovery.
-pub struct Seat {
+pub struct Worker {
     engine: Arc<Engine>,
     agent: Arc<dyn Agent>,
     run: Arc<Run>,
     _counted: Occupied,
 }
 
-impl Seat {
-    /// Taken before the claim is committed, so that recovery never sees a run of ours without one.
+impl Worker {
+    /// Taken before the run is acquired, so that recovery never sees a run of ours without one.
     pub fn take(
         engine: &Arc<Engine>,
         agent: Arc<dyn Agent>,
         user: &str,
         record: &RunRecord,
-        brief: Brief,
+        spec: RunSpec,
     ) -> Result<Self, Refusal> {
-        let run =
-            Arc::new(Run::new(user, record, brief, agent.unwanted(), engine.settings.clone()));
+        let run = Arc::new(Run::new(user, record, spec, agent.unwanted(), engine.settings.clone()));
         engine.live.add(run.clone())?;
         Ok(Self { engine: engine.clone(), agent, run, _counted: Occupied::new(&METRICS.live_runs) })
     }
@@ -48,7 +47,7 @@ impl Seat {
     }
 
     /// Commits the batch that makes the run ours. Only then is it announced.
-    pub async fn claim(&self, batch: Batch) -> Result<String, StoreError> {
+    pub async fn acquire(&self, batch: Batch) -> Result<String, StoreError> {
         let Engine { store, replica, .. } = &*self.engine;
         replica.hold_lease(store).await?;
         let version = store.commit(&self.run.user, batch).await?;
@@ -70,25 +69,25 @@ impl Seat {
         } else if record.attempt > MAX_ATTEMPTS {
             self.run.stop(Halt::Crashed);
         }
-        let mut scribe = Scribe::new(&self.engine.store, &self.run, record);
+        let mut writer = RunWriter::new(&self.engine.store, &self.run, record);
         let worked = CancellationToken::new();
-        let (settlement, journalling) = tokio::join!(
+        let (finalizer, journalling) = tokio::join!(
             async {
                 let _done = worked.drop_guard_ref();
                 self.supervise().await
             },
-            scribe.keep_up(&worked)
+            writer.keep_up(&worked)
         );
         let end = async {
             journalling?;
-            Box::pin(finish::finish(&mut scribe, &*self.agent, settlement?)).await
+            Box::pin(finish::finish(&mut writer, &*self.agent, finalizer?)).await
         };
         let end = end.await;
         self.run.feed.end(end);
     }
 
     /// Runs the agent's work until it is done, stopped, too slow or crashed.
-    async fn supervise(&self) -> Result<Box<dyn Settlement>, Failure> {
+    async fn supervise(&self) -> Result<Box<dyn Finalizer>, Failure> {
         if let Some(halt) = self.run.halt() {
             return Ok(self.agent.halted(halt));
         }
@@ -103,7 +102,7 @@ impl Seat {
             () = tokio::time::sleep(self.engine.settings.timeout) => Halt::TimedOut,
             result = &mut work => match (result, self.run.halt()) {
                 (_, Some(Halt::TooLarge)) => Halt::TooLarge,
-                (Ok(Ok(settlement)), _) => return Ok(settlement),
+                (Ok(Ok(finalizer)), _) => return Ok(finalizer),
                 // Recovery would only meet it again.
                 (Ok(Err(StoreError::Invalid(error))), _) => {
                     tracing::error!(%error, "the run cannot go on");
@@ -122,7 +121,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Worker {
     fn drop(&mut self) {
         self.engine.live.remove(&self.run);
         if !self.run.feed.end(Err(Halt::Crashed.into())) {

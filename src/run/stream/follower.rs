@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     protocol::{Dialect, Envelope, Event, Guard, json},
-    run::{Brief, Engine, EventId, Failure, Halt},
+    run::{Engine, EventId, Failure, Halt, RunSpec},
     store::Watch,
 };
 
@@ -207,7 +207,7 @@ impl Follower {
         let live = self
             .feed
             .as_ref()
-            .map(|(_, feed)| feed.lock().after(self.sequence, journal::CHUNK_BYTES));
+            .map(|(_, feed)| feed.lock().after(self.sequence, journal::SEGMENT_BYTES));
         let frames = match live.filter(|frames| !frames.is_empty()) {
             Some(frames) => frames,
             None => Box::pin(self.journal_after(self.sequence)).await?,
@@ -239,18 +239,18 @@ impl Follower {
         if let Some(prelude) = &self.prelude {
             return Ok(prelude.clone());
         }
-        let brief = self
+        let spec = self
             .engine
             .store
-            .get::<Brief>(&self.user, &self.run_id)
+            .get::<RunSpec>(&self.user, &self.run_id)
             .await?
             .ok_or_else(Failure::deleted)?
             .into_inner();
-        if brief.is_narration {
+        if spec.is_narration {
             return Ok(Vec::new());
         }
-        let state = brief.state.map(|snapshot| Event::StateSnapshot { snapshot });
-        Ok([Event::MessagesSnapshot { messages: brief.history }].into_iter().chain(state).collect())
+        let state = spec.state.map(|snapshot| Event::StateSnapshot { snapshot });
+        Ok([Event::MessagesSnapshot { messages: spec.history }].into_iter().chain(state).collect())
     }
 
     async fn journal_after(&self, sequence: u64) -> Result<Vec<Frame>, Failure> {

@@ -1,4 +1,4 @@
-//! A run's events in the store, as immutable chunks.
+//! A run's events in the store, as immutable segments.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,12 +9,12 @@ use crate::{
 };
 
 /// Bounds what a follower holds at once.
-pub const CHUNK_BYTES: usize = 64 * 1024;
+pub const SEGMENT_BYTES: usize = 64 * 1024;
 /// How much one commit takes, leaving room in the batch for an agent's writes.
-pub const COMMIT_BYTES: usize = 4 * CHUNK_BYTES;
+pub const COMMIT_BYTES: usize = 4 * SEGMENT_BYTES;
 
 #[derive(Serialize, Deserialize)]
-pub struct Chunk {
+pub struct Segment {
     run_id: String,
     attempt: u32,
     last: u64,
@@ -22,11 +22,11 @@ pub struct Chunk {
     events: String,
 }
 
-impl Chunk {
+impl Segment {
     pub const RUN: Tag = Tag::First;
 }
 
-impl Document for Chunk {
+impl Document for Segment {
     const KIND: &'static str = "journal";
 
     fn id(&self) -> String {
@@ -47,9 +47,9 @@ pub fn append(batch: &mut Batch, run_id: &str, attempt: u32, frames: &[Frame]) {
     let mut events = String::new();
     for (index, frame) in frames.iter().enumerate() {
         events.extend([&frame.json, "\n"]);
-        if events.len() >= CHUNK_BYTES || index + 1 == frames.len() {
+        if events.len() >= SEGMENT_BYTES || index + 1 == frames.len() {
             let events = std::mem::take(&mut events);
-            batch.insert(&Chunk {
+            batch.insert(&Segment {
                 run_id: run_id.to_owned(),
                 attempt,
                 last: frame.sequence,
@@ -84,13 +84,13 @@ pub async fn read(
     sequence: u64,
 ) -> Result<Vec<Frame>, StoreError> {
     let after = Some(format!("{run_id}.{}", position(attempt, sequence)));
-    let chunks = store
-        .list::<Chunk>(user, &Query { after, ..Query::first(2) }.tagged(Chunk::RUN, run_id))
+    let segments = store
+        .list::<Segment>(user, &Query { after, ..Query::first(2) }.tagged(Segment::RUN, run_id))
         .await?;
     let mut frames = Vec::new();
-    for chunk in chunks.iter().filter(|chunk| chunk.attempt == attempt) {
-        let first = (chunk.last + 1).saturating_sub(chunk.events.lines().count() as u64);
-        let unseen = (first..).zip(chunk.events.lines()).filter(|(number, _)| *number > sequence);
+    for segment in segments.iter().filter(|segment| segment.attempt == attempt) {
+        let first = (segment.last + 1).saturating_sub(segment.events.lines().count() as u64);
+        let unseen = (first..).zip(segment.events.lines()).filter(|(number, _)| *number > sequence);
         frames.extend(unseen.map(|(sequence, json)| Frame {
             sequence,
             json: json.into(),

@@ -17,7 +17,7 @@ use tokio::time::{Instant, interval_at, timeout};
 use utoipa::IntoParams;
 
 use crate::{
-    agents::brainstorm::{Feed, FeedItem},
+    agents::brainstorm::{FeedItem, Subscriptions},
     http::{
         ApiError, App,
         auth::{self, Caller},
@@ -80,11 +80,13 @@ pub async fn open_socket(
         .read_buffer_size(1024)
         .max_frame_size(MAX_COMMAND_BYTES)
         .max_message_size(MAX_COMMAND_BYTES);
-    let (feed, credential) =
-        (Feed::new(app.services.sessions.clone(), user.clone()), auth::credential(&headers).ok());
+    let (subscriptions, credential) = (
+        Subscriptions::new(app.services.sessions.clone(), user.clone()),
+        auth::credential(&headers).ok(),
+    );
     Ok(upgrade.on_upgrade(async move |socket| {
         let _counted = OpenStream::new(&app, &user);
-        let mut connection = Connection { app, socket, feed, user, credential };
+        let mut connection = Connection { app, socket, subscriptions, user, credential };
         let (Ok(code) | Err(code)) = connection.serve(since).await;
         let farewell =
             connection.socket.send(Message::Close(Some(CloseFrame { code, reason: "".into() })));
@@ -95,7 +97,7 @@ pub async fn open_socket(
 struct Connection {
     app: App,
     socket: WebSocket,
-    feed: Feed,
+    subscriptions: Subscriptions,
     user: String,
     credential: Option<String>,
 }
@@ -106,7 +108,7 @@ type Close = u16;
 impl Connection {
     async fn serve(&mut self, since: Option<String>) -> Result<Close, Close> {
         if since.is_some() {
-            let reply = self.feed.subscribe(None, since.as_deref()).await;
+            let reply = self.subscriptions.subscribe(None, since.as_deref()).await;
             self.reply(reply.map_err(Into::into)).await?;
         }
         let (app, heartbeat) = (self.app.clone(), self.app.settings.heartbeat);
@@ -121,7 +123,7 @@ impl Connection {
                         self.reply(reply).await?;
                     }
                 }
-                item = self.feed.next() => {
+                item = self.subscriptions.next() => {
                     // Events may have been missed, so the client must come back with `since`.
                     let has_failed = item.is_err();
                     self.reply(item.map(Some).map_err(Into::into)).await?;
@@ -147,10 +149,13 @@ impl Connection {
         match command.ok_or_else(|| ApiError::bad_request("invalid_request", detail))? {
             Command::Subscribe { workflow_id, since } => {
                 self.app.load.check_rate(&self.user)?;
-                return Ok(self.feed.subscribe(Some(&workflow_id), since.as_deref()).await?);
+                return Ok(self
+                    .subscriptions
+                    .subscribe(Some(&workflow_id), since.as_deref())
+                    .await?);
             }
-            Command::Unsubscribe { workflow_id } => self.feed.unsubscribe(&workflow_id),
-            Command::SubscribeAll => self.feed.subscribe_all(),
+            Command::Unsubscribe { workflow_id } => self.subscriptions.unsubscribe(&workflow_id),
+            Command::SubscribeAll => self.subscriptions.subscribe_all(),
             Command::Pong => {}
         }
         Ok(None)

@@ -11,7 +11,7 @@ use crate::{
 const ROUNDS: usize = 3;
 
 #[derive(Clone, Copy)]
-pub struct Oracle<'a> {
+pub struct FormFiller<'a> {
     pub model: &'a Model,
     pub run: &'a Run,
     pub prompts: &'a Prompts,
@@ -22,7 +22,7 @@ pub struct Filled<T> {
     pub tokens: u64,
 }
 
-impl Oracle<'_> {
+impl FormFiller<'_> {
     /// `task` adds to the form's own prompt, and `accept` to its own checks.
     pub async fn fill<T: Form>(
         self,
@@ -35,7 +35,7 @@ impl Oracle<'_> {
         let tools = [Tool::taking::<T>(T::NAME)];
         let mut conversation =
             Conversation::new("", Manner::Silent, instructions.trim_end(), &tools);
-        conversation.history.user(material);
+        conversation.prompt.user(material);
         let check = |call: &ToolCall| {
             let mut form: T = if call.name == T::NAME {
                 call.read()?

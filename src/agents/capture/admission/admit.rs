@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    CaptureError, Channel, Desk,
+    CaptureError, Captures, Channel,
     answer::{Response, Ruling, rule},
     intent::{Capture, Intent},
 };
@@ -17,13 +17,13 @@ use crate::{
     classify::{CLASSIFIER, title::title},
     inbox::{Answer, Item, Status},
     protocol::{Message, ResumeEntry, Role, RunInput, json},
-    run::{Brief, Follow, NewRun, Refusal},
+    run::{Follow, NewRun, Refusal, RunSpec},
     store::{Batch, Versioned, new_id},
     thread::Memory,
 };
 
-pub struct Admission<'a> {
-    desk: &'a Desk,
+pub struct Attempt<'a> {
+    captures: &'a Captures,
     submission: &'a Submission,
     input: &'a RunInput,
     user: &'a str,
@@ -32,10 +32,10 @@ pub struct Admission<'a> {
     run_id: String,
 }
 
-impl<'a> Admission<'a> {
-    pub fn new(desk: &'a Desk, submission: &'a Submission, input: &'a RunInput) -> Self {
+impl<'a> Attempt<'a> {
+    pub fn new(captures: &'a Captures, submission: &'a Submission, input: &'a RunInput) -> Self {
         Self {
-            desk,
+            captures,
             submission,
             input,
             user: &submission.user,
@@ -48,12 +48,12 @@ impl<'a> Admission<'a> {
     pub async fn recognise(&mut self) -> Result<Option<Follow>, CaptureError> {
         for claim in self.submission.claims() {
             let Some(receipt) =
-                self.receipts.check(&self.desk.engine.store, self.user, claim).await?
+                self.receipts.check(&self.captures.engine.store, self.user, claim).await?
             else {
                 continue;
             };
             let item = self
-                .desk
+                .captures
                 .inbox
                 .get(self.user, receipt.subject.as_deref().unwrap_or_default())
                 .await?;
@@ -64,7 +64,7 @@ impl<'a> Admission<'a> {
                         && item.last_answer.as_ref().is_some_and(has_failed)
                 }
                 None if receipt.subject.is_none() => false,
-                None if self.desk.engine.was_deleted(self.user, &receipt).await? => {
+                None if self.captures.engine.was_deleted(self.user, &receipt).await? => {
                     return Err(Refusal::Gone.into());
                 }
                 None => true,
@@ -85,17 +85,17 @@ impl<'a> Admission<'a> {
     ) -> Result<Follow, CaptureError> {
         // Each answer is a commit of its own, so a bad one must be found before any is made.
         for response in answers.iter().skip(1) {
-            if let Some(item) = self.desk.locate(self.user, &response.target).await? {
-                rule(&item, response, &self.desk.inbox.buckets)?;
+            if let Some(item) = self.captures.locate(self.user, &response.target).await? {
+                rule(&item, response, &self.captures.inbox.buckets)?;
             }
         }
         let last = if capture.is_none() { answers.pop() } else { None };
         let mut alongside = Vec::new();
         let quiet_input = RunInput { run_id: self.input.run_id.clone(), ..RunInput::default() };
         for response in &answers {
-            if self.desk.locate(self.user, &response.target).await?.is_some() {
+            if self.captures.locate(self.user, &response.target).await?.is_some() {
                 alongside.extend(
-                    Admission::new(self.desk, self.submission, &quiet_input)
+                    Attempt::new(self.captures, self.submission, &quiet_input)
                         .answer(response, Vec::new())
                         .await?
                         .1,
@@ -115,11 +115,11 @@ impl<'a> Admission<'a> {
         alongside: Vec<String>,
     ) -> Result<Follow, CaptureError> {
         if let Some(claim) =
-            self.desk.same_text(self.submission, self.input.dialect(), &capture.text)
+            self.captures.same_text(self.submission, self.input.dialect(), &capture.text)
             && let Some(receipt) =
-                self.receipts.check(&self.desk.engine.store, self.user, claim).await?
+                self.receipts.check(&self.captures.engine.store, self.user, claim).await?
         {
-            match self.desk.inbox.get(self.user, &receipt.subject.unwrap_or_default()).await? {
+            match self.captures.inbox.get(self.user, &receipt.subject.unwrap_or_default()).await? {
                 Some(item) => return self.rejoin(&receipt.run_id, Some(&item)).await,
                 None => self.receipts.disregard_last(),
             }
@@ -138,11 +138,11 @@ impl<'a> Admission<'a> {
         response: &Response,
         mut alongside: Vec<String>,
     ) -> Result<(Follow, Option<String>), CaptureError> {
-        let item = self.desk.locate(self.user, &response.target).await?;
+        let item = self.captures.locate(self.user, &response.target).await?;
         let item_id = item.as_ref().map(|item| item.id.clone());
         alongside.retain(|other| Some(other) != item_id.as_ref());
         let ruling = item.as_ref().map_or(Ok(Ruling::NoQuestion), |item| {
-            rule(item, response, &self.desk.inbox.buckets)
+            rule(item, response, &self.captures.inbox.buckets)
         })?;
         let follow = match (&item, ruling, response.channel) {
             (_, Ruling::NoQuestion, Channel::Respond | Channel::FollowUp) => {
@@ -177,7 +177,7 @@ impl<'a> Admission<'a> {
         alongside: Vec<String>,
     ) -> Result<Follow, CaptureError> {
         let mut writes = Batch::default();
-        self.desk.inbox.close_question(self.user, &item, &mut writes).await?;
+        self.captures.inbox.close_question(self.user, &item, &mut writes).await?;
         if let Some(text) = response.words.text() {
             item.note_answer(text, response.message_id.as_deref());
         }
@@ -212,7 +212,7 @@ impl<'a> Admission<'a> {
 
     /// Follows an earlier run or, if its journal has expired, a new one that reports the item.
     async fn rejoin(&self, run_id: &str, item: Option<&Item>) -> Result<Follow, CaptureError> {
-        let engine = &self.desk.engine;
+        let engine = &self.captures.engine;
         if engine.find(self.user, run_id).await?.is_none() {
             return self.start(Job::Report, item, Vec::new(), Batch::default()).await;
         }
@@ -237,7 +237,7 @@ impl<'a> Admission<'a> {
         alongside: Vec<String>,
         mut writes: Batch,
     ) -> Result<Follow, CaptureError> {
-        let (engine, input) = (&self.desk.engine, self.input);
+        let (engine, input) = (&self.captures.engine, self.input);
         let item_id = item.map(|item| item.id.clone());
         self.receipts.record(
             &mut writes,
@@ -246,7 +246,7 @@ impl<'a> Admission<'a> {
             engine.settings.retention,
         );
         let own = item.map(messages_of).unwrap_or_default();
-        let brief = Brief {
+        let spec = RunSpec {
             run_id: self.run_id.clone(),
             history: merged(&input.messages, &own),
             state: input.state.clone(),
@@ -258,7 +258,7 @@ impl<'a> Admission<'a> {
                 Memory::Nothing
             },
             task: json::to_raw(&Task { job, item_id: item_id.clone(), alongside }),
-            ..Brief::default()
+            ..RunSpec::default()
         };
         let thread_id = item
             .filter(|_| input.thread_id.is_empty())
@@ -269,7 +269,7 @@ impl<'a> Admission<'a> {
             client_run_id: input.run_id.clone(),
             subject: item_id,
             dialect: input.dialect(),
-            brief,
+            spec,
             writes,
         };
         engine.start(self.user, run).await?;

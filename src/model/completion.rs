@@ -6,7 +6,7 @@ use serde_json::Value;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Chunk {
+pub struct Completion {
     pub error: Value,
     pub usage: Value,
     pub choices: Option<Vec<Choice>>,

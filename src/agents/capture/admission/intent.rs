@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    CaptureError, Channel, Desk, Target,
+    CaptureError, Captures, Channel, Target,
     answer::{Response, Words},
 };
 use crate::{
@@ -24,7 +24,7 @@ pub struct Capture {
     pub text: String,
 }
 
-impl Desk {
+impl Captures {
     pub(super) async fn intent(
         &self,
         user: &str,

@@ -1,4 +1,4 @@
-//! Mending one event's fields, where the meaning is plain and a client's schema would refuse them.
+//! Repairing one event's fields, where the meaning is plain and a client's schema would refuse them.
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -16,7 +16,7 @@ pub const LARGEST_SAFE_INTEGER: u64 = (1 << 53) - 1;
 type Fields = Map<String, Value>;
 
 /// Returns the kinds of fault that it found.
-pub fn mend(event: &mut Fields) -> Vec<&'static str> {
+pub fn repair(event: &mut Fields) -> Vec<&'static str> {
     let mut faults = Vec::new();
     let kind = event.get("type").and_then(Value::as_str).unwrap_or_default().to_owned();
     let mut had_nulls = drop_nulls(event);
@@ -147,7 +147,7 @@ fn mend_result(event: &mut Fields) -> bool {
 fn mend_messages(messages: &mut Vec<Value>) -> bool {
     let sound =
         messages.iter().filter_map(|message| Message::deserialize(message).ok()?.well_formed());
-    let mended: Vec<Value> =
+    let repaired: Vec<Value> =
         sound.filter_map(|message| serde_json::to_value(message).ok()).collect();
-    std::mem::replace(messages, mended) != *messages
+    std::mem::replace(messages, repaired) != *messages
 }

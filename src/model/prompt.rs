@@ -14,7 +14,7 @@ const RECAP: &str = "\n\nThe start of the conversation is left out. It went, in 
 const RECAP_CHARS: usize = 200;
 const CUT: &str = "\n[The rest is left out.]";
 
-pub struct History {
+pub struct Prompt {
     instructions: String,
     /// A line for each message that was left out.
     recap: Vec<String>,
@@ -23,7 +23,7 @@ pub struct History {
     calls_made: usize,
 }
 
-impl History {
+impl Prompt {
     pub(super) fn new(instructions: &str) -> Self {
         let messages = vec![json!({"role": "system", "content": instructions})];
         Self { instructions: instructions.to_owned(), recap: Vec::new(), messages, calls_made: 0 }

@@ -1,4 +1,4 @@
-//! The front desk: works out what a request means, and admits it exactly once.
+//! Works out what a request means, and admits it exactly once.
 
 mod admit;
 mod answer;
@@ -13,16 +13,16 @@ pub use answer::{Channel, Target};
 
 use super::Settings;
 use crate::{
-    admit::{Claim, Submission},
+    admit::{ReceiptKey, Submission},
     inbox::{Inbox, UnknownBucket},
     protocol::{Dialect, ResumeStatus, RunInput},
     run::{Engine, Follow, Refusal},
     store::{MayConflict, StoreError, new_id, retry_on_conflict},
 };
-use admit::Admission;
+use admit::Attempt;
 use answer::Words;
 
-pub struct Desk {
+pub struct Captures {
     engine: Arc<Engine>,
     inbox: Inbox,
     settings: Settings,
@@ -56,7 +56,7 @@ impl MayConflict for CaptureError {
     }
 }
 
-impl Desk {
+impl Captures {
     pub fn new(engine: Arc<Engine>, inbox: Inbox, settings: Settings) -> Self {
         Self { engine, inbox, settings }
     }
@@ -68,7 +68,7 @@ impl Desk {
         input: &RunInput,
     ) -> Result<Follow, CaptureError> {
         retry_on_conflict(|| async {
-            let mut admission = Admission::new(self, submission, input);
+            let mut admission = Attempt::new(self, submission, input);
             if let Some(follow) = admission.recognise().await? {
                 return Ok(follow);
             }
@@ -92,7 +92,7 @@ impl Desk {
         }
         let input = RunInput { run_id: new_id(), ..RunInput::default() };
         retry_on_conflict(|| async {
-            let mut admission = Admission::new(self, submission, &input);
+            let mut admission = Attempt::new(self, submission, &input);
             if let Some(follow) = admission.recognise().await? {
                 return Ok(follow);
             }
@@ -110,10 +110,15 @@ impl Desk {
     }
 
     /// The mobile app retries with new ids, so only its text shows that a request is a retry.
-    fn same_text(&self, submission: &Submission, dialect: Dialect, text: &str) -> Option<Claim> {
+    fn same_text(
+        &self,
+        submission: &Submission,
+        dialect: Dialect,
+        text: &str,
+    ) -> Option<ReceiptKey> {
         let window = self.settings.retry_window;
         let applies =
             dialect == Dialect::Legacy && submission.idempotency_key.is_none() && !window.is_zero();
-        applies.then(|| Claim::same_text(text, window))
+        applies.then(|| ReceiptKey::same_text(text, window))
     }
 }

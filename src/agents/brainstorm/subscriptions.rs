@@ -20,7 +20,7 @@ const MAX_SESSIONS: usize = 200;
 /// How many of the most recently changed sessions are looked at each time.
 const RECENT: u32 = 50;
 
-pub struct Feed {
+pub struct Subscriptions {
     sessions: Sessions,
     user: String,
     /// By a session's id and its subject.
@@ -39,7 +39,7 @@ struct Everything {
     next_look: Instant,
 }
 
-impl Feed {
+impl Subscriptions {
     pub fn new(sessions: Sessions, user: String) -> Self {
         Self { sessions, user, streams: StreamMap::new(), everything: None }
     }

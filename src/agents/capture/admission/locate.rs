@@ -1,6 +1,6 @@
 //! Finding the item that an answer is for.
 
-use super::{Desk, Target};
+use super::{Captures, Target};
 use crate::{
     agents::capture::AGENT,
     inbox::Item,
@@ -8,7 +8,7 @@ use crate::{
     store::{StoreError, Versioned},
 };
 
-impl Desk {
+impl Captures {
     pub(super) async fn locate(
         &self,
         user: &str,

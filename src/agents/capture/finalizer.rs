@@ -14,7 +14,7 @@ use super::{
 use crate::{
     classify::{CLASSIFIER, Guess, Judgement, Opinion},
     inbox::{Buckets, Classification, Delegation, Exchange, Item, Status},
-    run::{Ending, Failure, Halt, Run, Settlement, Verdict},
+    run::{Ending, Failure, Finalizer, Halt, Run, Verdict},
     store::{Batch, Store, StoreError, Versioned, new_id},
 };
 
@@ -52,13 +52,13 @@ pub enum Finding {
     Nothing,
 }
 
-pub struct CaptureSettlement {
+pub struct CaptureFinalizer {
     pub rules: Arc<Rules>,
     pub finding: Finding,
 }
 
 #[async_trait]
-impl Settlement for CaptureSettlement {
+impl Finalizer for CaptureFinalizer {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         let task: Task = run.task()?;
         let mut item = self.rules.item(run, &task).await?;
@@ -100,7 +100,7 @@ impl Settlement for CaptureSettlement {
     }
 }
 
-impl CaptureSettlement {
+impl CaptureFinalizer {
     /// Takes the item out of `processing`. Returns a verdict if the item's new state does not imply it.
     fn decide(&self, run: &Run, job: Job, item: &mut Item) -> Option<Verdict> {
         let is_answer = job != Job::Classify;

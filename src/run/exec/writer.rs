@@ -21,7 +21,7 @@ const LONGEST_DELAY: Duration = Duration::from_secs(1);
 /// Runs write on a common beat, so that a store can commit them together.
 const BEAT_MILLISECONDS: u128 = 50;
 
-pub struct Scribe<'a> {
+pub struct RunWriter<'a> {
     pub store: &'a Store,
     pub run: &'a Run,
     pub record: Versioned<RunRecord>,
@@ -41,7 +41,7 @@ impl From<StoreError> for WriteError {
     }
 }
 
-impl<'a> Scribe<'a> {
+impl<'a> RunWriter<'a> {
     pub fn new(store: &'a Store, run: &'a Run, record: Versioned<RunRecord>) -> Self {
         Self { store, run, record }
     }
