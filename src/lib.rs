@@ -8,6 +8,7 @@ mod agents;
 mod auth;
 mod classify;
 mod cli;
+mod clock;
 mod config;
 mod console;
 mod eval;

@@ -2,9 +2,17 @@
 
 use std::{error::Error, time::Duration};
 
+use async_trait::async_trait;
+use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
-use reqwest::{Client, ClientBuilder, redirect::Policy};
+use reqwest::{
+    Client, ClientBuilder, Response,
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
+    redirect::Policy,
+};
 use url::{Host, Url};
+
+use crate::telemetry;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -14,6 +22,48 @@ const IDLE_CONNECTIONS: usize = 128;
 /// Under the five seconds after which uvicorn and Node close theirs, since a request that meets
 /// the close cannot be sent again.
 const IDLE_TIME: Duration = Duration::from_secs(4);
+
+/// A server that takes JSON and answers with an event stream: a model, or a remote agent.
+#[async_trait]
+pub trait Endpoint: Send + Sync {
+    async fn post(&self, headers: HeaderMap, json: Bytes) -> Result<Response, NoReply>;
+}
+
+pub struct NoReply {
+    pub cause: String,
+    /// False if there was never a connection, so the server cannot have acted.
+    pub may_have_arrived: bool,
+}
+
+/// How endpoints are reached: by [`over_http`], or in a simulation with no socket.
+pub type Connect<'a> = &'a dyn Fn(Url) -> reqwest::Result<Box<dyn Endpoint>>;
+
+pub fn over_http(url: Url) -> reqwest::Result<Box<dyn Endpoint>> {
+    Ok(Box::new(HttpEndpoint { client: client_for(&url).build()?, url }))
+}
+
+struct HttpEndpoint {
+    client: Client,
+    url: Url,
+}
+
+#[async_trait]
+impl Endpoint for HttpEndpoint {
+    async fn post(&self, headers: HeaderMap, json: Bytes) -> Result<Response, NoReply> {
+        // The stream is asked for by name, since some servers answer `*/*` with protobuf.
+        let request =
+            self.client.post(self.url.clone()).headers(headers).headers(telemetry::trace_headers());
+        let request = request.headers(HeaderMap::from_iter([
+            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
+            (ACCEPT, HeaderValue::from_static("text/event-stream")),
+        ]));
+        request
+            .body(json)
+            .send()
+            .await
+            .map_err(|error| NoReply { may_have_arrived: !error.is_connect(), cause: cause(error) })
+    }
+}
 
 /// Follows no redirect, since that could carry a key to an address that nobody configured.
 pub fn client_for(url: &Url) -> ClientBuilder {

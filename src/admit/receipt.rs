@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    clock,
     run::Refusal,
     store::{Batch, Document, Index, Store, Versioned, digest, time_key},
 };
@@ -78,7 +79,7 @@ impl Receipts {
         let stored = store.get::<Receipt>(user, &claim.key).await?;
         let current = stored
             .as_deref()
-            .filter(|receipt| receipt.expires_at.is_none_or(|time| time > Timestamp::now()))
+            .filter(|receipt| receipt.expires_at.is_none_or(|time| time > clock::now()))
             .cloned();
         if current.as_ref().is_some_and(|receipt| receipt.fingerprint != claim.fingerprint) {
             return Err(Refusal::KeyReused);
@@ -109,8 +110,7 @@ impl Receipts {
                 fingerprint: claim.fingerprint.clone(),
                 run_id: run_id.to_owned(),
                 subject: subject.map(str::to_owned),
-                expires_at: lifetime
-                    .and_then(|lifetime| Timestamp::now().checked_add(lifetime).ok()),
+                expires_at: lifetime.and_then(|lifetime| clock::now().checked_add(lifetime).ok()),
             };
             batch.save(stored.clone(), receipt);
         }

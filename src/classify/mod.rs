@@ -15,8 +15,7 @@ pub use model::ModelClassifier;
 
 use crate::{
     inbox::{Correction, Item},
-    model::ModelError,
-    run::Run,
+    model::{ModelError, Output},
 };
 
 /// Where the encoder comes from, unless a mirror is configured.
@@ -45,7 +44,7 @@ pub trait Classifier: Send + Sync {
     /// Judges the item's text, with any answers that it has, and emits its tool call.
     async fn classify(
         &self,
-        run: &Run,
+        output: &dyn Output,
         item: &Item,
         corrections: &[Correction],
     ) -> Result<Opinion, ModelError>;

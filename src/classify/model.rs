@@ -10,8 +10,7 @@ use super::{
 };
 use crate::{
     inbox::{Bucket, Buckets, Correction, Item},
-    model::{Conversation, Decision, Manner, Model, ModelError, Tool, ToolCall},
-    run::Run,
+    model::{Conversation, Decision, Manner, Model, ModelError, Output, Tool, ToolCall},
     text::shorten,
 };
 
@@ -42,7 +41,7 @@ impl Classifier for ModelClassifier {
 
     async fn classify(
         &self,
-        run: &Run,
+        output: &dyn Output,
         item: &Item,
         corrections: &[Correction],
     ) -> Result<Opinion, ModelError> {
@@ -60,7 +59,7 @@ impl Classifier for ModelClassifier {
             }
         }
         let decision = conversation
-            .decide(&self.model, run, ROUNDS, &|call: &ToolCall| self.validate(call, item))
+            .decide(&self.model, output, ROUNDS, &|call: &ToolCall| self.validate(call, item))
             .await?;
         Ok(match decision {
             Decision::Call { call_id, value } => {

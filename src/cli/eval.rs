@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Args;
 
 use super::say;
-use crate::{config::Config, eval, files, gateway, progress};
+use crate::{config::Config, eval, files, gateway, outbound, progress};
 
 #[derive(Args)]
 pub struct EvalArguments {
@@ -26,7 +26,7 @@ pub async fn eval(
         .map_err(Into::into)
         .and_then(|text| eval::read_cases(&text, &config.buckets));
     let cases = cases.with_context(|| format!("cannot read {}", file.display()))?;
-    let (_, classifier) = gateway::classifier(config)?;
+    let (_, classifier) = gateway::classifier(config, &outbound::over_http)?;
     classifier.warm_up().await;
     if let Some(used) = classifier.features() {
         say(format_args!(

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
 
-use crate::{config::Config, gateway::Gateway};
+use crate::{config::Config, gateway::Gateway, outbound};
 
 /// Room for the phones that all reconnect after a restart.
 const BACKLOG: u32 = 4096;
@@ -27,7 +27,7 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
         listener.local_addr()?,
         metrics.as_ref().map(TcpListener::local_addr).transpose()?,
     );
-    let gateway = Gateway::assemble(config, store)?;
+    let gateway = Gateway::assemble(config, store, &outbound::over_http)?;
     // Nobody may be reading, which is no reason to stop.
     let _ = io::stdout().write_all(welcome.as_bytes());
     gateway.serve(listener, metrics, shutdown).await;

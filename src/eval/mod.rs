@@ -11,7 +11,7 @@ pub use report::Report;
 use crate::{
     classify::{Classifier, Judgement},
     inbox::Item,
-    run::Run,
+    model::Discard,
 };
 
 const JUNK: &str = "Junk";
@@ -37,9 +37,9 @@ pub async fn evaluate(
 ) -> Report {
     let mut trials = Vec::with_capacity(cases.len());
     for Case { text, labels } in cases {
-        let (run, item) = (Run::default(), Item::captured(&text, "", "", ""));
+        let item = Item::captured(&text, "", "", "");
         let began = Instant::now();
-        let opinion = tokio::time::timeout(deadline, classifier.classify(&run, &item, &[]))
+        let opinion = tokio::time::timeout(deadline, classifier.classify(&Discard, &item, &[]))
             .await
             .ok()
             .and_then(Result::ok);

@@ -21,6 +21,7 @@ use crate::{
     inbox::Inbox,
     model::Model,
     notify::webhook::Webhook,
+    outbound::Connect,
     run::{Agent, Engine},
     store::Store,
     switchboard::Switchboard,
@@ -39,9 +40,10 @@ pub struct Gateway {
 type Classifying = (Option<Arc<Model>>, Arc<dyn Classifier>);
 
 /// The configured model and its classifier, or else the embedded one, which may start a download.
-pub fn classifier(config: &Config) -> anyhow::Result<Classifying> {
+pub fn classifier(config: &Config, connect: Connect) -> anyhow::Result<Classifying> {
     let Config { model, buckets, capture, encoder, .. } = config;
-    let model = model.clone().map(Model::new).transpose()?.map(Arc::new);
+    let model =
+        model.clone().map(|settings| Model::new(settings, connect)).transpose()?.map(Arc::new);
     let classifier: Arc<dyn Classifier> = match &model {
         Some(model) => {
             Arc::new(ModelClassifier::new(model.clone(), buckets.clone(), capture.threshold))
@@ -56,14 +58,14 @@ pub fn classifier(config: &Config) -> anyhow::Result<Classifying> {
 }
 
 impl Gateway {
-    pub fn assemble(config: Config, store: Store) -> anyhow::Result<Self> {
-        let (model, classifier) = classifier(&config)?;
+    pub fn assemble(config: Config, store: Store, connect: Connect) -> anyhow::Result<Self> {
+        let (model, classifier) = classifier(&config, connect)?;
         let Config { agents, brainstorm, buckets, capture, runs, http, webhook, .. } = config;
         let webhook =
             webhook.map(|settings| Webhook::new(store.clone(), settings, &runs)).transpose()?;
         let mut all: Vec<Arc<dyn Agent>> = Vec::new();
         for settings in agents {
-            all.push(Arc::new(RemoteAgent::new(settings)?));
+            all.push(Arc::new(RemoteAgent::new(settings, connect)?));
         }
         let is_handed_to =
             |agent: &&Arc<dyn Agent>| capture.handoffs.iter().any(|name| name == agent.name());

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Item;
-use crate::store::{Batch, Document, Index, Query, Store, StoreError, Versioned, time_key};
+use crate::{
+    clock,
+    store::{Batch, Document, Index, Query, Store, StoreError, Versioned, time_key},
+};
 
 /// Enough to tell what a capture is about. Every new capture reads its user's corrections.
 const TEXT_CHARS: usize = 500;
@@ -38,7 +41,7 @@ impl Correction {
             item_id: item.id.clone(),
             text,
             bucket: bucket.to_owned(),
-            made_at: Timestamp::now(),
+            made_at: clock::now(),
         });
     }
 

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Correction, Delegation, bucket};
-use crate::store::{Batch, Document, Index, Tag, digest, new_id, time_key};
+use crate::{
+    clock,
+    store::{Batch, Document, Index, Tag, digest, new_id, time_key},
+};
 
 /// What the old backend recorded for a bucket that the user chose, which the mobile app shows.
 const USER_CONFIDENCE: f64 = 0.85;
@@ -112,7 +115,7 @@ impl Item {
     pub(super) const ORIGIN: Tag = Tag::Third;
 
     pub fn captured(text: &str, thread_id: &str, message_id: &str, run_id: &str) -> Self {
-        let now = Timestamp::now();
+        let now = clock::now();
         Self {
             id: new_id(),
             raw_text: text.to_owned(),
@@ -155,7 +158,7 @@ impl Item {
 
     pub fn set_status(&mut self, status: Status) {
         self.status = status;
-        self.updated_at = Timestamp::now();
+        self.updated_at = clock::now();
     }
 
     pub fn ask(&mut self, exchange: Exchange) {
@@ -169,7 +172,7 @@ impl Item {
         {
             exchange.answer = Some(text.to_owned());
             exchange.answer_message_id = Some(message_id.map_or_else(new_id, str::to_owned));
-            exchange.answered_at = Some(Timestamp::now());
+            exchange.answered_at = Some(clock::now());
         }
     }
 
@@ -191,7 +194,7 @@ impl Item {
             all_scores,
             classified_by: USER.to_owned(),
             agent_chain,
-            classified_at: Timestamp::now(),
+            classified_at: clock::now(),
         });
         self.set_status(Status::Classified);
     }

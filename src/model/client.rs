@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
-use reqwest::{
-    Client, Response,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
-};
+use reqwest::{Response, header::HeaderMap};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
-use url::Url;
 
 use super::{
     KeyHeader, ModelError, Settings, Tool, endpoint, rejection, reply::Reply, voice::Voice,
 };
-use crate::{outbound, protocol::sse, telemetry};
+use crate::{
+    outbound::{self, Connect, Endpoint},
+    protocol::sse,
+};
 
 /// A server that wants a longer wait than this is not tried again.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -25,8 +25,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const USAGE_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Model {
-    http: Client,
-    url: Url,
+    server: Box<dyn Endpoint>,
+    headers: HeaderMap,
     /// What every request holds.
     fields: Map<String, Value>,
     pub(super) settings: Settings,
@@ -43,8 +43,17 @@ struct Request<'a> {
 }
 
 impl Model {
-    pub fn new(settings: Settings) -> reqwest::Result<Self> {
-        let http = outbound::client_for(&settings.url).build()?;
+    pub fn new(settings: Settings, connect: Connect) -> anyhow::Result<Self> {
+        let url = endpoint::completions_url(&settings.url);
+        let mut headers = HeaderMap::new();
+        if let Some(key) = settings.key.as_ref().map(ExposeSecret::expose_secret) {
+            let (name, value) =
+                match settings.key_header.unwrap_or_else(|| KeyHeader::usual_for(&url)) {
+                    KeyHeader::Authorization => ("authorization", format!("Bearer {key}")),
+                    KeyHeader::ApiKey => ("api-key", key.to_owned()),
+                };
+            headers.insert(name, value.parse().context("model.key cannot be sent in a header")?);
+        }
         let usual = [
             ("model", json!(settings.name)),
             ("stream", json!(true)),
@@ -57,7 +66,7 @@ impl Model {
             .collect();
         // TOML has no null, and some servers refuse the field.
         fields.retain(|name, value| name != "stream_options" || *value != false);
-        Ok(Self { http, fields, url: endpoint::completions_url(&settings.url), settings })
+        Ok(Self { server: connect(url)?, headers, fields, settings })
     }
 
     /// How much text one request may hold.
@@ -101,26 +110,9 @@ impl Model {
     }
 
     async fn send(&self, body: bytes::Bytes) -> Result<Response, ModelError> {
-        let mut request = self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
-        if let Some(key) = &self.settings.key {
-            request =
-                match self.settings.key_header.unwrap_or_else(|| KeyHeader::usual_for(&self.url)) {
-                    KeyHeader::Authorization => {
-                        request.header(AUTHORIZATION, format!("Bearer {}", key.expose_secret()))
-                    }
-                    KeyHeader::ApiKey => request.header("api-key", key.expose_secret()),
-                };
-        }
-        let sent = timeout(
-            self.settings.silence,
-            request
-                .headers(telemetry::trace_headers())
-                .header(ACCEPT, "text/event-stream")
-                .body(body)
-                .send(),
-        );
+        let sent = timeout(self.settings.silence, self.server.post(self.headers.clone(), body));
         let response = sent.await.map_err(|_| ModelError::Silent)?.map_err(|error| {
-            tracing::warn!(cause = outbound::cause(error), "could not reach the model");
+            tracing::warn!(cause = error.cause, "could not reach the model");
             ModelError::Unreachable
         })?;
         if response.status().is_success() {

@@ -1,7 +1,7 @@
 //! The one loop over model calls and tools.
 
 use super::{
-    Model, ModelError,
+    Model, ModelError, Output,
     prompt::Prompt,
     reply::{Finish, Reply},
     tool::{Handled, Tool, Toolbox},
@@ -9,7 +9,6 @@ use super::{
 };
 use crate::{
     protocol::{Event, Usage},
-    run::Run,
     telemetry::METRICS,
 };
 
@@ -56,14 +55,14 @@ impl<'a> Conversation<'a> {
     pub async fn decide<T: Send>(
         &mut self,
         model: &Model,
-        run: &Run,
+        output: &dyn Output,
         rounds: usize,
         toolbox: &impl Toolbox<T>,
     ) -> Result<Decision<T>, ModelError> {
         let mut ended_on_calls = false;
         for round in 0..rounds {
-            let message_id = run.new_id();
-            let reply = self.reply(model, run, &message_id).await?;
+            let message_id = output.new_id();
+            let reply = self.reply(model, output, &message_id).await?;
             ended_on_calls = !reply.calls.is_empty();
             match (reply.finish, reply.prose(), self.manner) {
                 (Some(Finish::Refused), ..) => return Err(ModelError::Refused),
@@ -79,7 +78,8 @@ impl<'a> Conversation<'a> {
                 (_, "", _) => continue,
                 (_, prose, _) => return Ok(Decision::Prose(prose.to_owned())),
             }
-            if let Some((call_id, value)) = self.take_calls(run, &message_id, reply, toolbox).await
+            if let Some((call_id, value)) =
+                self.take_calls(output, &message_id, reply, toolbox).await
             {
                 return Ok(Decision::Call { call_id, value });
             }
@@ -95,13 +95,13 @@ impl<'a> Conversation<'a> {
     async fn reply(
         &mut self,
         model: &Model,
-        run: &Run,
+        output: &dyn Output,
         message_id: &str,
     ) -> Result<Reply, ModelError> {
         let mut room = model.settings.context_bytes;
         loop {
-            let mut voice =
-                (self.manner == Manner::Aloud).then(|| Voice::new(run, self.speaker, message_id));
+            let mut voice = (self.manner == Manner::Aloud)
+                .then(|| Voice::new(output, self.speaker, message_id));
             // A form filled in from part of its material would be invented, so that is never cut.
             let must_call = self.manner == Manner::Silent;
             if !must_call {
@@ -114,7 +114,7 @@ impl<'a> Conversation<'a> {
                 Err(ModelError::TooLong) if !must_call && self.prompt.can_shrink(room) => {
                     room = room.min(self.prompt.bytes()) / 2
                 }
-                result => return result.inspect(|reply| self.count_tokens(model, run, reply)),
+                result => return result.inspect(|reply| self.count_tokens(model, output, reply)),
             }
         }
     }
@@ -122,7 +122,7 @@ impl<'a> Conversation<'a> {
     /// Announces every call, and answers all but the one that ends the loop.
     async fn take_calls<T: Send>(
         &mut self,
-        run: &Run,
+        output: &dyn Output,
         message_id: &str,
         mut reply: Reply,
         toolbox: &impl Toolbox<T>,
@@ -130,8 +130,10 @@ impl<'a> Conversation<'a> {
         let is_heard = self.manner != Manner::Silent;
         match (reply.prose(), self.manner) {
             ("", _) | (_, Manner::Aloud | Manner::Silent) => {}
-            (prose, Manner::TextAside) => run.emit(Event::text(message_id, self.speaker, prose)),
-            (prose, Manner::ReasoningAside) => run.emit(Event::reasoning(&run.new_id(), prose)),
+            (prose, Manner::TextAside) => output.emit(Event::text(message_id, self.speaker, prose)),
+            (prose, Manner::ReasoningAside) => {
+                output.emit(Event::reasoning(&output.new_id(), prose))
+            }
         }
         let (mut last, mut answered) = (None, Vec::new());
         for mut call in std::mem::take(&mut reply.calls) {
@@ -141,9 +143,9 @@ impl<'a> Conversation<'a> {
                 "{}".clone_into(&mut call.arguments);
             }
             // Servers reuse call ids from one reply to the next, so the stream gets our own.
-            let call_id = run.new_id();
+            let call_id = output.new_id();
             if is_heard {
-                run.emit(Event::tool_call(&call_id, message_id, &call.name, &call.arguments));
+                output.emit(Event::tool_call(&call_id, message_id, &call.name, &call.arguments));
             }
             let handled = match last {
                 _ if is_cut => Handled::Answer(CUT_OFF.to_owned()),
@@ -155,7 +157,7 @@ impl<'a> Conversation<'a> {
             match handled {
                 Handled::Last(value) => last = Some((call_id, value)),
                 Handled::Answer(result) => {
-                    run.emit(is_heard.then(|| Event::tool_result(&call_id, &result)));
+                    output.emit(is_heard.then(|| Event::tool_result(&call_id, &result)));
                     answered.push((call, result));
                 }
             }
@@ -164,7 +166,7 @@ impl<'a> Conversation<'a> {
         last
     }
 
-    fn count_tokens(&mut self, model: &Model, run: &Run, reply: &Reply) {
+    fn count_tokens(&mut self, model: &Model, output: &dyn Output, reply: &Reply) {
         let Some(tokens) = &reply.tokens else {
             self.tokens_spent += ((self.prompt.bytes() + reply.bytes) / 4) as u64;
             return;
@@ -175,7 +177,7 @@ impl<'a> Conversation<'a> {
             METRICS.model_tokens.get_or_create(&[("direction", direction)]).inc_by(count.into());
             self.tokens_spent += u64::from(count);
         }
-        run.add_usage(Usage {
+        output.add_usage(Usage {
             model: Some(model.settings.name.clone()),
             input_tokens: Some(tokens.prompt_tokens),
             output_tokens: Some(tokens.completion_tokens),

@@ -4,6 +4,7 @@ mod client;
 mod completion;
 mod conversation;
 mod endpoint;
+mod output;
 mod prompt;
 mod rejection;
 mod reply;
@@ -19,6 +20,7 @@ use url::Url;
 pub use client::Model;
 pub use conversation::{Conversation, Decision, Manner};
 pub use endpoint::KeyHeader;
+pub use output::{Discard, Output};
 pub use tool::{Handled, Tool, ToolCall, Toolbox};
 
 #[derive(Clone)]

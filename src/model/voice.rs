@@ -1,11 +1,11 @@
 //! Sending a model's words on as they come.
 
-use super::reply::Reply;
-use crate::{protocol::Event, run::Run};
+use super::{Output, reply::Reply};
+use crate::protocol::Event;
 
 /// Dropping it ends whatever it has open.
 pub struct Voice<'a> {
-    run: &'a Run,
+    output: &'a dyn Output,
     speaker: &'a str,
     message_id: &'a str,
     /// The id of the reasoning that is open.
@@ -15,8 +15,8 @@ pub struct Voice<'a> {
 }
 
 impl<'a> Voice<'a> {
-    pub fn new(run: &'a Run, speaker: &'a str, message_id: &'a str) -> Self {
-        Self { run, speaker, message_id, thinking: None, thought_bytes: 0, spoken_bytes: 0 }
+    pub fn new(output: &'a dyn Output, speaker: &'a str, message_id: &'a str) -> Self {
+        Self { output, speaker, message_id, thinking: None, thought_bytes: 0, spoken_bytes: 0 }
     }
 
     /// From then on the request cannot be tried again, since its words would be doubled.
@@ -29,14 +29,15 @@ impl<'a> Voice<'a> {
         let (thought, spoken) = reply.so_far();
         if let Some(delta) = thought.get(self.thought_bytes..).filter(|delta| !delta.is_empty()) {
             let skipped = if self.thinking.is_some() { 2 } else { 0 };
-            let id = self.thinking.get_or_insert_with(|| self.run.new_id());
-            self.run.emit(Event::reasoning(id, delta).into_iter().take(3).skip(skipped));
+            let id = self.thinking.get_or_insert_with(|| self.output.new_id());
+            self.output.emit(Event::reasoning(id, delta).into_iter().take(3).skip(skipped));
             self.thought_bytes = thought.len();
         }
         if let Some(delta) = spoken.get(self.spoken_bytes..).filter(|delta| !delta.is_empty()) {
             self.stop_thinking();
             let [start, content, _] = Event::text(self.message_id, self.speaker, delta);
-            self.run.emit((self.spoken_bytes == 0).then_some(start).into_iter().chain([content]));
+            self.output
+                .emit((self.spoken_bytes == 0).then_some(start).into_iter().chain([content]));
             self.spoken_bytes = spoken.len();
         }
     }
@@ -44,7 +45,7 @@ impl<'a> Voice<'a> {
     fn stop_thinking(&mut self) {
         if let Some(id) = self.thinking.take() {
             let [.., message_end, end] = Event::reasoning(&id, "");
-            self.run.emit([message_end, end]);
+            self.output.emit([message_end, end]);
         }
     }
 }
@@ -53,7 +54,7 @@ impl Drop for Voice<'_> {
     fn drop(&mut self) {
         self.stop_thinking();
         if self.spoken_bytes > 0 {
-            self.run.emit([Event::TextMessageEnd { message_id: self.message_id.to_owned() }]);
+            self.output.emit([Event::TextMessageEnd { message_id: self.message_id.to_owned() }]);
         }
     }
 }

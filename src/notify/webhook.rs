@@ -5,14 +5,13 @@ use std::time::Duration;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures_util::TryStreamExt;
 use hmac::{Hmac, KeyInit, Mac};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use sha2::Sha256;
 use url::Url;
 
 use super::Notice;
 use crate::{
-    outbound,
+    clock, outbound,
     question::Question,
     run::{self, unless_beaten},
     store::{Batch, Store, StoreError, Versioned, time_key},
@@ -69,7 +68,7 @@ impl Webhook {
         let mut added = self.store.watch(Notice::TOPIC);
         let mut pause = self.lease;
         loop {
-            let due = self.store.sweep::<Notice>(String::new()..time_key(Timestamp::now()));
+            let due = self.store.sweep::<Notice>(String::new()..time_key(clock::now()));
             let tried = due
                 .map_ok(|(user, notice)| self.try_once(user, notice))
                 .try_buffer_unordered(CONCURRENCY);
@@ -93,7 +92,7 @@ impl Webhook {
         mut notice: Versioned<Notice>,
     ) -> Result<(), StoreError> {
         let attempt = async {
-            (notice.tries, notice.due_at) = (notice.tries + 1, Timestamp::now() + self.lease);
+            (notice.tries, notice.due_at) = (notice.tries + 1, clock::now() + self.lease);
             let mut batch = Batch::default();
             batch.update(&notice);
             let version = self.store.commit(&user, batch).await?;
@@ -106,12 +105,12 @@ impl Webhook {
             let mut batch = Batch::default();
             if is_done {
                 batch.delete(&notice);
-            } else if notice.parked_at + self.retention < Timestamp::now() {
+            } else if notice.parked_at + self.retention < clock::now() {
                 tracing::error!(run = notice.run_id, "gave up on a webhook");
                 batch.delete(&notice);
             } else {
                 let pause = Duration::from_millis(250) * 2_u32.pow(notice.tries.min(16));
-                notice.due_at = Timestamp::now() + pause.min(LONGEST_PAUSE);
+                notice.due_at = clock::now() + pause.min(LONGEST_PAUSE);
                 batch.update(&notice);
             }
             self.store.commit(&user, batch).await.map(drop)
@@ -147,7 +146,7 @@ impl Webhook {
     }
 
     async fn send(&self, id: &str, body: String) -> bool {
-        let time = Timestamp::now().as_second();
+        let time = clock::now().as_second();
         let request = self
             .http
             .post(self.settings.url.clone())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
+    clock,
     notify::Notice,
     protocol::{Interrupt, ResumeStatus},
     run::Run,
@@ -68,7 +69,7 @@ impl Document for Question {
 }
 
 pub fn has_expired(interrupt: &Interrupt) -> bool {
-    expiry(interrupt).is_some_and(|time| time <= Timestamp::now())
+    expiry(interrupt).is_some_and(|time| time <= clock::now())
 }
 
 fn expiry(interrupt: &Interrupt) -> Option<Timestamp> {
@@ -91,7 +92,7 @@ impl Question {
             thread_id: run.thread_id.clone(),
             subject: run.subject.clone(),
             run_id: Some(run.id.clone()),
-            asked_at: Timestamp::now(),
+            asked_at: clock::now(),
             settled_at: None,
             answer: None,
         }
@@ -133,7 +134,7 @@ impl Question {
         batch: &mut Batch,
     ) -> Result<(), StoreError> {
         if run.settings.notes_parks && !asks.is_empty() {
-            let (questions, now) = (asks.iter().map(Self::id).collect(), Timestamp::now());
+            let (questions, now) = (asks.iter().map(Self::id).collect(), clock::now());
             batch.insert(&Notice {
                 run_id: run.id.clone(),
                 questions,
@@ -169,7 +170,7 @@ impl Question {
 
     /// Claims a question as part of `batch`. Of several who try at once, one commits.
     pub fn settle(mut question: Versioned<Self>, batch: &mut Batch) {
-        question.settled_at = Some(Timestamp::now());
+        question.settled_at = Some(clock::now());
         batch.update(&question);
     }
 

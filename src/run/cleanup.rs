@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -11,6 +10,7 @@ use super::{
 };
 use crate::{
     admit::Receipt,
+    clock,
     question::Question,
     store::{Batch, Document, Index, Query, StoreError, Versioned, retry_on_conflict, time_key},
     thread::{History, Thread},
@@ -125,7 +125,7 @@ impl Engine {
     }
 
     pub(super) async fn expire(&self) -> Result<(), StoreError> {
-        let now = Timestamp::now();
+        let now = clock::now();
         let runs = self
             .store
             .sweep::<RunRecord>(RunRecord::finished_before(now - self.settings.retention));

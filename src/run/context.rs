@@ -14,14 +14,13 @@ use super::{
     exec::pipeline::Pipeline, stream::feed::SharedFeed,
 };
 use crate::{
+    model::Output,
     protocol::{
         EchoFilter, Envelope, Event, Guard, Message, Repairs, Transcript, Unwanted, Usage, json,
     },
     store::{Batch, StoreError, retry_on_conflict},
 };
 
-/// The default is a rehearsal: it is not stored, and its events go nowhere.
-#[derive(Default)]
 pub struct Run {
     pub user: String,
     pub id: String,
@@ -72,7 +71,11 @@ impl Run {
             spec,
             pipeline: Mutex::new(Pipeline::new(guard, echo, transcript)),
             settings,
-            ..Self::default()
+            feed: Arc::default(),
+            interim: Mutex::default(),
+            has_interim: Notify::new(),
+            halt: watch::Sender::new(None),
+            ids_made: AtomicU32::new(0),
         }
     }
 
@@ -184,5 +187,19 @@ impl Run {
         let mut halts = self.halt.subscribe();
         let halt = halts.wait_for(Option::is_some).await;
         halt.ok().and_then(|halt| *halt).unwrap_or(Halt::Shutdown)
+    }
+}
+
+impl Output for Run {
+    fn new_id(&self) -> String {
+        self.new_id()
+    }
+
+    fn send(&self, events: &mut dyn Iterator<Item = Event>) {
+        self.emit(events);
+    }
+
+    fn add_usage(&self, usage: Usage) {
+        self.add_usage(usage);
     }
 }

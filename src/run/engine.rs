@@ -6,7 +6,6 @@ use std::{
     time::Duration,
 };
 
-use jiff::Timestamp;
 use tokio::{
     sync::{Notify, oneshot},
     time::timeout,
@@ -21,6 +20,7 @@ use super::{
     narrator::Narrator,
 };
 use crate::{
+    clock,
     protocol::{Dialect, EchoFilter, Message, Repairs},
     store::{Batch, Store, Versioned},
 };
@@ -103,7 +103,7 @@ impl Engine {
             is_narration: spec.is_narration,
             dispatched: None,
             repairs: Repairs::new(),
-            created_at: Timestamp::now(),
+            created_at: clock::now(),
             finished_at: None,
             usage: Vec::new(),
             outcome: None,

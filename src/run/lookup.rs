@@ -1,9 +1,8 @@
 //! Finding runs, and how far they have got.
 
-use jiff::Timestamp;
-
 use super::{Engine, EventId, RunRecord, stream::journal};
 use crate::{
+    clock,
     protocol::{Envelope, Transcript},
     store::{Page, Paging, Query, StoreError, Versioned},
     thread::Thread,
@@ -25,7 +24,7 @@ impl Engine {
 
     /// Neither deleted nor past keeping.
     fn is_kept(&self, record: &RunRecord) -> bool {
-        let oldest = Timestamp::now() - self.settings.retention;
+        let oldest = clock::now() - self.settings.retention;
         !record.deleted && record.finished_at.is_none_or(|time| time > oldest)
     }
 

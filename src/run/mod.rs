@@ -28,7 +28,7 @@ pub use record::{RunRecord, RunSpec, RunStatus};
 pub use refusal::{Objection, Refusal};
 pub use stream::{EventId, Follow, journal::Segment};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     /// How long a silent replica keeps its runs.
     pub lease: Duration,

@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::{TryStreamExt, future::join_all};
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::*;
+use crate::clock;
 
 /// Declares one test per case, with the attributes in brackets. `$open` gives an empty back end,
 /// and whatever must outlive it.
@@ -324,9 +324,9 @@ pub async fn large_values_round_trip_and_leave_nothing_behind(store: Store) {
     let with_one_value = record_count(&store).await;
 
     assert_eq!(write(&store, |batch| batch.insert(&large)).await, Err(StoreError::Conflict));
-    store.collect_garbage(Timestamp::now()).await.unwrap();
+    store.collect_garbage(clock::now()).await.unwrap();
     assert!(record_count(&store).await > with_one_value, "young parts may still be wanted");
-    store.collect_garbage(Timestamp::now() + Duration::from_secs(7200)).await.unwrap();
+    store.collect_garbage(clock::now() + Duration::from_secs(7200)).await.unwrap();
     assert_eq!(record_count(&store).await, with_one_value);
 
     let stored = read(&store, "a").await.unwrap();

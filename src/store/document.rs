@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Index, StoreError, backend::Record, spill::Spill};
+use crate::clock;
 
 pub trait Document: Serialize + DeserializeOwned + Send + Sync + 'static {
     const KIND: &'static str;
@@ -67,7 +68,7 @@ impl<T> DerefMut for Versioned<T> {
 
 /// A fresh id. Later ones sort later, which keeps inserts at the end of an index.
 pub fn new_id() -> String {
-    uuid::Uuid::now_v7().to_string()
+    clock::uuid().to_string()
 }
 
 /// A short, safe key for text from outside, which may be long or hold any character.

@@ -12,6 +12,7 @@ use super::{
     digest, time_key,
     write::new_version,
 };
+use crate::clock;
 
 /// Small enough that the several documents of a batch fit in one request, even when escaped.
 const INLINE_BYTES: usize = 96 * 1024;
@@ -40,7 +41,7 @@ impl Document for Spill {
     }
 
     fn index(&self) -> Index {
-        Index::default().sweep(Some(time_key(Timestamp::now())))
+        Index::default().sweep(Some(time_key(clock::now())))
     }
 }
 

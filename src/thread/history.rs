@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Thread;
 use crate::{
+    clock,
     protocol::{Message, Transcript},
     run::Run,
     store::{Batch, Document, Index, Store, StoreError, Tag, time_key},
@@ -126,7 +127,7 @@ async fn begin(
         subject: subject.to_owned(),
         thread_key,
         thread_subject,
-        created_at: Timestamp::now(),
+        created_at: clock::now(),
         ..History::default()
     })
 }

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 pub use history::{History, Memory};
 pub use threads::Threads;
 
-use crate::store::{Document, Index, Store, StoreError, Tag, Versioned, digest, new_id, time_key};
+use crate::{
+    clock,
+    store::{Document, Index, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
+};
 
 /// A thread belongs to one user and one agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,7 +35,7 @@ impl Thread {
             agent: agent.to_owned(),
             id: id.to_owned(),
             subject: new_id(),
-            created_at: Timestamp::now(),
+            created_at: clock::now(),
             last_run: None,
         }
     }

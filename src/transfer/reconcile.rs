@@ -5,6 +5,7 @@
 
 use crate::{
     agents::capture,
+    clock,
     inbox::{Buckets, Item, Status},
     question::Question,
     run::{RunRecord, RunSpec, RunStatus},
@@ -27,7 +28,7 @@ pub async fn reconcile(
         let is_wanted = open.as_ref().is_some_and(|open| open.id() == question.id());
         is_stored |= is_wanted;
         if question.settled_at.is_none() != is_wanted && !question.has_expired() {
-            question.settled_at = (!is_wanted).then(jiff::Timestamp::now);
+            question.settled_at = (!is_wanted).then(clock::now);
             batch.update(&question);
         }
     }

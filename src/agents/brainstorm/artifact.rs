@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::Session;
 use crate::{
-    markdown,
+    clock, markdown,
     protocol::Event,
     run::Run,
     store::{Batch, Document, Index, Store, StoreError, Tag, Versioned, new_id},
@@ -174,7 +174,7 @@ impl<'a> Draft<'a> {
                 id: new_id(),
                 path: path.clone(),
                 title: None,
-                created_at: Timestamp::now(),
+                created_at: clock::now(),
             });
             session.artifacts.len() - 1
         });

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Artifact, Content, Settings};
 use crate::{
+    clock,
     protocol::{Message, Role},
     run::{NewRun, Objection, Refusal, RunRecord},
     store::{Batch, Document, Index, Store, StoreError, Tag, Versioned, digest, time_key},
@@ -83,7 +84,7 @@ impl Session {
     const SUBJECT: Tag = Tag::Third;
 
     pub fn new(id: &str, agent: &str, subject: &str, topic: Option<String>) -> Self {
-        let now = Timestamp::now();
+        let now = clock::now();
         Self {
             id: id.to_owned(),
             agent: agent.to_owned(),
@@ -179,7 +180,7 @@ impl Session {
             self.turns.push(Turn {
                 run_id: run_id.to_owned(),
                 agent: agent.to_owned(),
-                at: Timestamp::now(),
+                at: clock::now(),
                 after,
             });
         }
@@ -197,7 +198,7 @@ impl Session {
     }
 
     pub fn save(mut self, user: &str, read: Option<Versioned<Self>>, batch: &mut Batch) {
-        self.updated_at = Timestamp::now();
+        self.updated_at = clock::now();
         batch.save(read, self).announce(&Self::topic_for(user));
     }
 

@@ -12,6 +12,7 @@ use super::{
     updates::{FeedItem, SLOWEST_POLL, Start},
 };
 use crate::{
+    clock,
     run::{Objection, Refusal},
     store::{Query, StoreError, Versioned, Watch},
 };
@@ -65,7 +66,7 @@ impl Subscriptions {
         let after = since.and_then(|since| session.sequence_in(since));
         let expired = (since.is_some() && after.is_none())
             .then(|| FeedItem::BackfillExpired { workflow_id: Some(session.id.clone()) });
-        self.follow(session, after.map_or(Start::At(Timestamp::now()), Start::After)).await?;
+        self.follow(session, after.map_or(Start::At(clock::now()), Start::After)).await?;
         Ok(expired)
     }
 
@@ -81,7 +82,7 @@ impl Subscriptions {
     pub fn subscribe_all(&mut self) {
         let changes = self.sessions.engine.store.watch(&Session::topic_for(&self.user));
         self.everything = Some(Everything {
-            since: Timestamp::now(),
+            since: clock::now(),
             seen: self.streams.keys().map(|(_, subject)| subject.clone()).collect(),
             dropped: HashSet::new(),
             changes,

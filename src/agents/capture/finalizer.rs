@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use jiff::Timestamp;
 
 use super::{
     ORCHESTRATOR,
@@ -13,6 +12,7 @@ use super::{
 };
 use crate::{
     classify::{CLASSIFIER, Guess, Judgement, Opinion},
+    clock,
     inbox::{Buckets, Classification, Delegation, Exchange, Item, Status},
     run::{Ending, Failure, Finalizer, Halt, Run, Verdict},
     store::{Batch, Store, StoreError, Versioned, new_id},
@@ -196,7 +196,7 @@ fn record(guess: &Guess, item: &mut Item) {
         all_scores: guess.scores.clone(),
         classified_by: CLASSIFIER.to_owned(),
         agent_chain: vec![ORCHESTRATOR.to_owned(), CLASSIFIER.to_owned()],
-        classified_at: Timestamp::now(),
+        classified_at: clock::now(),
     });
 }
 
@@ -204,7 +204,7 @@ fn ask(run: &Run, item: &mut Item, question: String, wants_typing: bool) {
     item.ask(Exchange {
         interrupt_id: new_id(),
         question,
-        asked_at: Timestamp::now(),
+        asked_at: clock::now(),
         wants_typing,
         question_message_id: run.new_id(),
         answer: None,

@@ -1,14 +1,13 @@
 //! The panel's files, laid out by code from the forms that the model filled in.
 
 use heck::ToKebabCase;
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::{
     forms::{Analysis, Conflict, Feature, Guidance, Project, Sketch, Standing, Synthesis},
     progress::{PHASES, Progress, Report},
 };
-use crate::text::shorten;
+use crate::{clock, text::shorten};
 
 pub const GUIDANCE: &str = "guidance-specification.md";
 
@@ -185,7 +184,7 @@ pub fn index(progress: &Progress) -> File {
     let features: Vec<_> = synthesised(progress).map(entry).collect();
     let index = json!({
         "version": "1.0",
-        "generated_at": Timestamp::now(),
+        "generated_at": clock::now(),
         "session_id": progress.session_id,
         "features": features,
     });
@@ -245,7 +244,7 @@ pub fn metadata(progress: &Progress) -> File {
         .collect();
     let metadata = json!({
         "session_id": session_id, "topic": command.topic, "options": command, "phases_done": done,
-        "roles": roles, "reports": reports, "usage": usage, "warnings": warnings, "updated_at": Timestamp::now(),
+        "roles": roles, "reports": reports, "usage": usage, "warnings": warnings, "updated_at": clock::now(),
     });
     ("workflow-session.json".to_owned(), format!("{metadata:#}\n"))
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Settings, upstream::Upstream};
 use crate::{
+    outbound::Connect,
     protocol::{Envelope, Event, Outcome, Unwanted, VERSION},
     run::{Agent, Ending, Failure, Finalizer, Halt, Run, Subtask, Verdict},
     store::StoreError,
@@ -23,8 +24,8 @@ pub struct RemoteAgent {
 }
 
 impl RemoteAgent {
-    pub fn new(settings: Settings) -> reqwest::Result<Self> {
-        Ok(Self { upstream: Upstream::new(settings)? })
+    pub fn new(settings: Settings, connect: Connect) -> reqwest::Result<Self> {
+        Ok(Self { upstream: Upstream::new(settings, connect)? })
     }
 
     async fn call(&self, run: &Run, request: Value, alias: &str) -> (Verdict, Option<Envelope>) {

@@ -4,37 +4,31 @@ use futures_util::StreamExt;
 use memchr::memmem::Finder;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::{
-    Client, Response,
-    header::{ACCEPT, CONTENT_TYPE},
+    Response,
+    header::{CONTENT_TYPE, HeaderName},
 };
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Settings, terminal::TerminalFinder};
 use crate::{
-    outbound,
+    outbound::{self, Connect, Endpoint},
     protocol::{Envelope, Repairs, sse},
     run::{Failure, Run},
     silence::Silence,
-    telemetry,
 };
 
-const USER_HEADER: &str = "x-agui-user";
+const USER_HEADER: HeaderName = HeaderName::from_static("x-agui-user");
 const UNFIT_FOR_A_HEADER: &AsciiSet = &CONTROLS.add(b'%').add(b' ');
 
 pub struct Upstream {
-    http: Client,
+    server: Box<dyn Endpoint>,
     pub settings: Settings,
 }
 
 impl Upstream {
-    pub fn new(settings: Settings) -> reqwest::Result<Self> {
-        Ok(Self {
-            http: outbound::client_for(&settings.url)
-                .default_headers(settings.headers.clone())
-                .build()?,
-            settings,
-        })
+    pub fn new(settings: Settings, connect: Connect) -> reqwest::Result<Self> {
+        Ok(Self { server: connect(settings.url.clone())?, settings })
     }
 
     /// Emits the agent's events up to its terminal one, which is returned. The agent knows the
@@ -90,25 +84,20 @@ impl Upstream {
     async fn send(&self, run: &Run, request: Value) -> Result<Response, Failure> {
         run.dispatch(&self.settings.name).await?;
         let user = utf8_percent_encode(&run.user, UNFIT_FOR_A_HEADER).to_string();
-        // Asked for by name, since some servers answer `*/*` with protobuf.
-        let request = self
-            .http
-            .post(self.settings.url.clone())
-            .header(ACCEPT, "text/event-stream")
-            .header(USER_HEADER, user)
-            .headers(telemetry::trace_headers())
-            .json(&request);
-        let response = timeout(self.settings.silence, request.send())
-            .await
-            .map_err(|_| self.silent())?
-            .map_err(|error| {
-                tracing::warn!(
-                    agent = self.settings.name,
-                    cause = outbound::cause(error),
-                    "could not reach an agent"
-                );
-                self.failure("upstream_unreachable", "could not be reached")
-            })?;
+        let mut headers = self.settings.headers.clone();
+        headers.extend(user.parse().ok().map(|user| (USER_HEADER, user)));
+        let response =
+            timeout(self.settings.silence, self.server.post(headers, request.to_string().into()))
+                .await
+                .map_err(|_| self.silent())?
+                .map_err(|error| {
+                    tracing::warn!(
+                        agent = self.settings.name,
+                        cause = error.cause,
+                        "could not reach an agent"
+                    );
+                    self.failure("upstream_unreachable", "could not be reached")
+                })?;
         if !response.status().is_success() {
             return Err(self.failure(
                 "upstream_error",

@@ -24,9 +24,8 @@ use super::{
 };
 use crate::{
     inbox::{Buckets, Correction, Item},
-    model::ModelError,
+    model::{ModelError, Output},
     protocol::Event,
-    run::Run,
 };
 use scorer::Scores;
 use startup::State;
@@ -108,7 +107,7 @@ impl Classifier for EmbeddedClassifier {
 
     async fn classify(
         &self,
-        run: &Run,
+        output: &dyn Output,
         item: &Item,
         corrections: &[Correction],
     ) -> Result<Opinion, ModelError> {
@@ -135,8 +134,8 @@ impl Classifier for EmbeddedClassifier {
             Judgement::Guess(guess) => (CLASSIFY_TOOL, json!(guess)),
             _ => (JUNK_TOOL, json!({})),
         };
-        let call_id = run.new_id();
-        run.emit(Event::tool_call(&call_id, &run.new_id(), tool, &arguments.to_string()));
+        let call_id = output.new_id();
+        output.emit(Event::tool_call(&call_id, &output.new_id(), tool, &arguments.to_string()));
         Ok(Opinion { judgement, call_id: Some(call_id) })
     }
 }

@@ -10,7 +10,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::store::{Batch, Document, Index, SYSTEM, Store, StoreError, new_id};
+use crate::{
+    clock,
+    store::{Batch, Document, Index, SYSTEM, Store, StoreError, new_id},
+};
 
 /// The owner of runs that were imported unfinished.
 pub const NOBODY: &str = "nobody";
@@ -22,7 +25,7 @@ pub async fn offer_imported_runs(store: &Store) -> Result<(), StoreError> {
 
 async fn write_lease(store: &Store, replica: &str, term: Duration) -> Result<(), StoreError> {
     let mut batch = Batch::default();
-    batch.overwrite(&Lease { replica: replica.to_owned(), expires_at: Timestamp::now() + term });
+    batch.overwrite(&Lease { replica: replica.to_owned(), expires_at: clock::now() + term });
     store.commit(SYSTEM, batch).await.map(drop)
 }
 
@@ -34,7 +37,7 @@ pub struct Lease {
 
 impl Lease {
     pub fn has_expired(&self) -> bool {
-        self.expires_at <= Timestamp::now()
+        self.expires_at <= clock::now()
     }
 }
 

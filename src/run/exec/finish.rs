@@ -3,11 +3,11 @@
 use std::{mem::discriminant, panic::AssertUnwindSafe};
 
 use futures_util::FutureExt;
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::writer::{RunWriter, WriteError};
 use crate::{
+    clock,
     protocol::{Envelope, Event, Interrupt, Outcome, Usage},
     question::Question,
     run::{
@@ -97,7 +97,7 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
 
     let mut next = writer.record.clone();
     (next.usage, next.repairs) = (pipeline.usage, pipeline.guard.repairs);
-    (next.finished_at, next.status) = (Some(Timestamp::now()), status_of(&result));
+    (next.finished_at, next.status) = (Some(clock::now()), status_of(&result));
     (next.outcome, next.error) = (result.clone().ok(), result.err());
     writer.commit(writes, next, &[writer.unjournaled(), announced.clone()].concat()).await?;
     report(&writer.record);

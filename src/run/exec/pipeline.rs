@@ -1,8 +1,7 @@
 //! The way from an agent's events to numbered frames: the guard, then the echo filter.
 
-use jiff::Timestamp;
-
 use crate::{
+    clock,
     protocol::{EchoFilter, Envelope, Event, Guard, Transcript, Unwanted, Usage},
     run::stream::feed::Frame,
 };
@@ -51,7 +50,7 @@ impl Pipeline {
         let mut frames = Vec::with_capacity(ordered.len());
         for mut envelope in ordered.into_iter().filter_map(|envelope| self.echo.pass(envelope)) {
             if matches!(envelope.event(), Event::StepStarted { .. } | Event::StepFinished { .. }) {
-                envelope.stamp_if_own(Timestamp::now().as_millisecond());
+                envelope.stamp_if_own(clock::now().as_millisecond());
             }
             self.transcript.apply(envelope.event());
             self.sequence += 1;

@@ -1,11 +1,12 @@
 //! A worker's writes. Each is conditional on the run's record, so they stop when the run is lost.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    clock,
     run::{
         Failure, Halt, Run, RunRecord,
         context::Interim,
@@ -19,7 +20,7 @@ use crate::{
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 const LONGEST_DELAY: Duration = Duration::from_secs(1);
 /// Runs write on a common beat, so that a store can commit them together.
-const BEAT_MILLISECONDS: u128 = 50;
+const BEAT: Duration = Duration::from_millis(50);
 
 pub struct RunWriter<'a> {
     pub store: &'a Store,
@@ -161,7 +162,7 @@ impl<'a> RunWriter<'a> {
 
 /// The last beat that is no more than `delay` away.
 fn on_the_beat(delay: Duration) -> Instant {
-    static FIRST_BEAT: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let (first, due) = (*FIRST_BEAT, Instant::now() + delay);
-    due - Duration::from_nanos(((due - first).as_nanos() % (BEAT_MILLISECONDS * 1_000_000)) as u64)
+    let past_the_beat =
+        (clock::now() + delay).subsec_nanosecond().unsigned_abs() % BEAT.subsec_nanos();
+    Instant::now() + delay - Duration::new(0, past_the_beat)
 }

@@ -1,6 +1,5 @@
 //! A follower's place in a session, and what it is owed as that moves on.
 
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::{
@@ -9,6 +8,7 @@ use super::{
 };
 use crate::{
     agents::brainstorm::Session,
+    clock,
     protocol::{Envelope, Event},
     run::EventId,
 };
@@ -114,7 +114,7 @@ impl Position {
             id: session.event_id(sequence),
             workflow_id: session.id.clone(),
             sequence,
-            timestamp: Timestamp::now(),
+            timestamp: clock::now(),
             agent: turn.map_or(&session.agent, |turn| &turn.agent).clone(),
             event_type: format!("brainstorm_{kind}"),
             message,
