@@ -16,6 +16,7 @@ mod files;
 mod gateway;
 mod http;
 mod inbox;
+mod jobs;
 mod markdown;
 mod model;
 mod notify;

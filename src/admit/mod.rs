@@ -3,7 +3,7 @@
 mod receipt;
 pub mod turns;
 
-pub use receipt::{Receipt, ReceiptKey, Receipts};
+pub use receipt::{Receipt, ReceiptExpiry, ReceiptKey, Receipts};
 
 use crate::run::EventId;
 

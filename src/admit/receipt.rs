@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     clock,
+    jobs::Job,
     run::Refusal,
-    store::{Batch, Document, Index, Store, Versioned, digest, time_key},
+    store::{Batch, Document, Index, Store, StoreError, Versioned, digest, time_key},
 };
 
 /// One way to recognise a request again.
@@ -114,5 +116,18 @@ impl Receipts {
             };
             batch.save(stored.clone(), receipt);
         }
+    }
+}
+
+pub struct ReceiptExpiry(pub Store);
+
+#[async_trait]
+impl Job for ReceiptExpiry {
+    type Entry = Receipt;
+
+    async fn run(&self, user: &str, receipt: Versioned<Receipt>) -> Result<(), StoreError> {
+        let mut batch = Batch::default();
+        batch.delete(&receipt);
+        self.0.commit(user, batch).await.map(drop)
     }
 }

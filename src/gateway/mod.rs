@@ -9,6 +9,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    admit::ReceiptExpiry,
     agents::{
         brainstorm::{BrainstormAgent, Sessions},
         capture::{CaptureAgent, Captures, Orchestrator},
@@ -19,10 +20,12 @@ use crate::{
     config::Config,
     http::{self, Services},
     inbox::Inbox,
+    jobs::{Garbage, Queue},
     model::Model,
     notify::webhook::Webhook,
     outbound::Connect,
-    run::{Agent, Engine},
+    question::QuestionExpiry,
+    run::{Agent, Deletions, Engine, RunExpiry},
     store::Store,
     switchboard::Switchboard,
     thread::Threads,
@@ -30,11 +33,13 @@ use crate::{
 
 /// How long clients get to read the last events, once every run has ended.
 const FAREWELL: Duration = Duration::from_secs(2);
+const HOUSEKEEPING: Duration = Duration::from_secs(600);
 
 pub struct Gateway {
     services: Services,
     http: http::Settings,
-    webhook: Option<Webhook>,
+    /// Cancelled when the gateway has drained.
+    closing: CancellationToken,
 }
 
 type Classifying = (Option<Arc<Model>>, Arc<dyn Classifier>);
@@ -93,7 +98,19 @@ impl Gateway {
         );
 
         all.push(Arc::new(agent));
-        let engine = Engine::launch(store, runs, all);
+        let engine = Engine::launch(store.clone(), runs, all);
+        let queue = Queue {
+            store: store.clone(),
+            poll: engine.settings.lease,
+            slow_poll: HOUSEKEEPING.min(engine.settings.retention),
+            stopped: CancellationToken::new(),
+        };
+        queue.serve(Deletions(engine.clone()));
+        queue.serve(RunExpiry(engine.clone()));
+        queue.serve(ReceiptExpiry(store.clone()));
+        queue.serve(QuestionExpiry(store.clone()));
+        queue.serve(Garbage(store));
+        webhook.into_iter().for_each(|webhook| queue.serve(webhook));
         let inbox = Inbox::new(engine.clone(), buckets);
         let sessions = Sessions::new(engine.clone(), brainstorm);
         let switchboard =
@@ -108,7 +125,7 @@ impl Gateway {
                 classifier,
             },
             http,
-            webhook,
+            closing: queue.stopped,
         })
     }
 
@@ -121,7 +138,7 @@ impl Gateway {
         shutdown: impl Future<Output = ()>,
     ) {
         let (engine, header_time) = (self.services.engine.clone(), self.http.header_time);
-        let closing = CancellationToken::new();
+        let closing = self.closing;
         let service = http::service(self.services, self.http);
         let server = tokio::spawn(http::serve(listener, service, header_time, closing.clone()));
         if let Some(listener) = metrics {
@@ -131,9 +148,6 @@ impl Gateway {
                 header_time,
                 closing.clone(),
             ));
-        }
-        if let Some(webhook) = self.webhook {
-            tokio::spawn(closing.clone().run_until_cancelled_owned(webhook.deliver_for_ever()));
         }
 
         shutdown.await;

@@ -16,11 +16,6 @@ pub struct Notice {
     pub due_at: Timestamp,
 }
 
-impl Notice {
-    /// Announced when one is added.
-    pub const TOPIC: &str = "notices";
-}
-
 impl Document for Notice {
     const KIND: &'static str = "notice";
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use futures_util::TryStreamExt;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
@@ -11,16 +11,17 @@ use url::Url;
 
 use super::Notice;
 use crate::{
-    clock, outbound,
+    clock,
+    jobs::{self, Job},
+    outbound,
     question::Question,
-    run::{self, unless_beaten},
-    store::{Batch, Store, StoreError, Versioned, time_key},
+    run,
+    store::{Batch, Store, StoreError, Versioned},
     telemetry::METRICS,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
-const CONCURRENCY: usize = 8;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -58,64 +59,43 @@ pub struct Webhook {
     retention: Duration,
 }
 
+#[async_trait]
+impl Job for Webhook {
+    type Entry = Notice;
+
+    const IS_PUNCTUAL: bool = true;
+
+    /// Of several replicas, the one that first puts the notice off sends it.
+    async fn run(&self, user: &str, mut notice: Versioned<Notice>) -> Result<(), StoreError> {
+        (notice.tries, notice.due_at) = (notice.tries + 1, clock::now() + self.lease);
+        let mut batch = Batch::default();
+        batch.update(&notice);
+        let version = self.store.commit(user, batch).await?;
+        let mut notice = Versioned::committed(notice.into_inner(), version);
+
+        let is_done = match self.payload(user, &notice).await? {
+            Some(payload) => self.send(&notice.run_id, payload.to_string()).await,
+            None => true,
+        };
+        let mut batch = Batch::default();
+        if is_done {
+            batch.delete(&notice);
+        } else if notice.parked_at + self.retention < clock::now() {
+            tracing::error!(run = notice.run_id, "gave up on a webhook");
+            batch.delete(&notice);
+        } else {
+            let pause = Duration::from_millis(250) * 2_u32.pow(notice.tries.min(16));
+            notice.due_at = clock::now() + pause.min(LONGEST_PAUSE);
+            jobs::wake::<Notice>(batch.update(&notice));
+        }
+        self.store.commit(user, batch).await.map(drop)
+    }
+}
+
 impl Webhook {
     pub fn new(store: Store, settings: Settings, runs: &run::Settings) -> reqwest::Result<Self> {
         let http = outbound::client_for(&settings.url).timeout(TIMEOUT).build()?;
         Ok(Self { store, http, settings, lease: runs.lease, retention: runs.retention })
-    }
-
-    pub async fn deliver_for_ever(self) {
-        let mut added = self.store.watch(Notice::TOPIC);
-        let mut pause = self.lease;
-        loop {
-            let due = self.store.sweep::<Notice>(String::new()..time_key(clock::now()));
-            let tried = due
-                .map_ok(|(user, notice)| self.try_once(user, notice))
-                .try_buffer_unordered(CONCURRENCY);
-            pause = match tried.try_fold(false, async |_, ()| Ok(true)).await {
-                Ok(true) => Duration::from_secs(1),
-                Ok(false) => pause * 2,
-                Err(error) => {
-                    tracing::warn!(%error, "could not work through the webhook's outbox");
-                    self.lease
-                }
-            }
-            .min(self.lease);
-            added.wait(pause).await;
-        }
-    }
-
-    /// Of several replicas, the one whose claim commits sends it.
-    async fn try_once(
-        &self,
-        user: String,
-        mut notice: Versioned<Notice>,
-    ) -> Result<(), StoreError> {
-        let attempt = async {
-            (notice.tries, notice.due_at) = (notice.tries + 1, clock::now() + self.lease);
-            let mut batch = Batch::default();
-            batch.update(&notice);
-            let version = self.store.commit(&user, batch).await?;
-            let mut notice = Versioned::committed(notice.into_inner(), version);
-
-            let is_done = match self.payload(&user, &notice).await? {
-                Some(payload) => self.send(&notice.run_id, payload.to_string()).await,
-                None => true,
-            };
-            let mut batch = Batch::default();
-            if is_done {
-                batch.delete(&notice);
-            } else if notice.parked_at + self.retention < clock::now() {
-                tracing::error!(run = notice.run_id, "gave up on a webhook");
-                batch.delete(&notice);
-            } else {
-                let pause = Duration::from_millis(250) * 2_u32.pow(notice.tries.min(16));
-                notice.due_at = clock::now() + pause.min(LONGEST_PAUSE);
-                batch.update(&notice);
-            }
-            self.store.commit(&user, batch).await.map(drop)
-        };
-        unless_beaten(attempt.await)
     }
 
     /// Nothing if the questions have been deleted.

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::{
     clock,
+    jobs::{self, Job},
     notify::Notice,
     protocol::{Interrupt, ResumeStatus},
     run::Run,
@@ -142,7 +143,7 @@ impl Question {
                 tries: 0,
                 due_at: now,
             });
-            batch.announce(Notice::TOPIC);
+            jobs::wake::<Notice>(batch);
         }
         for question in asks {
             // The gateway never uses an id of its own twice.
@@ -215,5 +216,18 @@ impl Question {
             .filter(|question| question.agent == agent && question.is_open())
             .map(|question| question.interrupt)
             .collect())
+    }
+}
+
+pub struct QuestionExpiry(pub Store);
+
+#[async_trait::async_trait]
+impl Job for QuestionExpiry {
+    type Entry = Question;
+
+    async fn run(&self, user: &str, question: Versioned<Question>) -> Result<(), StoreError> {
+        let mut batch = Batch::default();
+        Question::settle(question, &mut batch);
+        self.0.commit(user, batch).await.map(drop)
     }
 }

@@ -6,23 +6,19 @@ use std::{
     time::Duration,
 };
 
-use tokio::{
-    sync::{Notify, oneshot},
-    time::timeout,
-};
+use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tracing::Instrument;
 
 use super::{
     Agent, Halt, Refusal, RunRecord, RunSpec, RunStatus, Settings,
-    cluster::{lease::Replica, readiness::Probe},
+    cluster::{self, lease::Replica, readiness::Readiness},
     exec::{Worker, live::LiveRuns},
     narrator::Narrator,
 };
 use crate::{
     clock,
     protocol::{Dialect, EchoFilter, Message, Repairs},
-    store::{Batch, Store, Versioned},
+    store::{Batch, Store},
 };
 
 /// How long stopped runs get to commit their endings.
@@ -37,9 +33,7 @@ pub struct Engine {
     pub(super) workers: TaskTracker,
     /// Set when a run that the store may list as ours has no worker.
     pub(super) has_orphans: AtomicBool,
-    /// Rung when a deletion was cut short.
-    pub(super) untidy: Notify,
-    pub(super) probe: tokio::sync::Mutex<Probe>,
+    readiness: Readiness,
     pub(super) draining: CancellationToken,
     pub(super) stopped: CancellationToken,
 }
@@ -62,16 +56,15 @@ impl Engine {
             store,
             replica: Replica::new(settings.lease),
             settings: Arc::new(settings),
-            probe: Default::default(),
+            readiness: Readiness::default(),
             agents: agents.into_iter().map(|agent| (agent.name().to_owned(), agent)).collect(),
             live: LiveRuns::default(),
             workers: TaskTracker::new(),
             has_orphans: AtomicBool::new(false),
-            untidy: Notify::new(),
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
         });
-        engine.begin_upkeep();
+        cluster::join(&engine);
         engine
     }
 
@@ -96,6 +89,7 @@ impl Engine {
             dialect,
             status: RunStatus::Running,
             attempt: 1,
+            handovers: 0,
             owner: self.replica.id.clone(),
             journaled: 0,
             cancel_requested: false,
@@ -109,26 +103,19 @@ impl Engine {
             outcome: None,
             error: None,
         };
-        let agent = self.agent_for(&record);
-        EchoFilter::new(agent.unwanted(), spec.muted_messages.clone()).strip(&mut spec.history);
+        EchoFilter::new(self.agent_for(&record).unwanted(), spec.muted_messages.clone())
+            .strip(&mut spec.history);
         writes.insert(&record).insert(&spec);
 
-        let worker = Worker::take(self, agent, user, &record, spec)?;
-        let span = worker.span();
-        let (admitted, admission) = oneshot::channel();
-        self.workers.spawn(
-            async move {
-                match Box::pin(worker.acquire(writes)).await {
-                    Ok(version) => {
-                        let _ = admitted.send(Ok(()));
-                        worker.work(Versioned::committed(record, version)).await;
-                    }
-                    Err(error) => drop(admitted.send(Err(error))),
-                }
-            }
-            .instrument(span),
-        );
-        Ok(admission.await.map_err(|_| Refusal::ShuttingDown)??)
+        Worker::start(self, user, record, spec, writes).await
+    }
+
+    /// Whether it can take work: it is not shutting down, and its store takes writes.
+    pub async fn check_ready(&self) -> Result<(), Refusal> {
+        if self.draining.is_cancelled() {
+            return Err(Refusal::ShuttingDown);
+        }
+        Ok(self.readiness.check(&self.store).await?)
     }
 
     /// Refuses new runs, lets the rest finish for a while, stops those that remain, and ends

@@ -5,7 +5,6 @@
 
 mod access;
 mod agent;
-mod cleanup;
 mod cluster;
 mod context;
 mod engine;
@@ -14,18 +13,19 @@ mod lookup;
 mod narrator;
 mod record;
 mod refusal;
+mod removal;
 mod stream;
 
 use std::time::Duration;
 
 pub use access::Access;
 pub use agent::{Agent, Ending, Failure, Finalizer, Halt, Subtask, Verdict};
-pub use cleanup::Tombstone;
-pub use cluster::{lease::offer_imported_runs, recovery::unless_beaten};
+pub use cluster::lease::offer_imported_runs;
 pub use context::Run;
 pub use engine::{Engine, NewRun};
 pub use record::{RunRecord, RunSpec, RunStatus};
 pub use refusal::{Objection, Refusal};
+pub use removal::{Deletions, RunExpiry, Tombstone};
 pub use stream::{EventId, Follow, journal::Segment};
 
 #[derive(Clone, Debug)]

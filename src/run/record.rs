@@ -41,6 +41,9 @@ pub struct RunRecord {
     pub dialect: Dialect,
     pub status: RunStatus,
     pub attempt: u32,
+    /// How many attempts ended in an orderly shutdown, and so say nothing against the run.
+    #[serde(default)]
+    pub(super) handovers: u32,
     pub(super) owner: String,
     /// The sequence number of this attempt's last journalled event.
     pub(super) journaled: u64,

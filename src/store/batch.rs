@@ -72,6 +72,11 @@ impl Batch {
         self.writes.is_empty()
     }
 
+    pub(super) fn discard_record(&mut self, record: Record) {
+        self.released.extend(Spill::of(&record));
+        self.discard(&record.kind, record.id);
+    }
+
     pub(super) fn discard(&mut self, kind: &str, id: String) {
         self.writes.push(Write::Delete { kind: kind.to_owned(), id, version: None });
     }

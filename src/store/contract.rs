@@ -6,7 +6,10 @@ use futures_util::{TryStreamExt, future::join_all};
 use serde::{Deserialize, Serialize};
 
 use super::*;
-use crate::clock;
+use crate::{
+    clock,
+    jobs::{Garbage, Job},
+};
 
 /// Declares one test per case, with the attributes in brackets. `$open` gives an empty back end,
 /// and whatever must outlive it.
@@ -318,15 +321,23 @@ pub async fn sweeps_cross_partitions(store: Store) {
     assert_eq!(record_count(&store).await, 225);
 }
 
+async fn collect_garbage(store: &Store, now: jiff::Timestamp) {
+    let job = Garbage(store.clone());
+    let due: Vec<_> = store.sweep(job.due_by(now)).try_collect().await.unwrap();
+    for (user, spill) in due {
+        job.run(&user, spill).await.unwrap();
+    }
+}
+
 pub async fn large_values_round_trip_and_leave_nothing_behind(store: Store) {
     let large = note("a", &"\"😀\\".repeat(300_000));
     write(&store, |batch| batch.insert(&large)).await.unwrap();
     let with_one_value = record_count(&store).await;
 
     assert_eq!(write(&store, |batch| batch.insert(&large)).await, Err(StoreError::Conflict));
-    store.collect_garbage(clock::now()).await.unwrap();
+    collect_garbage(&store, clock::now()).await;
     assert!(record_count(&store).await > with_one_value, "young parts may still be wanted");
-    store.collect_garbage(clock::now() + Duration::from_secs(7200)).await.unwrap();
+    collect_garbage(&store, clock::now() + Duration::from_secs(7200)).await;
     assert_eq!(record_count(&store).await, with_one_value);
 
     let stored = read(&store, "a").await.unwrap();

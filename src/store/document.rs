@@ -86,6 +86,10 @@ pub fn time_key(time: Timestamp) -> String {
     format!("{:018}", time.as_microsecond().max(0))
 }
 
+pub fn time_of_key(key: &str) -> Option<Timestamp> {
+    Timestamp::from_microsecond(key.parse().ok()?).ok()
+}
+
 /// Text as search compares it. Folding here makes every back end match the same way.
 pub fn fold_case(text: &str) -> String {
     let printable = |character: char| if character.is_control() { ' ' } else { character };

@@ -1,46 +1,102 @@
-//! Wakes tasks that wait for a change. A hint only shortens a wait; the data is always re-read.
+//! Waiting for a change. A hint only shortens the wait, and may be lost, so the data is always re-read.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout},
+};
+
+use super::StoreError;
+
+const FIRST_POLL: Duration = Duration::from_millis(50);
+const SLOWEST_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub struct Hints {
-    topics: Arc<Mutex<HashMap<String, watch::Sender<()>>>>,
+    /// One bell for each watcher of a topic. It remembers a hint that comes between two waits.
+    topics: Arc<Mutex<HashMap<String, Vec<Arc<Notify>>>>>,
 }
 
 impl Hints {
     pub(super) fn watch(&self, topic: &str) -> Watch {
-        let receiver = self.topics.lock().entry(topic.to_owned()).or_default().subscribe();
-        Watch { hints: self.clone(), topic: topic.to_owned(), receiver }
+        let bell = Arc::new(Notify::new());
+        self.topics.lock().entry(topic.to_owned()).or_default().push(bell.clone());
+        Watch {
+            hints: self.clone(),
+            topic: topic.to_owned(),
+            bell,
+            poll: FIRST_POLL,
+            slowest_poll: SLOWEST_POLL,
+        }
     }
 
     pub(super) fn notify(&self, topic: &str) {
-        if let Some(sender) = self.topics.lock().get(topic) {
-            sender.send_replace(());
-        }
+        self.topics.lock().get(topic).into_iter().flatten().for_each(|bell| bell.notify_one());
     }
 }
 
 pub struct Watch {
     hints: Hints,
     topic: String,
-    receiver: watch::Receiver<()>,
+    bell: Arc<Notify>,
+    poll: Duration,
+    slowest_poll: Duration,
 }
 
 impl Watch {
+    pub fn slowing_to(mut self, slowest_poll: Duration) -> Self {
+        self.slowest_poll = slowest_poll;
+        self
+    }
+
     /// Returns at the first hint since the last call, or after `patience`.
     pub async fn wait(&mut self, patience: Duration) {
-        let _ = tokio::time::timeout(patience, self.receiver.changed()).await;
+        let _ = timeout(patience, self.bell.notified()).await;
+    }
+
+    /// Returns when it is worth reading again: at a hint, or after a pause that doubles each time.
+    pub async fn poll(&mut self) {
+        self.wait(self.poll).await;
+        self.poll = self.slowest_poll.min(self.poll * 2);
+    }
+
+    /// Goes back to the shortest pause, since one change is often followed by more.
+    pub fn hurry(&mut self) {
+        self.poll = FIRST_POLL;
+    }
+
+    /// Reads until `is_done` or until `patience` runs out, and returns what was read last.
+    pub async fn until<T, F>(
+        mut self,
+        patience: Duration,
+        mut read: impl FnMut() -> F,
+        is_done: impl Fn(&T) -> bool,
+    ) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let deadline = Instant::now() + patience;
+        loop {
+            let found = read().await?;
+            let left = deadline.saturating_duration_since(Instant::now());
+            if is_done(&found) || left.is_zero() {
+                return Ok(found);
+            }
+            let _ = timeout(left, self.poll()).await;
+        }
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
         let mut topics = self.hints.topics.lock();
-        if topics.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 1) {
-            topics.remove(&self.topic);
+        if let Some(bells) = topics.get_mut(&self.topic) {
+            bells.retain(|bell| !Arc::ptr_eq(bell, &self.bell));
+            if bells.is_empty() {
+                topics.remove(&self.topic);
+            }
         }
     }
 }

@@ -22,24 +22,23 @@ mod sql;
 mod sqlite;
 mod write;
 
-use std::{
-    future::Future,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{future::Future, sync::Arc, time::Duration};
 
 use backon::{ExponentialBuilder, Retryable};
+use parking_lot::Mutex;
+use tokio::time::Instant;
 
 pub use backend::{Backend, Index, Query, Tag};
 #[cfg(test)]
 pub use backend::{Commit, Record, Scan, ScanPage};
 pub use batch::Batch;
 pub use cursor::{Cursor, Page, Paging};
-pub use document::{Document, Versioned, digest, fold_case, new_id, time_key};
+pub use document::{Document, Versioned, digest, fold_case, new_id, time_key, time_of_key};
 pub use hints::{Hints, Watch};
 pub use limits::check_user;
 pub use location::Location;
-pub use write::{MayConflict, retry_on_conflict};
+pub use spill::Spill;
+pub use write::{MayConflict, retry_on_conflict, unless_beaten};
 
 use crate::telemetry::METRICS;
 
@@ -75,11 +74,13 @@ impl StoreError {
 #[derive(Clone)]
 pub struct Store {
     backend: Arc<dyn Backend>,
+    /// When a user's write last went unanswered, unless another has been answered since.
+    last_failure: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Store {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend }
+        Self { backend, last_failure: Arc::default() }
     }
 
     /// Wakes when a batch that announces `topic` is committed. A hint may be lost, so poll too.

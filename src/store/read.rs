@@ -33,6 +33,19 @@ impl Store {
         self.decode_all(self.page_records(partition, T::KIND, query).await?).await
     }
 
+    /// Like [`list`](Self::list), but one that cannot be read is logged and passed over.
+    pub async fn list_readable<T: Document>(
+        &self,
+        partition: &str,
+        query: &Query,
+    ) -> Result<Vec<Versioned<T>>, StoreError> {
+        let mut documents = Vec::new();
+        for record in self.page_records(partition, T::KIND, query).await? {
+            documents.extend(self.decode_unless_damaged(record).await?);
+        }
+        Ok(documents)
+    }
+
     /// Like [`list`](Self::list), with a cursor if more follows.
     pub async fn page<T: Document>(
         &self,
@@ -60,13 +73,7 @@ impl Store {
         self.scan_records(Some((T::KIND.to_owned(), keys))).try_filter_map(
             move |record| async move {
                 let partition = record.partition.clone();
-                match self.decode(record).await {
-                    Err(StoreError::Invalid(error)) => {
-                        tracing::warn!(%error, "passed over a document");
-                        Ok(None)
-                    }
-                    decoded => Ok(decoded?.map(|document| (partition, document))),
-                }
+                Ok(self.decode_unless_damaged(record).await?.map(|document| (partition, document)))
             },
         )
     }
@@ -143,6 +150,19 @@ impl Store {
             documents.extend(self.decode(record).await?);
         }
         Ok(documents)
+    }
+
+    async fn decode_unless_damaged<T: Document>(
+        &self,
+        record: Record,
+    ) -> Result<Option<Versioned<T>>, StoreError> {
+        match self.decode(record).await {
+            Err(StoreError::Invalid(error)) => {
+                tracing::warn!(%error, "passed over a document");
+                Ok(None)
+            }
+            decoded => decoded,
+        }
     }
 
     async fn decode<T: Document>(

@@ -1,9 +1,5 @@
 //! Large values, stored as immutable parts that are written before the record that names them.
 
-use std::{pin::pin, time::Duration};
-
-use futures_util::TryStreamExt;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -20,8 +16,6 @@ const PART_BYTES: usize = 512 * 1024;
 pub(super) const PART_KIND: &str = "part";
 /// The body of a record whose value is in parts, followed by their number. No JSON starts so.
 const MARK: &str = "parts:";
-/// Younger parts may belong to a commit that is still on its way.
-const GRACE: Duration = Duration::from_secs(3600);
 
 /// Names the parts of one version of one record. It is stored too, so that parts which a crash
 /// left behind can be found without reading them.
@@ -63,14 +57,15 @@ impl Spill {
 }
 
 impl Store {
-    /// Deletes parts that no record names any more.
-    pub async fn collect_garbage(&self, now: Timestamp) -> Result<(), StoreError> {
-        let mut spills = pin!(self.sweep::<Spill>(String::new()..time_key(now - GRACE)));
-        while let Some((partition, spill)) = spills.try_next().await? {
-            let owner = self.get_record(&partition, &spill.kind, &spill.id).await?;
-            if owner.is_none_or(|owner| owner.version != spill.version) {
-                self.release(&partition, &spill).await?;
-            }
+    /// Deletes the parts unless their record still names them.
+    pub async fn release_if_unused(
+        &self,
+        partition: &str,
+        spill: &Spill,
+    ) -> Result<(), StoreError> {
+        let owner = self.get_record(partition, &spill.kind, &spill.id).await?;
+        if owner.is_none_or(|owner| owner.version != spill.version) {
+            self.release(partition, spill).await?;
         }
         Ok(())
     }
@@ -131,7 +126,7 @@ impl Store {
         Ok(Some((record, None)))
     }
 
-    /// A failure here loses nothing: [`collect_garbage`](Self::collect_garbage) comes back for the parts.
+    /// A failure here loses nothing, since a job comes back for the parts.
     pub(super) async fn release_all(&self, partition: &str, spills: &[Spill]) {
         for spill in spills {
             if let Err(error) = self.release(partition, spill).await {

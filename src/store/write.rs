@@ -7,12 +7,12 @@ use std::{
 };
 
 use backon::{ExponentialBuilder, Retryable};
+use tokio::time::Instant;
 
 use super::{
-    Batch, Document, Query, Store, StoreError, Tag,
+    Batch, Document, Query, SYSTEM, Store, StoreError, Tag,
     backend::{Commit, Write},
     limits, persist,
-    spill::Spill,
 };
 
 const PURGE_PAGE: u32 = 50;
@@ -32,6 +32,24 @@ impl Store {
         Ok(version)
     }
 
+    /// Whether the last write of any user's data failed, no longer ago than `window`.
+    pub fn is_failing(&self, window: Duration) -> bool {
+        self.last_failure.lock().is_some_and(|failed| failed.elapsed() < window)
+    }
+
+    /// Adds to `batch` the deletion of a document that is not read, and so may be damaged.
+    pub async fn discard<T: Document>(
+        &self,
+        partition: &str,
+        id: &str,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        if let Some(record) = self.get_record(partition, T::KIND, id).await? {
+            batch.discard_record(record);
+        }
+        Ok(())
+    }
+
     /// Deletes every document of a kind that has this tag, in as many batches as it takes.
     pub async fn purge<T: Document>(
         &self,
@@ -44,10 +62,7 @@ impl Store {
             let records = self.page_records(partition, T::KIND, &query).await?;
             let is_last = records.len() < PURGE_PAGE as usize;
             let mut batch = Batch::default();
-            for record in records {
-                batch.released.extend(Spill::of(&record));
-                batch.discard(T::KIND, record.id);
-            }
+            records.into_iter().for_each(|record| batch.discard_record(record));
             self.commit(partition, batch).await?;
             if is_last {
                 return Ok(());
@@ -75,7 +90,11 @@ impl Store {
         }
         limits::check(&commit)?;
         if !commit.writes.is_empty() {
-            self.apply(&commit).await?;
+            let applied = self.apply(&commit).await;
+            if partition != SYSTEM && applied != Err(StoreError::Conflict) {
+                *self.last_failure.lock() = applied.is_err().then(Instant::now);
+            }
+            applied?;
         }
         batch.tallies.iter().for_each(|counter| _ = counter.inc());
         commit.topics.iter().for_each(|topic| self.backend.hints().notify(topic));
@@ -122,6 +141,14 @@ pub trait MayConflict {
 impl MayConflict for StoreError {
     fn is_conflict(&self) -> bool {
         *self == Self::Conflict
+    }
+}
+
+/// For work that every replica does, where losing a race only means that it is done.
+pub fn unless_beaten<T>(result: Result<T, StoreError>) -> Result<(), StoreError> {
+    match result {
+        Ok(_) | Err(StoreError::Conflict) => Ok(()),
+        Err(error) => Err(error),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use super::{
     AGENT, ORCHESTRATOR, Orchestrator, Settings,
@@ -16,10 +16,8 @@ use crate::{
     inbox::{Buckets, Correction, Item, Status},
     protocol::{Event, Unwanted},
     run::{Agent, Finalizer, Halt, Run},
-    store::{Store, StoreError},
+    store::{Store, StoreError, Versioned},
 };
-
-const POLL: Duration = Duration::from_millis(100);
 
 pub struct CaptureAgent {
     orchestrator: Orchestrator,
@@ -84,21 +82,15 @@ impl CaptureAgent {
         run: &Run,
         item_ids: impl Iterator<Item = &'a String>,
     ) -> Result<(), StoreError> {
-        let all_decided = async {
-            for id in item_ids {
-                while self
-                    .rules
-                    .store
-                    .get::<Item>(&run.user, id)
-                    .await?
-                    .is_some_and(|item| item.status == Status::Processing)
-                {
-                    sleep(POLL).await;
-                }
-            }
-            Ok(())
+        let (store, deadline) = (&self.rules.store, Instant::now() + self.deadline);
+        let is_decided = |item: &Option<Versioned<Item>>| {
+            item.as_ref().is_none_or(|item| item.status != Status::Processing)
         };
-        timeout(self.deadline, all_decided).await.unwrap_or(Ok(()))
+        for id in item_ids {
+            let patience = deadline.saturating_duration_since(Instant::now());
+            store.watch(id).until(patience, || store.get(&run.user, id), is_decided).await?;
+        }
+        Ok(())
     }
 
     fn finalizer(&self, finding: Finding) -> Box<dyn Finalizer> {

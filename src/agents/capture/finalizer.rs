@@ -60,7 +60,10 @@ pub struct CaptureFinalizer {
 #[async_trait]
 impl Finalizer for CaptureFinalizer {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
-        let task: Task = run.task()?;
+        // Even a run whose input is damaged must not leave its item `processing`.
+        let unread =
+            |_| Task { job: Job::Classify, item_id: run.subject.clone(), alongside: Vec::new() };
+        let task = run.task().unwrap_or_else(unread);
         let mut item = self.rules.item(run, &task).await?;
         if item.is_none() && task.item_id.is_some() {
             return Ok(Verdict::Failed(Failure::deleted()).into());
@@ -71,7 +74,7 @@ impl Finalizer for CaptureFinalizer {
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
             verdict = self.decide(run, task.job, item);
             asks.extend(report::open_question(item, &self.rules.buckets));
-            writes.update(item);
+            writes.update(item).announce(&item.id);
         }
 
         let mut report = Report::new(run, &self.rules.buckets);

@@ -18,26 +18,33 @@ use crate::{
 /// The owner of runs that were imported unfinished.
 pub const NOBODY: &str = "nobody";
 
-/// Has the replicas that are up adopt imported runs, as they would a dead replica's.
+/// Has the replicas that are up adopt imported runs, as they would those of one that shut down.
 pub async fn offer_imported_runs(store: &Store) -> Result<(), StoreError> {
-    write_lease(store, NOBODY, Duration::ZERO).await
-}
-
-async fn write_lease(store: &Store, replica: &str, term: Duration) -> Result<(), StoreError> {
-    let mut batch = Batch::default();
-    batch.overwrite(&Lease { replica: replica.to_owned(), expires_at: clock::now() + term });
-    store.commit(SYSTEM, batch).await.map(drop)
+    Lease::released(NOBODY).write(store).await
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Lease {
     pub replica: String,
-    expires_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// Its replica shut down in order, so its runs can be taken at once, and did not crash it.
+    #[serde(default)]
+    pub is_released: bool,
 }
 
 impl Lease {
-    pub fn has_expired(&self) -> bool {
-        self.expires_at <= clock::now()
+    pub fn new(replica: &str, term: Duration) -> Self {
+        Self { replica: replica.to_owned(), expires_at: clock::now() + term, is_released: false }
+    }
+
+    fn released(replica: &str) -> Self {
+        Self { is_released: true, ..Self::new(replica, Duration::ZERO) }
+    }
+
+    pub async fn write(&self, store: &Store) -> Result<(), StoreError> {
+        let mut batch = Batch::default();
+        batch.overwrite(self);
+        store.commit(SYSTEM, batch).await.map(drop)
     }
 }
 
@@ -71,7 +78,7 @@ impl Replica {
             return Ok(());
         }
         let began = Instant::now();
-        write_lease(store, &self.id, self.term).await?;
+        Lease::new(&self.id, self.term).write(store).await?;
         *self.renewed.lock() = Some(began);
         Ok(())
     }
@@ -81,6 +88,6 @@ impl Replica {
         if self.renewed.lock().is_none() {
             return Ok(());
         }
-        write_lease(store, &self.id, Duration::ZERO).await
+        Lease::released(&self.id).write(store).await
     }
 }

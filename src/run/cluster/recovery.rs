@@ -1,129 +1,166 @@
-//! Taking over the runs of a replica that died, and our own that lost their worker.
+//! Taking over the runs of a replica that died or shut down, and our own that lost their worker.
 
 use std::{
-    collections::HashSet,
-    ops::Range,
+    collections::BTreeSet,
+    future::ready,
     pin::pin,
-    sync::{Arc, atomic::Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
 };
 
 use futures_util::TryStreamExt;
-use tracing::Instrument;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::lease::Lease;
+use super::{
+    lease::Lease,
+    readiness::probe,
+    suspects::{ROUNDS_PER_LEASE, Suspects},
+};
 use crate::{
+    clock,
     run::{Engine, Refusal, RunRecord, RunSpec, exec::Worker},
-    store::{Batch, Query, SYSTEM, StoreError, Versioned},
+    store::{Batch, Query, SYSTEM, StoreError, Versioned, unless_beaten},
 };
 
 const MAX_REPLICAS: u32 = 1000;
+/// Adoptions at once, which a store can commit together.
+const CONCURRENCY: usize = 64;
+/// Between the scans of every run that is under way.
+const SURVEY_INTERVAL: Duration = Duration::from_secs(600);
 
-impl Engine {
-    /// Adopts the runs of every expired lease, or, if `thorough`, every run that nobody works on.
-    /// Returns whether any replica was busy.
-    pub(in crate::run) async fn recover(
-        self: &Arc<Self>,
-        thorough: bool,
-    ) -> Result<bool, StoreError> {
-        let leases = self.store.list::<Lease>(SYSTEM, &Query::first(MAX_REPLICAS)).await?;
-        let (expired, held): (Vec<_>, Vec<_>) =
-            leases.into_iter().partition(|lease| lease.has_expired());
-        let alive: HashSet<&str> = held.iter().map(|lease| &*lease.replica).collect();
+pub struct Recovery {
+    engine: Arc<Engine>,
+    suspects: Suspects,
+    next_survey: Instant,
+    round: Duration,
+}
 
-        if thorough {
-            self.adopt_within(RunRecord::all_running(), &alive).await?;
-        }
-        if self.has_orphans.swap(false, Ordering::Relaxed) {
-            let adopted = self.adopt_within(RunRecord::running_on(&self.replica.id), &alive).await;
-            adopted.inspect_err(|_| self.has_orphans.store(true, Ordering::Relaxed))?;
-        }
-        for lease in expired {
-            self.adopt_within(RunRecord::running_on(&lease.replica), &alive).await?;
-            let mut batch = Batch::default();
-            batch.delete(&lease);
-            unless_beaten(self.store.commit(SYSTEM, batch).await.map(drop))?;
-        }
-        Ok(!held.is_empty())
+impl Recovery {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        let round = engine.settings.lease / ROUNDS_PER_LEASE;
+        Self { engine, suspects: Suspects::default(), next_survey: Instant::now(), round }
     }
 
-    async fn adopt_within(
-        self: &Arc<Self>,
-        keys: Range<String>,
-        alive: &HashSet<&str>,
-    ) -> Result<(), StoreError> {
-        let mut records = pin!(self.store.sweep::<RunRecord>(keys));
-        while let Some((user, record)) = records.try_next().await? {
-            if self.is_orphan(&user, &record, alive).await? {
-                match self.adopt(&user, record).await {
-                    Ok(()) | Err(Refusal::Store(StoreError::Conflict)) => {}
-                    Err(Refusal::Store(StoreError::Invalid(error))) => {
-                        tracing::error!(%error, "cannot adopt a run")
-                    }
-                    Err(Refusal::Store(error)) => return Err(error),
-                    Err(refusal) => return Err(StoreError::Unavailable(refusal.to_string())),
-                }
+    pub async fn watch(mut self) {
+        loop {
+            let is_quiet = self.look().await.unwrap_or_else(|error| {
+                tracing::warn!(%error, "could not look for runs to adopt");
+                self.suspects.note_write(false);
+                false
+            });
+            sleep(if is_quiet { self.engine.settings.lease } else { self.round }).await;
+        }
+    }
+
+    /// One round. Returns whether no replica holds a lease.
+    async fn look(&mut self) -> Result<bool, StoreError> {
+        let Engine { store, replica, settings, live, has_orphans, .. } = &*self.engine;
+        if Instant::now() >= self.next_survey {
+            self.survey().await?;
+            self.next_survey = Instant::now() + SURVEY_INTERVAL;
+        }
+        if !self.suspects.is_empty() {
+            probe(store).await?;
+            self.suspects.note_write(true);
+        }
+        let (leases, now) = (self.leases().await?, clock::now());
+        let others =
+            leases.iter().map(|lease| &**lease).filter(|lease| lease.replica != replica.id);
+        self.suspects.note_leases(others, settings.lease, now);
+
+        if has_orphans.swap(false, Ordering::Relaxed) {
+            let adopted = self.adopt_runs_of(&replica.id, false).await;
+            has_orphans.fetch_or(adopted != Ok(true), Ordering::Relaxed);
+        }
+        for lease in &leases {
+            let has_lapsed_here =
+                lease.replica == replica.id && lease.expires_at <= now && live.is_empty();
+            let is_over =
+                lease.is_released || has_lapsed_here || self.suspects.is_dead(&lease.replica, now);
+            // The lease is how its runs are found, so it stays until none is left.
+            if is_over && self.adopt_runs_of(&lease.replica, lease.is_released).await? {
+                let mut batch = Batch::default();
+                batch.delete(lease);
+                unless_beaten(store.commit(SYSTEM, batch).await)?;
             }
+        }
+        Ok(leases.is_empty())
+    }
+
+    async fn leases(&self) -> Result<Vec<Versioned<Lease>>, StoreError> {
+        self.engine.store.list_readable(SYSTEM, &Query::first(MAX_REPLICAS)).await
+    }
+
+    /// Gives a lapsed lease to each owner of runs whose own is missing or damaged, so that it is
+    /// judged like any other.
+    async fn survey(&self) -> Result<(), StoreError> {
+        let Engine { store, replica, has_orphans, .. } = &*self.engine;
+        let mut owners = BTreeSet::new();
+        let mut records = pin!(store.sweep::<RunRecord>(RunRecord::all_running()));
+        while let Some((_, record)) = records.try_next().await? {
+            owners.insert(record.into_inner().owner);
+        }
+        has_orphans.fetch_or(owners.remove(&replica.id), Ordering::Relaxed);
+        for lease in self.leases().await? {
+            owners.remove(&lease.replica);
+        }
+        for owner in owners {
+            Lease::new(&owner, Duration::ZERO).write(store).await?;
         }
         Ok(())
     }
 
-    async fn is_orphan(
-        &self,
-        user: &str,
-        record: &RunRecord,
-        alive: &HashSet<&str>,
-    ) -> Result<bool, StoreError> {
-        if self.live.get(user, &record.id).is_some() {
-            return Ok(false);
-        }
-        if record.owner == self.replica.id {
-            return Ok(true);
-        }
-        if alive.contains(&*record.owner) {
-            return Ok(false);
-        }
-        // An idle replica lets its lease lapse, and may have taken a new one for this very run.
-        Ok(self
-            .store
-            .get::<Lease>(SYSTEM, &record.owner)
-            .await?
-            .is_none_or(|lease| lease.has_expired()))
+    /// Returns whether `owner` had no run left that lacks a worker.
+    async fn adopt_runs_of(&self, owner: &str, is_handover: bool) -> Result<bool, StoreError> {
+        let Engine { store, live, replica, .. } = &*self.engine;
+        let is_full = &AtomicBool::new(false);
+        let adoptions = store
+            .sweep::<RunRecord>(RunRecord::running_on(owner))
+            .try_take_while(|_| ready(Ok(!is_full.load(Ordering::Relaxed))))
+            .map_ok(|(user, record)| async move {
+                if live.get(&user, &record.id).is_some() {
+                    return Ok(owner == replica.id);
+                }
+                match self.adopt(&user, record, is_handover).await {
+                    Ok(()) | Err(Refusal::Store(StoreError::Conflict)) => {}
+                    Err(Refusal::Store(error)) => tracing::warn!(%error, "could not adopt a run"),
+                    Err(_) => is_full.store(true, Ordering::Relaxed),
+                }
+                Ok(false)
+            });
+        let adoptions = adoptions.try_buffer_unordered(CONCURRENCY);
+        adoptions.try_fold(true, |all, this| ready(Ok(all && this))).await
     }
 
     /// Starts a new attempt. The write that acquires it also shuts out the old one.
     async fn adopt(
-        self: &Arc<Self>,
+        &self,
         user: &str,
         mut record: Versioned<RunRecord>,
+        is_handover: bool,
     ) -> Result<(), Refusal> {
-        // Only an incomplete backup lacks one, and its run then ends in an error.
-        let spec = self
-            .store
-            .get::<RunSpec>(user, &record.id)
-            .await?
-            .map(Versioned::into_inner)
-            .unwrap_or_default();
+        let engine = &self.engine;
+        // Without it, as in a damaged store or an incomplete backup, the run ends in an error.
+        let spec = match engine.store.get::<RunSpec>(user, &record.id).await {
+            Ok(spec) => spec.map(Versioned::into_inner).unwrap_or_default(),
+            Err(StoreError::Invalid(_)) => RunSpec::default(),
+            Err(error) => return Err(error.into()),
+        };
         record.attempt += 1;
+        record.handovers += u32::from(is_handover);
         record.journaled = 0;
-        record.owner.clone_from(&self.replica.id);
+        record.owner.clone_from(&engine.replica.id);
         let mut batch = Batch::default();
         batch.update(&record).announce(&record.id);
 
-        let worker = Worker::take(self, self.agent_for(&record), user, &record, spec)?;
-        let version = worker.acquire(batch).await?;
-        tracing::info!(run = record.id, attempt = record.attempt, "adopted a run");
-        let span = worker.span();
-        self.workers.spawn(
-            worker.work(Versioned::committed(record.into_inner(), version)).instrument(span),
-        );
+        // What does not fit within a round is left for the next, or for another replica.
+        let _ = timeout(self.round, engine.live.until_room(engine.settings.max_runs)).await;
+        let (id, attempt) = (record.id.clone(), record.attempt);
+        Worker::start(engine, user, record.into_inner(), spec, batch).await?;
+        tracing::info!(run = id, attempt, "adopted a run");
         Ok(())
-    }
-}
-
-/// Upkeep runs on every replica, so losing a race only means that the job is done.
-pub fn unless_beaten(result: Result<(), StoreError>) -> Result<(), StoreError> {
-    match result {
-        Err(StoreError::Conflict) => Ok(()),
-        other => other,
     }
 }

@@ -3,7 +3,6 @@
 use std::{pin::pin, time::Duration};
 
 use futures_util::TryStreamExt;
-use tokio::time::Instant;
 
 use crate::{
     run::{Engine, Halt, RunRecord, RunStatus},
@@ -12,24 +11,17 @@ use crate::{
 
 /// How long a cancel waits to report the run's end. A dead owner takes a lease longer.
 const PATIENCE: Duration = Duration::from_secs(3);
-const POLL: Duration = Duration::from_millis(200);
 
 impl Engine {
     /// Stores the request, so that it holds whoever ends the run, and returns the run as it then is.
     pub async fn cancel(&self, user: &str, run_id: &str) -> Result<Option<RunRecord>, StoreError> {
-        let mut changes = self.store.watch(run_id);
+        let changes = self.store.watch(run_id);
         retry_on_conflict(|| self.request_cancel(user, run_id)).await?;
-        let deadline = Instant::now() + PATIENCE;
-        loop {
-            match self.find(user, run_id).await? {
-                Some(record)
-                    if record.status == RunStatus::Running && Instant::now() < deadline =>
-                {
-                    changes.wait(POLL).await
-                }
-                record => return Ok(record.map(Versioned::into_inner)),
-            }
-        }
+        let has_ended = |record: &Option<Versioned<RunRecord>>| {
+            !record.as_ref().is_some_and(|record| record.is_live())
+        };
+        let record = changes.until(PATIENCE, || self.find(user, run_id), has_ended).await?;
+        Ok(record.map(Versioned::into_inner))
     }
 
     async fn request_cancel(&self, user: &str, run_id: &str) -> Result<(), StoreError> {

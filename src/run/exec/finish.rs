@@ -5,7 +5,10 @@ use std::{mem::discriminant, panic::AssertUnwindSafe};
 use futures_util::FutureExt;
 use serde_json::json;
 
-use super::writer::{RunWriter, WriteError};
+use super::{
+    stall::Stall,
+    writer::{RunWriter, WriteError},
+};
 use crate::{
     clock,
     protocol::{Envelope, Event, Interrupt, Outcome, Usage},
@@ -28,8 +31,8 @@ pub async fn finish(
     finalizer: Box<dyn Finalizer>,
 ) -> Result<(), Failure> {
     let cancellation = agent.halted(Halt::Cancelled);
-    let mut is_broken = false;
-    for _ in 0..MAX_RACES {
+    let (mut is_broken, mut races, stall) = (false, 0, Stall::new(writer.run));
+    while races < MAX_RACES {
         // A cancel that was acknowledged wins, even over work that has finished since.
         let finalizer = if writer.record.cancel_requested { &cancellation } else { &finalizer };
         let attempt = async {
@@ -44,14 +47,15 @@ pub async fn finish(
         let panicked = |_| Err(StoreError::Invalid("the agent panicked".into()).into());
         match AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(panicked) {
             Ok(()) => return Ok(()),
-            Err(WriteError::Raced) => {}
+            Err(WriteError::Raced) => races += 1,
+            Err(WriteError::Ended) => return Ok(writer.announce_stored_ending().await?),
             Err(WriteError::Lost(failure)) => return Err(failure),
             // Recovery would only meet the same fault again, so the run ends without the agent.
             Err(WriteError::Store(StoreError::Invalid(error))) if !is_broken => {
                 tracing::error!(run = writer.run.id, %error, "the run's ending cannot be stored");
                 is_broken = true;
             }
-            Err(WriteError::Store(error)) => return Err(error.into()),
+            Err(WriteError::Store(error)) => stall.sit_out(error).await?,
         }
     }
     Err(StoreError::Conflict.into())

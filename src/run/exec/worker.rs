@@ -1,7 +1,11 @@
 //! One attempt at a run, from its first commit to its terminal event.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
+use tokio::sync::oneshot;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
@@ -15,8 +19,10 @@ use crate::{
     telemetry::{METRICS, Occupied},
 };
 
-/// After this many attempts the work is not tried again, since it may be what kills the process.
-const MAX_ATTEMPTS: u32 = 3;
+/// After this many the work is not tried again, since it may be what kills the process.
+const MAX_CRASHES: u32 = 3;
+/// A write that got no reply may still land after recovery has looked for it, so it looks again then.
+const LATE_WRITE: Duration = Duration::from_secs(30);
 
 /// A run's place in this process. However the worker ends, dropping this ends the live feed, and
 /// leaves an unfinished run to recovery.
@@ -28,34 +34,58 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Taken before the run is acquired, so that recovery never sees a run of ours without one.
-    pub fn take(
+    /// Commits `batch`, which makes the run ours, and sets it going. Once this has been polled,
+    /// dropping it does not stop the run.
+    pub async fn start(
         engine: &Arc<Engine>,
-        agent: Arc<dyn Agent>,
         user: &str,
-        record: &RunRecord,
+        record: RunRecord,
         spec: RunSpec,
-    ) -> Result<Self, Refusal> {
-        let run = Arc::new(Run::new(user, record, spec, agent.unwanted(), engine.settings.clone()));
+        batch: Batch,
+    ) -> Result<(), Refusal> {
+        let agent = engine.agent_for(&record);
+        let run =
+            Arc::new(Run::new(user, &record, spec, agent.unwanted(), engine.settings.clone()));
+        // Listed before the commit, so that recovery never sees a run of ours without a worker.
         engine.live.add(run.clone())?;
-        Ok(Self { engine: engine.clone(), agent, run, _counted: Occupied::new(&METRICS.live_runs) })
+        // It labels all that is logged for the run, whatever RUST_LOG leaves out.
+        let span = tracing::error_span!("run", run_id = run.id, agent = run.agent);
+        let worker = Self {
+            engine: engine.clone(),
+            agent,
+            run,
+            _counted: Occupied::new(&METRICS.live_runs),
+        };
+        let (reply, acquired) = oneshot::channel();
+        let life = async move {
+            match Box::pin(worker.acquire(batch)).await {
+                Ok(version) => {
+                    let _ = reply.send(Ok(()));
+                    worker.work(Versioned::committed(record, version)).await;
+                }
+                Err(error) => drop(reply.send(Err(error))),
+            }
+        };
+        engine.workers.spawn(life.instrument(span));
+        Ok(acquired.await.map_err(|_| Refusal::ShuttingDown)??)
     }
 
-    /// Labels all that is logged for the run, whatever RUST_LOG leaves out.
-    pub fn span(&self) -> tracing::Span {
-        tracing::error_span!("run", run_id = self.run.id, agent = self.run.agent)
-    }
-
-    /// Commits the batch that makes the run ours. Only then is it announced.
-    pub async fn acquire(&self, batch: Batch) -> Result<String, StoreError> {
+    /// The run is announced only once it is stored.
+    async fn acquire(&self, batch: Batch) -> Result<String, StoreError> {
         let Engine { store, replica, .. } = &*self.engine;
         replica.hold_lease(store).await?;
-        let version = store.commit(&self.run.user, batch).await?;
-        self.run.emit(None::<Event>);
-        Ok(version)
+        let committed = store.commit(&self.run.user, batch).await;
+        if let Err(StoreError::Unavailable(_)) = committed {
+            let engine = self.engine.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep(LATE_WRITE).await;
+                engine.has_orphans.store(true, Ordering::Relaxed);
+            });
+        }
+        committed.inspect(|_| self.run.emit(None::<Event>))
     }
 
-    pub async fn work(self, record: Versioned<RunRecord>) {
+    async fn work(self, record: Versioned<RunRecord>) {
         if let Some((_, attempt)) = record.dispatched {
             // What the remote agent had said is kept, as far as it can be read.
             let (store, run) = (&self.engine.store, &self.run);
@@ -66,7 +96,7 @@ impl Worker {
             self.run.stop(Halt::CutOff);
         } else if record.cancel_requested {
             self.run.stop(Halt::Cancelled);
-        } else if record.attempt > MAX_ATTEMPTS {
+        } else if record.attempt.saturating_sub(record.handovers) > MAX_CRASHES {
             self.run.stop(Halt::Crashed);
         }
         let mut writer = RunWriter::new(&self.engine.store, &self.run, record);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::stall::Stall;
 use crate::{
     clock,
     run::{
@@ -31,6 +32,8 @@ pub struct RunWriter<'a> {
 pub enum WriteError {
     /// The record has been read again, and the run is still ours.
     Raced,
+    /// An earlier try at the ending was stored, though its reply was lost.
+    Ended,
     /// The run was deleted, or another attempt has it.
     Lost(Failure),
     Store(StoreError),
@@ -71,7 +74,7 @@ impl<'a> RunWriter<'a> {
                 }),
             };
             let failure = match written {
-                Ok(()) | Err(WriteError::Raced) => continue,
+                Ok(()) | Err(WriteError::Raced | WriteError::Ended) => continue,
                 Err(WriteError::Store(error)) => error.into(),
                 Err(WriteError::Lost(failure)) => failure,
             };
@@ -80,14 +83,21 @@ impl<'a> RunWriter<'a> {
         }
     }
 
-    /// If the store does not answer, nobody knows what it holds, so the run is left to recovery.
+    /// If the store does not answer, nobody knows whether it holds the agent's writes, so the run is
+    /// left to recovery. A dispatch has none, and can be tried again.
     async fn commit_interim(&mut self) -> Result<(), WriteError> {
         let asked = std::mem::take(&mut *self.run.interim.lock());
         for Interim { batch, dispatches, reply } in asked {
             let mut next = self.record.clone();
             next.dispatched =
                 dispatches.map(|agent| (agent, self.run.attempt)).or(next.dispatched.take());
-            let result = match self.commit(batch, next, &self.unjournaled()).await {
+            let (can_repeat, stall) = (batch.is_empty(), Stall::new(self.run));
+            let mut committed = self.commit(batch, next.clone(), &self.unjournaled()).await;
+            while can_repeat && let Err(WriteError::Store(error)) = committed {
+                stall.sit_out(error).await?;
+                committed = self.commit(Batch::default(), next.clone(), &self.unjournaled()).await;
+            }
+            let result = match committed {
                 Ok(()) => Ok(()),
                 Err(WriteError::Raced) => Err(StoreError::Conflict),
                 Err(WriteError::Store(error @ StoreError::Invalid(_))) => Err(error),
@@ -138,17 +148,33 @@ impl<'a> RunWriter<'a> {
         }
     }
 
+    /// Sends followers the last events as the journal has them, since each try makes its own.
+    pub async fn announce_stored_ending(&self) -> Result<(), StoreError> {
+        let (run, mut frames) = (self.run, Vec::new());
+        let mut sequence = run.feed.lock().last;
+        while let more @ [.., last] =
+            &journal::read(self.store, &run.user, &run.id, run.attempt, sequence).await?[..]
+        {
+            sequence = last.sequence;
+            frames.extend_from_slice(more);
+        }
+        if frames.is_empty() {
+            run.feed.end(Err(Failure::deleted()));
+        }
+        run.feed.finish(frames);
+        Ok(())
+    }
+
     async fn after_conflict(&mut self) -> WriteError {
         match self.store.get::<RunRecord>(&self.run.user, &self.run.id).await {
             Err(error) => error.into(),
             Ok(None) => WriteError::Lost(Failure::deleted()),
             Ok(Some(record)) if record.deleted => WriteError::Lost(Failure::deleted()),
-            Ok(Some(record))
-                if record.attempt != self.run.attempt || record.finished_at.is_some() =>
-            {
+            Ok(Some(record)) if record.attempt != self.run.attempt => {
                 let message = "The run was taken over and goes on elsewhere. Rejoin it, or send the same request again.";
                 WriteError::Lost(Failure::new("run_moved", message))
             }
+            Ok(Some(record)) if record.finished_at.is_some() => WriteError::Ended,
             Ok(Some(record)) => {
                 if record.cancel_requested {
                     self.run.stop(Halt::Cancelled);

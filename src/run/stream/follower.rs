@@ -1,6 +1,6 @@
 //! Following a run: from its live feed where there is one, and otherwise from its journal.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures_util::Stream;
 
@@ -14,8 +14,6 @@ use crate::{
     store::Watch,
 };
 
-const FIRST_POLL: Duration = Duration::from_millis(50);
-const SLOWEST_POLL: Duration = Duration::from_secs(1);
 /// Marks the `RUN_STARTED` of a restatement and each snapshot after it, numbered from zero.
 const RESTATED: &str = "restated";
 
@@ -84,7 +82,6 @@ struct Follower {
     has_sent: bool,
     feed: Option<(u32, Arc<SharedFeed>)>,
     hint: Option<Watch>,
-    poll: Duration,
     out: Vec<Entry>,
 }
 
@@ -116,7 +113,6 @@ impl Follower {
             has_sent: false,
             feed: None,
             hint: None,
-            poll: FIRST_POLL,
             out: Vec::new(),
         };
         follower.look_for_feed();
@@ -223,7 +219,7 @@ impl Follower {
                 self.push(None, frame);
             }
         }
-        self.poll = FIRST_POLL;
+        self.hint.iter_mut().for_each(Watch::hurry);
         Ok(())
     }
 
@@ -264,9 +260,7 @@ impl Follower {
         if let Some((_, feed)) = &self.feed {
             feed.until(|feed| feed.last > self.sequence || feed.end.is_some()).await;
         } else if let Some(hint) = &mut self.hint {
-            let hinted =
-                Box::pin(self.engine.stopped.run_until_cancelled(hint.wait(self.poll))).await;
-            self.poll = (self.poll * 2).min(SLOWEST_POLL);
+            let hinted = Box::pin(self.engine.stopped.run_until_cancelled(hint.poll())).await;
             hinted.ok_or(Halt::Shutdown)?;
         }
         Ok(())

@@ -15,7 +15,6 @@ use crate::{protocol::Dialect, run::Follow, store::StoreError};
 use position::{Position, end_of, sequence};
 use reader::Reader;
 
-const FIRST_POLL: Duration = Duration::from_millis(100);
 pub const SLOWEST_POLL: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]
@@ -82,12 +81,11 @@ impl Sessions {
         start: Start,
     ) -> Result<impl Stream<Item = Result<FeedItem, StoreError>> + use<>, StoreError> {
         let (engine, user) = (self.engine.clone(), user.to_owned());
-        let mut changes = engine.store.watch(&Session::topic_for(&user));
+        let mut changes = engine.store.watch(&Session::topic_for(&user)).slowing_to(SLOWEST_POLL);
         let time = if let Start::At(time) = start { time } else { Timestamp::MAX };
         let present = self.reached(&user, &session, time).await?;
         let mut position = Position::new(session, start, present);
         Ok(async_stream::try_stream! {
-            let mut poll = FIRST_POLL;
             loop {
                 for item in position.take_owed() {
                     yield item;
@@ -114,14 +112,13 @@ impl Sessions {
                     if position.turn() == turn {
                         tokio::time::sleep(SLOWEST_POLL).await;
                     }
-                    poll = FIRST_POLL;
+                    changes.hurry();
                 } else if session.workflow_id.is_some() {
                     if !position.complete() {
                         break;
                     }
                 } else {
-                    changes.wait(poll).await;
-                    poll = (poll * 2).min(SLOWEST_POLL);
+                    changes.poll().await;
                     let later = Session::get(&engine.store, &user, &session.id).await?;
                     match later.filter(|later| later.subject == session.subject) {
                         Some(later) => position.session = later.into_inner(),

@@ -64,7 +64,16 @@ impl<'a> Attempt<'a> {
                         && item.last_answer.as_ref().is_some_and(has_failed)
                 }
                 None if receipt.subject.is_none() => false,
-                None if self.captures.engine.was_deleted(self.user, &receipt).await? => {
+                None if self
+                    .captures
+                    .engine
+                    .was_deleted(
+                        self.user,
+                        receipt.subject.as_deref().unwrap_or_default(),
+                        &receipt.run_id,
+                    )
+                    .await? =>
+                {
                     return Err(Refusal::Gone.into());
                 }
                 None => true,

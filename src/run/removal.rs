@@ -1,23 +1,20 @@
 //! Removing what was deleted or has expired. Every step can be repeated, so a crash only delays it.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-use futures_util::TryStreamExt;
+use async_trait::async_trait;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Engine, Halt, RunRecord, RunSpec, cluster::recovery::unless_beaten, stream::journal::Segment,
-};
+use super::{Engine, Halt, RunRecord, RunSpec, stream::journal::Segment};
 use crate::{
-    admit::Receipt,
-    clock,
+    jobs::{self, Job},
     question::Question,
-    store::{Batch, Document, Index, Query, StoreError, Versioned, retry_on_conflict, time_key},
+    store::{
+        Batch, Document, Index, Query, StoreError, Versioned, retry_on_conflict, unless_beaten,
+    },
     thread::{History, Thread},
 };
-
-/// Removals at once, which a store can commit together.
-const CONCURRENCY: usize = 16;
 
 /// Committed with the deletion of a subject, and kept until all that was about it is gone too.
 #[derive(Serialize, Deserialize)]
@@ -43,7 +40,7 @@ impl Engine {
     /// Runs `bury`, which deletes a subject in one commit with its [`Tombstone`] and returns that,
     /// and then removes its runs, questions and history. Returns whether there was one.
     ///
-    /// A caller that leaves does not cut this short, and if the store fails the sweep finishes it.
+    /// A caller that leaves does not cut this short, and if the store fails the queue finishes it.
     pub async fn delete_subject(
         self: &Arc<Self>,
         user: &str,
@@ -51,27 +48,38 @@ impl Engine {
     ) -> Result<bool, StoreError> {
         let (engine, user) = (self.clone(), user.to_owned());
         let deletion = tokio::spawn(async move {
-            // After an error the commit may have landed all the same.
-            let Some(tombstone) = bury.await.inspect_err(|_| engine.untidy.notify_one())? else {
-                return Ok(false);
+            let buried = bury.await;
+            let is_unfinished = match &buried {
+                Ok(Some(tombstone)) => {
+                    let removed = engine.remove_subject(&user, tombstone).await;
+                    removed
+                        .inspect_err(
+                            |error| tracing::warn!(%error, "left part of a deletion for later"),
+                        )
+                        .is_err()
+                }
+                Ok(None) => false,
+                // The commit may have landed all the same.
+                Err(_) => true,
             };
-            if let Err(error) = engine.remove_subject(&user, &tombstone).await {
-                tracing::warn!(%error, "left part of a deletion for later");
-                engine.untidy.notify_one();
+            if is_unfinished {
+                engine.delete_later(&user).await;
             }
-            Ok(true)
+            Ok(buried?.is_some())
         });
         deletion.await.map_err(|error| StoreError::Unavailable(error.to_string()))?
     }
 
-    /// For a receipt whose subject is missing. If its run is there and no deletion is under way,
-    /// the subject was only left out of a backup.
-    pub async fn was_deleted(&self, user: &str, receipt: &Receipt) -> Result<bool, StoreError> {
-        let tombstone = self
-            .store
-            .get::<Tombstone>(user, receipt.subject.as_deref().unwrap_or_default())
-            .await?;
-        Ok(tombstone.is_some() || self.find(user, &receipt.run_id).await?.is_none())
+    /// For a run's subject that is missing. If the run is there and no deletion is under way, the
+    /// subject was only left out of a backup.
+    pub async fn was_deleted(
+        &self,
+        user: &str,
+        subject: &str,
+        run_id: &str,
+    ) -> Result<bool, StoreError> {
+        let tombstone = self.store.get::<Tombstone>(user, subject).await?;
+        Ok(tombstone.is_some() || self.find(user, run_id).await?.is_none())
     }
 
     async fn remove_subject(
@@ -90,10 +98,11 @@ impl Engine {
         if let Some(tombstone) = self.store.get::<Tombstone>(user, subject).await? {
             batch.delete(&tombstone);
         }
-        unless_beaten(self.store.commit(user, batch).await.map(drop))
+        unless_beaten(self.store.commit(user, batch).await)
     }
 
-    /// Takes a capture's messages out of its thread, and the thread away if that was all of it.
+    /// For a subject that shares its thread with others: takes its messages out, and the thread
+    /// away if that was all of it.
     async fn leave_thread(&self, user: &str, subject: &str) -> Result<(), StoreError> {
         let Some(history) = self.store.get::<History>(user, subject).await? else { return Ok(()) };
         let mut batch = Batch::default();
@@ -114,42 +123,12 @@ impl Engine {
         self.store.commit(user, batch).await.map(drop)
     }
 
-    /// Finishes deletions that were cut short.
-    pub(super) async fn resume_deletions(&self) -> Result<(), StoreError> {
-        let tombstones = self.store.sweep::<Tombstone>(String::new().."~".to_owned());
-        tombstones
-            .try_for_each(|(user, tombstone)| async move {
-                self.remove_subject(&user, &tombstone).await
-            })
-            .await
-    }
-
-    pub(super) async fn expire(&self) -> Result<(), StoreError> {
-        let now = clock::now();
-        let runs = self
-            .store
-            .sweep::<RunRecord>(RunRecord::finished_before(now - self.settings.retention));
-        runs.try_for_each_concurrent(CONCURRENCY, |(user, record)| async move {
-            unless_beaten(self.remove_run(&user, record).await)
-        })
-        .await?;
-        let receipts = self.store.sweep::<Receipt>(String::new()..time_key(now));
-        receipts
-            .try_for_each_concurrent(CONCURRENCY, |(user, receipt)| async move {
-                let mut batch = Batch::default();
-                batch.delete(&receipt);
-                unless_beaten(self.store.commit(&user, batch).await.map(drop))
-            })
-            .await?;
-        let questions = self.store.sweep::<Question>(String::new()..time_key(now));
-        questions
-            .try_for_each_concurrent(CONCURRENCY, |(user, question)| async move {
-                let mut batch = Batch::default();
-                Question::settle(question, &mut batch);
-                unless_beaten(self.store.commit(&user, batch).await.map(drop))
-            })
-            .await?;
-        self.store.collect_garbage(now).await
+    /// Has the queue finish a deletion that was cut short.
+    async fn delete_later(&self, user: &str) {
+        let mut hint = Batch::default();
+        jobs::wake::<Tombstone>(&mut hint);
+        // With no write in it, this cannot fail.
+        let _ = self.store.commit(user, hint).await;
     }
 
     /// Returns whether there were any.
@@ -178,10 +157,40 @@ impl Engine {
     async fn remove_run(&self, user: &str, record: Versioned<RunRecord>) -> Result<(), StoreError> {
         self.store.purge::<Segment>(user, Segment::RUN, &record.id).await?;
         let mut batch = Batch::default();
-        if let Some(spec) = self.store.get::<RunSpec>(user, &record.id).await? {
-            batch.delete(&spec);
-        }
+        self.store.discard::<RunSpec>(user, &record.id, &mut batch).await?;
         batch.delete(&record);
         self.store.commit(user, batch).await.map(drop)
+    }
+}
+
+/// Finishes the deletions that were cut short.
+pub struct Deletions(pub Arc<Engine>);
+
+#[async_trait]
+impl Job for Deletions {
+    type Entry = Tombstone;
+
+    fn due_by(&self, _: Timestamp) -> Range<String> {
+        String::new().."~".to_owned()
+    }
+
+    async fn run(&self, user: &str, tombstone: Versioned<Tombstone>) -> Result<(), StoreError> {
+        self.0.remove_subject(user, &tombstone).await
+    }
+}
+
+/// Removes the runs that have been kept for long enough.
+pub struct RunExpiry(pub Arc<Engine>);
+
+#[async_trait]
+impl Job for RunExpiry {
+    type Entry = RunRecord;
+
+    fn due_by(&self, time: Timestamp) -> Range<String> {
+        RunRecord::finished_before(time - self.0.settings.retention)
+    }
+
+    async fn run(&self, user: &str, record: Versioned<RunRecord>) -> Result<(), StoreError> {
+        self.0.remove_run(user, record).await
     }
 }
