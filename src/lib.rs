@@ -27,7 +27,6 @@ mod question;
 mod run;
 mod silence;
 mod store;
-mod switchboard;
 mod telemetry;
 #[cfg(test)]
 mod testing;

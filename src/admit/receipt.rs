@@ -16,7 +16,7 @@ use crate::{
 /// One way to recognise a request again.
 #[derive(Clone, Debug)]
 pub struct ReceiptKey {
-    key: String,
+    hash: String,
     fingerprint: String,
     /// Set for a likeness that counts only for a while.
     window: Option<Duration>,
@@ -24,15 +24,15 @@ pub struct ReceiptKey {
 
 impl ReceiptKey {
     pub fn idempotency_key(key: &str, fingerprint: &str) -> Self {
-        Self { key: digest(&["key", key]), fingerprint: fingerprint.to_owned(), window: None }
+        Self { hash: digest(&["key", key]), fingerprint: fingerprint.to_owned(), window: None }
     }
 
     pub fn same_body(fingerprint: &str) -> Self {
-        Self { key: digest(&["body", fingerprint]), fingerprint: String::new(), window: None }
+        Self { hash: digest(&["body", fingerprint]), fingerprint: String::new(), window: None }
     }
 
     pub fn same_text(text: &str, window: Duration) -> Self {
-        Self { key: digest(&["text", text]), fingerprint: String::new(), window: Some(window) }
+        Self { hash: digest(&["text", text]), fingerprint: String::new(), window: Some(window) }
     }
 }
 
@@ -58,36 +58,41 @@ impl Document for Receipt {
     }
 }
 
-/// The claims that one request makes, and what is stored under each.
+/// The keys of one request, and what is stored under each.
 #[derive(Default)]
 pub struct Receipts {
     slots: Vec<Slot>,
 }
 
 struct Slot {
-    claim: ReceiptKey,
+    key: ReceiptKey,
     stored: Option<Versioned<Receipt>>,
     holds: bool,
 }
 
 impl Receipts {
-    /// Adds a claim, and returns the receipt of an earlier request that made it too.
+    /// Adds a key, and returns the receipt of an earlier request that had it too.
     pub async fn check(
         &mut self,
         store: &Store,
         user: &str,
-        claim: ReceiptKey,
+        key: ReceiptKey,
     ) -> Result<Option<Receipt>, Refusal> {
-        let stored = store.get::<Receipt>(user, &claim.key).await?;
+        let stored = store.get::<Receipt>(user, &key.hash).await?;
         let current = stored
             .as_deref()
             .filter(|receipt| receipt.expires_at.is_none_or(|time| time > clock::now()))
             .cloned();
-        if current.as_ref().is_some_and(|receipt| receipt.fingerprint != claim.fingerprint) {
+        if current.as_ref().is_some_and(|receipt| receipt.fingerprint != key.fingerprint) {
             return Err(Refusal::KeyReused);
         }
-        self.slots.push(Slot { claim, stored, holds: current.is_some() });
+        self.slots.push(Slot { key, stored, holds: current.is_some() });
         Ok(current)
+    }
+
+    /// Whether there are keys, and none has been seen before.
+    pub fn are_all_new(&self) -> bool {
+        !self.slots.is_empty() && self.slots.iter().all(|slot| slot.stored.is_none())
     }
 
     /// Treats the receipt that was just found as void, so that a new one replaces it.
@@ -97,7 +102,7 @@ impl Receipts {
         }
     }
 
-    /// Points every claim that has no receipt at a run. Without a subject it lasts for `retention`.
+    /// Points every key that has no receipt at a run. Without a subject it lasts for `retention`.
     pub fn record(
         &self,
         batch: &mut Batch,
@@ -105,11 +110,11 @@ impl Receipts {
         subject: Option<&str>,
         retention: Duration,
     ) {
-        for Slot { claim, stored, .. } in self.slots.iter().filter(|slot| !slot.holds) {
-            let lifetime = claim.window.or(subject.is_none().then_some(retention));
+        for Slot { key, stored, .. } in self.slots.iter().filter(|slot| !slot.holds) {
+            let lifetime = key.window.or(subject.is_none().then_some(retention));
             let receipt = Receipt {
-                key: claim.key.clone(),
-                fingerprint: claim.fingerprint.clone(),
+                key: key.hash.clone(),
+                fingerprint: key.fingerprint.clone(),
                 run_id: run_id.to_owned(),
                 subject: subject.map(str::to_owned),
                 expires_at: lifetime.and_then(|lifetime| clock::now().checked_add(lifetime).ok()),

@@ -32,6 +32,7 @@ fn read_one(name: String, mut agent: Section, frames: Frames) -> Option<relay::S
     if events.iter().any(|kind| kind.starts_with("RUN_")) {
         agent.complain("drop_events", "names a RUN_ event, which every stream needs");
     }
+    let partial_resume = agent.flag("partial_resume", false);
     let settings = (
         agent.text("description").unwrap_or_default(),
         headers(&mut agent),
@@ -46,6 +47,7 @@ fn read_one(name: String, mut agent: Section, frames: Frames) -> Option<relay::S
         url: url?,
         headers,
         unwanted,
+        partial_resume,
         silence,
         max_event_bytes,
         max_json_depth,

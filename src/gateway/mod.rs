@@ -5,14 +5,16 @@ mod fault_tests;
 
 use std::{sync::Arc, time::Duration};
 
+use axum::Router;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tower_http::normalize_path::NormalizePath;
 
 use crate::{
-    admit::ReceiptExpiry,
+    admit::{Admitter, QuestionExpiry, ReceiptExpiry},
     agents::{
         brainstorm::{BrainstormAgent, Sessions},
-        capture::{CaptureAgent, Captures, Orchestrator},
+        capture::{self, CaptureAgent, Captures, Orchestrator},
         panel::Panel,
         relay::RemoteAgent,
     },
@@ -24,10 +26,8 @@ use crate::{
     model::Model,
     notify::webhook::Webhook,
     outbound::Connect,
-    question::QuestionExpiry,
     run::{Agent, Deletions, Engine, RunExpiry},
     store::Store,
-    switchboard::Switchboard,
     thread::Threads,
 };
 
@@ -36,8 +36,9 @@ const FAREWELL: Duration = Duration::from_secs(2);
 const HOUSEKEEPING: Duration = Duration::from_secs(600);
 
 pub struct Gateway {
-    services: Services,
-    http: http::Settings,
+    pub service: NormalizePath<Router>,
+    engine: Arc<Engine>,
+    header_time: Duration,
     /// Cancelled when the gateway has drained.
     closing: CancellationToken,
 }
@@ -99,6 +100,11 @@ impl Gateway {
 
         all.push(Arc::new(agent));
         let engine = Engine::launch(store.clone(), runs, all);
+        let inbox = Inbox::new(engine.clone(), buckets);
+        let captures = Captures::new(engine.clone(), inbox.clone(), capture);
+        let admitter = Arc::new(Admitter::new(engine.clone()).with(capture::AGENT, captures));
+        let sessions = Sessions::new(engine.clone(), admitter.clone(), brainstorm);
+
         let queue = Queue {
             store: store.clone(),
             poll: engine.settings.lease,
@@ -108,25 +114,25 @@ impl Gateway {
         queue.serve(Deletions(engine.clone()));
         queue.serve(RunExpiry(engine.clone()));
         queue.serve(ReceiptExpiry(store.clone()));
-        queue.serve(QuestionExpiry(store.clone()));
+        queue.serve(QuestionExpiry(admitter.clone()));
         queue.serve(Garbage(store));
         webhook.into_iter().for_each(|webhook| queue.serve(webhook));
-        let inbox = Inbox::new(engine.clone(), buckets);
-        let sessions = Sessions::new(engine.clone(), brainstorm);
-        let switchboard =
-            Switchboard::new(engine.clone(), Captures::new(engine.clone(), inbox.clone(), capture));
+        let threads = Threads::new(engine.clone());
+        let services =
+            Services { engine: engine.clone(), threads, admitter, inbox, sessions, classifier };
+        let header_time = http.header_time;
         Ok(Self {
-            services: Services {
-                threads: Threads::new(engine.clone()),
-                engine,
-                switchboard,
-                inbox,
-                sessions,
-                classifier,
-            },
-            http,
+            service: http::service(services, http),
+            engine,
+            header_time,
             closing: queue.stopped,
         })
+    }
+
+    /// Ends or hands over every run, and stops all work in the background.
+    pub async fn drain(&self) {
+        self.engine.drain().await;
+        self.closing.cancel();
     }
 
     /// After `shutdown` it drains. Until that ends it still answers, so that `/ready` can say so,
@@ -137,23 +143,21 @@ impl Gateway {
         metrics: Option<TcpListener>,
         shutdown: impl Future<Output = ()>,
     ) {
-        let (engine, header_time) = (self.services.engine.clone(), self.http.header_time);
-        let closing = self.closing;
-        let service = http::service(self.services, self.http);
-        let server = tokio::spawn(http::serve(listener, service, header_time, closing.clone()));
+        let Self { service, header_time, closing, .. } = &self;
+        let server =
+            tokio::spawn(http::serve(listener, service.clone(), *header_time, closing.clone()));
         if let Some(listener) = metrics {
             tokio::spawn(http::serve(
                 listener,
                 http::metrics_service(),
-                header_time,
+                *header_time,
                 closing.clone(),
             ));
         }
 
         shutdown.await;
         tracing::info!("shutting down");
-        engine.drain().await;
-        closing.cancel();
+        self.drain().await;
         let _ = tokio::time::timeout(FAREWELL, server).await;
     }
 }

@@ -26,7 +26,7 @@ use crate::{
 const LINGER: Duration = Duration::from_secs(2);
 
 /// The fields that may also be written in snake_case. Any other is left as it is, for a remote agent.
-const ALIASED: [&str; 10] = [
+const ALIASED: [&str; 11] = [
     "threadId",
     "runId",
     "protocolVersion",
@@ -34,12 +34,14 @@ const ALIASED: [&str; 10] = [
     "forwardedProps",
     "inboxItemId",
     "interruptId",
+    "questionId",
     "followUpText",
     "newBucket",
     "profileId",
 ];
 /// The fields that hold an id of the client's choosing, besides those inside a `RunAgentInput`.
-const IDS: [&str; 5] = ["profileId", "threadId", "runId", "inboxItemId", "interruptId"];
+const IDS: [&str; 6] =
+    ["profileId", "threadId", "runId", "inboxItemId", "interruptId", "questionId"];
 
 /// What can be made of a JSON object.
 pub trait Payload: Sized {
@@ -59,8 +61,22 @@ impl Payload for Input {
     fn read(json: Value, app: &App) -> Result<Self, ApiError> {
         let mut input: RunInput = typed(&json)?;
         input.ids().try_for_each(|(field, id)| check_id(field, id, app))?;
+        name_resumed_messages(&mut input);
         input.invent_missing_ids(new_id);
         Ok(Self(input, json))
+    }
+}
+
+/// Beside an answer, a message with no id gets the same one each time. With a random one, a retry
+/// would look like the same answer and a new message.
+fn name_resumed_messages(RunInput { messages, resume, .. }: &mut RunInput) {
+    if !resume.is_empty() {
+        let answers = digest(&[&json::to_line(resume)]);
+        for (position, message) in
+            messages.iter_mut().enumerate().filter(|(_, message)| message.id.is_empty())
+        {
+            message.id = digest(&[&answers, &position.to_string(), &json::to_line(message)]);
+        }
     }
 }
 
@@ -211,6 +227,6 @@ fn typed<T: DeserializeOwned>(json: &Value) -> Result<T, ApiError> {
     })
 }
 
-fn invalid(detail: String) -> ApiError {
+pub fn invalid(detail: String) -> ApiError {
     ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", detail)
 }

@@ -9,7 +9,6 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    agents::capture::CaptureError,
     auth::AuthError,
     inbox::UnknownBucket,
     run::{Failure, Objection, Refusal},
@@ -82,6 +81,7 @@ impl From<Refusal> for ApiError {
             Refusal::ThreadFull => (StatusCode::PAYLOAD_TOO_LARGE, "thread_full"),
             Refusal::QuestionNotFound => (StatusCode::NOT_FOUND, "not_found"),
             Refusal::AlreadyAnswered(_) => (StatusCode::CONFLICT, "already_answered"),
+            Refusal::AmbiguousQuestion => (StatusCode::CONFLICT, "ambiguous_question"),
             Refusal::QuestionExpired => (StatusCode::GONE, "expired"),
             Refusal::Gone => (StatusCode::GONE, "deleted"),
             Refusal::KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused"),
@@ -97,6 +97,7 @@ impl From<Refusal> for ApiError {
 fn status_of(objection: Objection) -> StatusCode {
     match objection {
         Objection::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+        Objection::Unknown => StatusCode::BAD_REQUEST,
         Objection::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Objection::Missing => StatusCode::NOT_FOUND,
         Objection::Conflict => StatusCode::CONFLICT,
@@ -117,21 +118,6 @@ impl From<AuthError> for ApiError {
 
 impl From<UnknownBucket> for ApiError {
     fn from(error: UnknownBucket) -> Self {
-        Self::bad_request("unknown_bucket", error)
-    }
-}
-
-impl From<CaptureError> for ApiError {
-    fn from(error: CaptureError) -> Self {
-        let (status, code) = match error {
-            CaptureError::EmptyCapture => (StatusCode::UNPROCESSABLE_ENTITY, "empty_capture"),
-            CaptureError::EmptyAnswer => (StatusCode::UNPROCESSABLE_ENTITY, "empty_answer"),
-            CaptureError::TooManyAnswers(_) => {
-                (StatusCode::UNPROCESSABLE_ENTITY, "invalid_request")
-            }
-            CaptureError::UnknownBucket(error) => return error.into(),
-            CaptureError::Refused(error) => return error.into(),
-        };
-        Self::new(status, code, error)
+        Refusal::from(error).into()
     }
 }

@@ -29,8 +29,8 @@ use tower_http::{
 };
 
 use crate::{
-    agents::brainstorm::Sessions, auth::Auth, classify::Classifier, inbox::Inbox, run::Engine,
-    switchboard::Switchboard, thread::Threads,
+    admit::Admitter, agents::brainstorm::Sessions, auth::Auth, classify::Classifier, inbox::Inbox,
+    run::Engine, thread::Threads,
 };
 use error::ApiError;
 use load::Load;
@@ -57,7 +57,7 @@ pub struct Settings {
 /// What the handlers work with.
 pub struct Services {
     pub engine: Arc<Engine>,
-    pub switchboard: Switchboard,
+    pub admitter: Arc<Admitter>,
     pub threads: Threads,
     pub inbox: Inbox,
     pub sessions: Sessions,

@@ -1,6 +1,9 @@
 //! The buckets that items are filed in.
 
-use crate::store::fold_case;
+use crate::{
+    run::{Objection, Refusal},
+    store::fold_case,
+};
 
 const DEFAULTS: [(&str, &str); 4] = [
     ("People", "Who someone is, and dealings with them."),
@@ -31,6 +34,12 @@ pub struct Buckets(Vec<Bucket>);
 #[derive(Debug, thiserror::Error)]
 #[error("There is no such bucket. The buckets are {0}.")]
 pub struct UnknownBucket(String);
+
+impl From<UnknownBucket> for Refusal {
+    fn from(error: UnknownBucket) -> Self {
+        Objection::Unknown.because("unknown_bucket", error.to_string())
+    }
+}
 
 impl Default for Buckets {
     fn default() -> Self {

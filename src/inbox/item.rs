@@ -48,7 +48,7 @@ pub struct Item {
     /// Where it is filed, or, until then, the best guess.
     pub classification: Option<Classification>,
     pub exchanges: Vec<Exchange>,
-    pub last_answer: Option<Answer>,
+    pub last_answer: Option<LastAnswer>,
     pub delegation: Option<Delegation>,
     pub thread_id: String,
     pub message_id: String,
@@ -82,7 +82,7 @@ pub struct Exchange {
 
 /// The last answer that was accepted, kept so that a repeat of it does nothing twice.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Answer {
+pub struct LastAnswer {
     pub text: String,
     pub run_id: String,
     /// Its run ended without acting on it, so a repeat may try again.
@@ -166,18 +166,35 @@ impl Item {
         self.set_status(Status::Pending);
     }
 
-    /// Keeps `text` as the answer to the open question, if there is one.
+    /// Goes back to its last question, whose answer failed.
+    pub fn ask_again(&mut self) {
+        self.delegation.iter_mut().for_each(|delegation| drop(delegation.answers.pop()));
+        self.set_status(Status::Pending);
+    }
+
+    /// Keeps `text` as the answer to the open question, if there is one. An answer that failed is
+    /// kept too, in an exchange of its own.
     pub fn note_answer(&mut self, text: &str, message_id: Option<&str>) {
-        if let Some(exchange) = self.exchanges.last_mut().filter(|_| self.status == Status::Pending)
-        {
-            exchange.answer = Some(text.to_owned());
-            exchange.answer_message_id = Some(message_id.map_or_else(new_id, str::to_owned));
-            exchange.answered_at = Some(clock::now());
+        let Some(mut exchange) =
+            self.open_question().filter(|open| open.answer.as_deref() != Some(text)).cloned()
+        else {
+            return;
+        };
+        if exchange.answer.replace(text.to_owned()).is_none() {
+            self.exchanges.pop();
         }
+        exchange.answer_message_id = Some(message_id.map_or_else(new_id, str::to_owned));
+        exchange.answered_at = Some(clock::now());
+        self.exchanges.push(exchange);
+    }
+
+    /// One that was asked again after its answer failed counts once.
+    pub fn questions_asked(&self) -> usize {
+        self.exchanges.chunk_by(|one, next| one.interrupt_id == next.interrupt_id).count()
     }
 
     /// Files the item where its user said. The classifier's scores stay, as its opinion.
-    pub fn file_by_user(&mut self, bucket: &str, batch: &mut Batch) {
+    pub(super) fn file_by_user(&mut self, bucket: &str, batch: &mut Batch) {
         Correction::record(self, bucket, batch);
         self.delegation = self.delegation.take().map(|ended| Delegation::to(&ended.agent));
         let (all_scores, mut agent_chain) = self

@@ -10,10 +10,10 @@ use std::sync::Arc;
 pub use bucket::{Bucket, Buckets, UnknownBucket};
 pub use correction::Correction;
 pub use delegation::Delegation;
-pub use item::{Answer, Classification, Exchange, Item, Status};
+pub use item::{Classification, Exchange, Item, LastAnswer, Status};
 
 use crate::{
-    question::Question,
+    question::{Given, Question},
     run::{Engine, Tombstone},
     store::{
         Batch, Page, Paging, Query, Store, StoreError, Versioned, fold_case, retry_on_conflict,
@@ -87,9 +87,9 @@ impl Inbox {
         retry_on_conflict(|| async {
             let Some(mut item) = self.get(user, id).await? else { return Ok(None) };
             let mut batch = Batch::default();
-            self.close_question(user, &item, &mut batch).await?;
             item.note_answer(bucket, None);
-            item.file_by_user(bucket, &mut batch);
+            let given = Given { payload: Some(bucket.into()), ..Given::default() };
+            self.file(user, &mut item, bucket, given, &mut batch).await?;
             item.run_id = None;
             batch.update(&item);
             self.store().commit(user, batch).await?;
@@ -105,34 +105,50 @@ impl Inbox {
         self.engine.delete_subject(user, bury).await
     }
 
-    /// Settles the item's open question as part of `batch`, so that the two never disagree.
-    pub async fn close_question(
+    /// Files an item where its user said, and has its open question take that as `answer`, so that
+    /// the two never disagree. The caller adds the item to `batch`.
+    pub async fn file(
         &self,
         user: &str,
-        item: &Item,
+        item: &mut Item,
+        bucket: &str,
+        answer: Given,
         batch: &mut Batch,
     ) -> Result<(), StoreError> {
-        self.question_of(user, item)
-            .await?
-            .into_iter()
-            .for_each(|question| Question::answer(question, batch));
+        for mut question in Question::waiting(self.store(), user, &item.id).await? {
+            if question.is_held() {
+                question.supersede();
+                Question::save(&question, batch);
+            } else {
+                question.take(answer.clone(), &[]);
+                Question::save_answered(&question, batch);
+            }
+        }
+        item.file_by_user(bucket, batch);
         Ok(())
     }
 
-    async fn question_of(
+    /// Has `end` close each answer that is held for the remote agent which took the item.
+    pub async fn end_held(
         &self,
         user: &str,
         item: &Item,
-    ) -> Result<Option<Versioned<Question>>, StoreError> {
-        self.store()
-            .get(user, item.open_question().map_or("", |exchange| &exchange.interrupt_id))
-            .await
+        end: fn(&mut Question),
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        for mut question in Question::waiting(self.store(), user, &item.id).await? {
+            if question.is_held() {
+                end(&mut question);
+                Question::save(&question, batch);
+            }
+        }
+        Ok(())
     }
 
     async fn bury(&self, user: &str, id: &str) -> Result<Option<Tombstone>, StoreError> {
         let Some(item) = self.get(user, id).await? else { return Ok(None) };
         let mut batch = Batch::default();
-        if let Some(question) = self.question_of(user, &item).await? {
+        for question in Question::waiting(self.store(), user, id).await? {
             batch.delete(&question);
         }
         if let Some(correction) = self.store().get::<Correction>(user, id).await? {

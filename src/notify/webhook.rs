@@ -106,6 +106,7 @@ impl Webhook {
         }
         let describe = |question: &Versioned<Question>| {
             json!({
+                "questionId": question.id,
                 "interruptId": question.interrupt.id,
                 "questionText": question.interrupt.message,
                 "inboxItemId": question.item_id(),

@@ -1,233 +1,217 @@
-//! The pending-session map. A parked workflow is a document, so it costs no memory and any
-//! replica can resume it.
+//! The pending-session map: every asking, from when it is put until it closes.
+//!
+//! A parked workflow is a document, so it costs no memory and any replica can resume it.
+//!
+//! ```text
+//! open ──▶ held ──▶ answered ──its run fails──▶ a new question, open
+//!   │        └────▶ superseded
+//!   └──▶ answered | cancelled | expired | superseded
+//! ```
+
+mod address;
+mod life;
+mod lookup;
+mod table;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
 use serde_json::Value;
+use utoipa::ToSchema;
+
+pub use address::Address;
+pub use life::Changes;
+pub use lookup::Filter;
+pub use table::{Answer, Ruling, Target, rule};
 
 use crate::{
     clock,
-    jobs::{self, Job},
-    notify::Notice,
-    protocol::{Interrupt, ResumeStatus},
-    run::Run,
-    store::{
-        Batch, Document, Index, Page, Paging, Query, Store, StoreError, Tag, Versioned, digest,
-        fold_case, time_key,
-    },
-    telemetry::METRICS,
+    protocol::{Interrupt, ResumeEntry, ResumeStatus},
+    run::Failure,
+    store::{Document, Index, Tag, digest, new_id, time_key},
 };
 
 const STATE: Tag = Tag::First;
 const THREAD: Tag = Tag::Second;
-const OPEN: &str = "open";
+/// The tag of a question that its agent still waits on: one that is open or held.
+const WAITING: &str = "open";
 
-/// How many of a thread's questions are looked at when a request does not name one.
-const PER_THREAD: u32 = 100;
-
-/// A settled question is kept, so that a late answer can be told what was decided.
+/// One asking. It is kept when it closes, so that a late answer can be told what was decided.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
-    /// Its id in the store. The gateway's own questions have their interrupt's.
-    pub key: String,
+    /// The gateway's own, and new for each asking. An agent may use an interrupt's id again.
+    #[serde(rename = "key")]
+    pub id: String,
     pub interrupt: Interrupt,
     pub agent: String,
     pub thread_id: String,
     /// What the agent continues from. Deleting that deletes the question.
     pub subject: Option<String>,
-    /// The run that asked, unless the question was imported.
+    /// The run that paused on it, unless it was imported. The questions of one pause share it.
     pub run_id: Option<String>,
     pub asked_at: Timestamp,
     pub settled_at: Option<Timestamp>,
-    /// Kept here unless the subject keeps it.
     pub answer: Option<Given>,
+    /// Absent from what version 0.1.0 wrote. Read it with [`Self::status`].
+    #[serde(default)]
+    status: Option<Status>,
+    #[serde(default)]
+    pub previous: Option<Previous>,
+    /// The id of the agent's last message when it asked. A client that holds it has got this far.
+    #[serde(default)]
+    pub last_message: Option<String>,
 }
 
-/// An answer, and the run that carries it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[schema(as = QuestionStatus)]
+pub enum Status {
+    Open,
+    /// Answered, and waiting for the other questions of its pause.
+    Held,
+    Answered,
+    Cancelled,
+    Expired,
+    /// Its agent moved on.
+    Superseded,
+}
+
+/// An answer that was accepted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Given {
     pub status: ResumeStatus,
     pub payload: Option<Value>,
-    pub run_id: String,
+    pub metadata: Option<Value>,
+    /// The run that carries it, which a repeat of it follows.
+    pub run_id: Option<String>,
+    pub via: Via,
+    /// Its request named no thread, so a retry of it could fit a question on any.
+    pub named_no_thread: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    #[default]
+    Api,
+    Link,
+    Deadline,
+}
+
+/// The answer whose failure opened a question again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Previous {
+    pub question_id: String,
+    pub run_id: Option<String>,
+    pub payload: Option<Value>,
+    pub error: Failure,
+    /// Nobody knows whether the agent acted on it.
+    pub is_in_doubt: bool,
 }
 
 impl Document for Question {
     const KIND: &'static str = "question";
 
     fn id(&self) -> String {
-        self.key.clone()
+        self.id.clone()
     }
 
     fn index(&self) -> Index {
-        Index::sorted(format!("{}.{}", time_key(self.asked_at), self.id()))
-            .tag(STATE, self.settled_at.is_none().then_some(OPEN))
+        let status = self.stored_status();
+        Index::sorted(format!("{}.{}", time_key(self.asked_at), self.id))
+            .tag(STATE, matches!(status, Status::Open | Status::Held).then_some(WAITING))
             .search(&digest(&[&self.interrupt.id]))
-            .sweep(expiry(&self.interrupt).filter(|_| self.settled_at.is_none()).map(time_key))
+            .sweep(self.expires_at().filter(|_| status == Status::Open).map(time_key))
             .tag(THREAD, Some(digest(&[&self.thread_id])))
             .tag(Self::SUBJECT, self.subject.as_ref())
     }
 }
 
-pub fn has_expired(interrupt: &Interrupt) -> bool {
-    expiry(interrupt).is_some_and(|time| time <= clock::now())
-}
-
-fn expiry(interrupt: &Interrupt) -> Option<Timestamp> {
-    interrupt.expires_at.as_ref()?.parse().ok()
-}
-
 impl Question {
     pub const SUBJECT: Tag = Tag::Third;
 
-    /// An agent's ids can be anything, and can repeat from thread to thread.
-    pub fn key(thread_subject: &str, interrupt_id: &str) -> String {
-        digest(&[thread_subject, interrupt_id])
-    }
-
-    pub fn asked_by(run: &Run, interrupt: Interrupt) -> Self {
+    pub fn new(
+        interrupt: Interrupt,
+        agent: &str,
+        thread_id: &str,
+        subject: Option<String>,
+        run_id: Option<String>,
+    ) -> Self {
         Self {
-            key: Self::key(run.subject.as_deref().unwrap_or_default(), &interrupt.id),
+            id: new_id(),
             interrupt,
-            agent: run.agent.clone(),
-            thread_id: run.thread_id.clone(),
-            subject: run.subject.clone(),
-            run_id: Some(run.id.clone()),
+            agent: agent.to_owned(),
+            thread_id: thread_id.to_owned(),
+            subject,
+            run_id,
             asked_at: clock::now(),
             settled_at: None,
             answer: None,
+            status: Some(Status::Open),
+            previous: None,
+            last_message: None,
+        }
+    }
+
+    /// A question expires on time, whether or not that has been written yet.
+    pub fn status(&self, now: Timestamp) -> Status {
+        match self.stored_status() {
+            Status::Open if self.had_expired_by(now) => Status::Expired,
+            status => status,
         }
     }
 
     pub fn is_open(&self) -> bool {
-        self.settled_at.is_none() && !self.has_expired()
+        self.status(clock::now()) == Status::Open
     }
 
-    pub fn has_expired(&self) -> bool {
-        has_expired(&self.interrupt)
+    pub fn is_held(&self) -> bool {
+        self.stored_status() == Status::Held
     }
 
-    /// The question with this interrupt id, on this thread if one is named. With no id, the thread's newest.
-    pub async fn find(
-        store: &Store,
-        user: &str,
-        thread_id: &str,
-        interrupt_id: &str,
-    ) -> Result<Option<Versioned<Self>>, StoreError> {
-        if let Some(own) = store.get(user, interrupt_id).await? {
-            return Ok(Some(own));
-        }
-        let search = (!interrupt_id.is_empty()).then(|| fold_case(&digest(&[interrupt_id])));
-        let query = Query { search, ..Query::last(1) };
-        let query = if thread_id.is_empty() && query.search.is_some() {
-            query
-        } else {
-            query.tagged(THREAD, digest(&[thread_id]))
-        };
-        Ok(store.list(user, &query).await?.pop())
+    /// Whether version 0.1.0 wrote it last. That left a question closed when its answer failed.
+    pub fn is_from_first_release(&self) -> bool {
+        self.status.is_none()
     }
 
-    /// Adds a run's questions to its last commit, with a notice if one is wanted.
-    pub async fn park(
-        store: &Store,
-        run: &Run,
-        asks: Vec<Self>,
-        batch: &mut Batch,
-    ) -> Result<(), StoreError> {
-        if run.settings.notes_parks && !asks.is_empty() {
-            let (questions, now) = (asks.iter().map(Self::id).collect(), clock::now());
-            batch.insert(&Notice {
-                run_id: run.id.clone(),
-                questions,
-                parked_at: now,
-                tries: 0,
-                due_at: now,
-            });
-            jobs::wake::<Notice>(batch);
-        }
-        for question in asks {
-            // The gateway never uses an id of its own twice.
-            let is_ours = question.key == question.interrupt.id;
-            let earlier = if is_ours { None } else { store.get(&run.user, &question.key).await? };
-            batch.save(earlier, question).tally(&METRICS.parks);
-        }
-        Ok(())
+    pub fn shares_pause_with(&self, other: &Self) -> bool {
+        (&self.subject, &self.run_id) == (&other.subject, &other.run_id)
+    }
+
+    /// The run that took its answer.
+    pub fn answered_in(&self) -> Option<&str> {
+        self.answer.as_ref()?.run_id.as_deref()
+    }
+
+    /// Its answer as its agent is to get it.
+    pub fn resume_entry(&self) -> Option<ResumeEntry> {
+        let Given { status, payload, metadata, .. } = self.answer.clone()?;
+        Some(ResumeEntry { interrupt_id: self.interrupt.id.clone(), status, payload, metadata })
     }
 
     /// The inbox item that it is about.
     pub fn item_id(&self) -> Option<&str> {
-        self.subject.as_deref().filter(|subject| {
-            self.interrupt
-                .metadata
-                .as_ref()
-                .is_some_and(|metadata| metadata["inboxItemId"] == *subject)
-        })
+        let named = self.interrupt.metadata.as_ref()?["inboxItemId"].as_str()?;
+        self.subject.as_deref().filter(|subject| *subject == named)
     }
 
-    /// Settles a question because its user has answered or cancelled it.
-    pub fn answer(question: Versioned<Self>, batch: &mut Batch) {
-        Self::settle(question, batch.tally(&METRICS.answers));
+    fn stored_status(&self) -> Status {
+        match (self.status, self.settled_at, &self.answer) {
+            (_, None, _) => Status::Open,
+            (Some(status), ..) => status,
+            (.., Some(Given { status: ResumeStatus::Cancelled, .. })) => Status::Cancelled,
+            (_, Some(time), None) if self.had_expired_by(time) => Status::Expired,
+            // An item kept its own answers.
+            (.., None) if self.item_id().is_none() => Status::Superseded,
+            _ => Status::Answered,
+        }
     }
 
-    /// Claims a question as part of `batch`. Of several who try at once, one commits.
-    pub fn settle(mut question: Versioned<Self>, batch: &mut Batch) {
-        question.settled_at = Some(clock::now());
-        batch.update(&question);
+    fn expires_at(&self) -> Option<Timestamp> {
+        self.interrupt.expires_at.as_ref()?.parse().ok()
     }
 
-    /// The user's open questions, newest first.
-    pub async fn open(store: &Store, user: &str, paging: Paging) -> Result<Page<Self>, StoreError> {
-        let mut page = store.page(user, paging.newest_first().tagged(STATE, OPEN)).await?;
-        // One that has just expired is still tagged, until the next sweep.
-        page.items.retain(Self::is_open);
-        Ok(page)
-    }
-
-    /// A thread's questions, settled or not, newest first.
-    pub async fn on_thread(
-        store: &Store,
-        user: &str,
-        thread_id: &str,
-    ) -> Result<Vec<Versioned<Self>>, StoreError> {
-        store.list(user, &Query::last(PER_THREAD).tagged(THREAD, digest(&[thread_id]))).await
-    }
-
-    /// The questions about one subject, settled or not.
-    pub async fn about(
-        store: &Store,
-        user: &str,
-        subject: &str,
-    ) -> Result<Vec<Versioned<Self>>, StoreError> {
-        store.list(user, &Query::last(PER_THREAD).tagged(Self::SUBJECT, subject)).await
-    }
-
-    /// The interrupts that an agent has open on a thread, oldest first.
-    pub async fn open_on(
-        store: &Store,
-        user: &str,
-        agent: &str,
-        thread_id: &str,
-    ) -> Result<Vec<Interrupt>, StoreError> {
-        let query =
-            Query::first(PER_THREAD).tagged(THREAD, digest(&[thread_id])).tagged(STATE, OPEN);
-        let questions =
-            store.list::<Self>(user, &query).await?.into_iter().map(Versioned::into_inner);
-        Ok(questions
-            .filter(|question| question.agent == agent && question.is_open())
-            .map(|question| question.interrupt)
-            .collect())
-    }
-}
-
-pub struct QuestionExpiry(pub Store);
-
-#[async_trait::async_trait]
-impl Job for QuestionExpiry {
-    type Entry = Question;
-
-    async fn run(&self, user: &str, question: Versioned<Question>) -> Result<(), StoreError> {
-        let mut batch = Batch::default();
-        Question::settle(question, &mut batch);
-        self.0.commit(user, batch).await.map(drop)
+    fn had_expired_by(&self, time: Timestamp) -> bool {
+        self.expires_at().is_some_and(|expiry| expiry <= time)
     }
 }

@@ -34,8 +34,13 @@ pub trait Agent: Send + Sync {
         false
     }
 
+    /// Whether it takes the answers to one pause as they come. Most agents want them all at once.
+    fn takes_partial_resume(&self) -> bool {
+        false
+    }
+
     /// May refuse a run, or add to the writes that admit it.
-    async fn admit(&self, _user: &str, _run: &mut NewRun) -> Result<(), Refusal> {
+    async fn vet(&self, _user: &str, _run: &mut NewRun) -> Result<(), Refusal> {
         Ok(())
     }
 
@@ -77,8 +82,10 @@ pub trait Finalizer: Send + Sync {
 pub struct Ending {
     /// Committed in one batch with the run's state and the rest of its journal.
     pub writes: Batch,
-    /// The questions that it parks on. One with the key of an earlier one asks that afresh.
+    /// The questions that it parks on.
     pub asks: Vec<Question>,
+    /// The answers that the run carried have had their effect, so a failure does not ask again.
+    pub answers_stand: bool,
     /// Sent only after that commit.
     pub events: Vec<Event>,
     pub verdict: Verdict,
@@ -101,9 +108,16 @@ impl Ending {
     pub fn of_turn(run: &Run, verdict: Verdict) -> Self {
         let interrupts =
             if let Verdict::Paused(interrupts) = &verdict { &interrupts[..] } else { &[] };
-        let asks =
-            interrupts.iter().map(|interrupt| Question::asked_by(run, interrupt.clone())).collect();
-        Self { asks, ..verdict.into() }
+        let ask = |interrupt: &Interrupt| {
+            Question::new(
+                interrupt.clone(),
+                &run.agent,
+                &run.thread_id,
+                run.subject.clone(),
+                Some(run.id.clone()),
+            )
+        };
+        Self { asks: interrupts.iter().map(ask).collect(), ..verdict.into() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicU32, Ordering},
+    atomic::{AtomicBool, AtomicU32, Ordering},
 };
 
 use parking_lot::Mutex;
@@ -35,6 +35,7 @@ pub struct Run {
     pub(super) interim: Mutex<Vec<Interim>>,
     pub(super) has_interim: Notify,
     pub(super) dispatched: Mutex<Option<String>>,
+    was_refused: AtomicBool,
     halt: watch::Sender<Option<Halt>>,
     pub settings: Arc<Settings>,
     ids_made: AtomicU32,
@@ -76,6 +77,7 @@ impl Run {
             has_interim: Notify::new(),
             halt: watch::Sender::new(None),
             ids_made: AtomicU32::new(0),
+            was_refused: AtomicBool::new(false),
         }
     }
 
@@ -125,6 +127,16 @@ impl Run {
     /// The remote agent that this run has called, in any attempt.
     pub fn dispatched_to(&self) -> Option<String> {
         self.dispatched.lock().clone()
+    }
+
+    /// Notes that the call has surely failed: it never arrived, or the remote agent said so itself.
+    pub fn note_refusal(&self) {
+        self.was_refused.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether, if the run fails now, nobody knows what a remote agent did.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.dispatched_to().is_some() && !self.was_refused.load(Ordering::Relaxed)
     }
 
     /// The messages that the run began with.

@@ -76,7 +76,7 @@ impl Engine {
         // The history comes back in snapshots, so it must be fit for one.
         new.spec.history = new.spec.history.into_iter().filter_map(Message::well_formed).collect();
         if let Some(agent) = self.agent(&new.agent).filter(|_| !new.spec.is_narration) {
-            agent.admit(user, &mut new).await?;
+            agent.vet(user, &mut new).await?;
         }
         let NewRun { agent, thread_id, client_run_id, subject, dialect, mut spec, mut writes } =
             new;

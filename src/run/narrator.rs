@@ -1,46 +1,37 @@
-//! Runs that only say something: they call no agent and change nothing.
-
-use std::sync::Arc;
+//! Runs that only say something: they call no agent.
 
 use async_trait::async_trait;
 
-use super::{
-    Agent, Engine, Failure, Finalizer, Follow, Halt, NewRun, Refusal, Run, RunSpec, Verdict,
-};
+use super::{Agent, Failure, Finalizer, Halt, NewRun, Run, RunSpec, Verdict};
 use crate::{
     protocol::{Event, RunInput, json},
-    store::{Batch, StoreError, new_id},
-    thread::Thread,
+    store::{Batch, StoreError},
 };
 
-impl Engine {
-    /// Starts a run that sends `events`, raises the thread's open interrupts, and ends.
-    pub async fn narrate(
-        self: &Arc<Self>,
-        user: &str,
+impl NewRun {
+    /// A run that sends `events`, raises the thread's open interrupts, and ends.
+    pub fn narration(
+        run_id: &str,
         agent: &str,
-        thread: Option<&Thread>,
+        subject: Option<String>,
         input: &RunInput,
-        events: Vec<Event>,
-    ) -> Result<Follow, Refusal> {
-        let run_id = new_id();
-        let run = NewRun {
+        events: &[Event],
+    ) -> Self {
+        Self {
             agent: agent.to_owned(),
             thread_id: input.thread_id.clone(),
             client_run_id: input.run_id.clone(),
-            subject: thread.map(|thread| thread.subject.clone()),
+            subject,
             dialect: input.dialect(),
             spec: RunSpec {
-                run_id: run_id.clone(),
+                run_id: run_id.to_owned(),
                 tracks_interrupts: true,
                 is_narration: true,
                 task: json::to_raw(&events),
                 ..RunSpec::default()
             },
             writes: Batch::default(),
-        };
-        self.start(user, run).await?;
-        Ok(Follow::from_start(&run_id, input.dialect()))
+        }
     }
 }
 

@@ -70,6 +70,10 @@ impl RunRecord {
         self.finished_at.is_none() && !self.deleted
     }
 
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, RunStatus::Failed | RunStatus::Cancelled)
+    }
+
     /// Whether `id` names its terminal event.
     pub fn ended_with(&self, id: &EventId) -> bool {
         let last = EventId { attempt: self.attempt, sequence: self.journaled, aside: None };

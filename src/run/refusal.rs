@@ -27,6 +27,10 @@ pub enum Refusal {
     QuestionNotFound,
     #[error("The question was already answered. {0}")]
     AlreadyAnswered(String),
+    #[error(
+        "The answer fits more than one question, so it was not sent. Name one by its question_id, which /api/pending lists."
+    )]
+    AmbiguousQuestion,
     #[error("The text is longer than limits.text_bytes, which is {0} bytes.")]
     TextTooLong(usize),
     #[error("The question has expired.")]
@@ -47,6 +51,8 @@ pub enum Refusal {
 #[derive(Clone, Copy, Debug)]
 pub enum Objection {
     Invalid,
+    /// It names something that is not configured.
+    Unknown,
     TooLarge,
     Missing,
     /// It does not fit what is stored.

@@ -68,6 +68,19 @@ impl Batch {
         self
     }
 
+    pub fn len(&self) -> usize {
+        self.writes.len()
+    }
+
+    /// Adds all that `other` holds.
+    pub fn append(&mut self, other: Self) {
+        self.writes.extend(other.writes);
+        self.topics.extend(other.topics);
+        self.released.extend(other.released);
+        self.tallies.extend(other.tallies);
+        self.fault = self.fault.take().or(other.fault);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.writes.is_empty()
     }

@@ -12,6 +12,8 @@ use super::{
 };
 
 const SCAN_PAGE: u32 = 50;
+const FILTERED_PAGE: u32 = 500;
+const FILTERED_READS: usize = 40;
 
 impl Store {
     pub async fn get<T: Document>(
@@ -62,6 +64,41 @@ impl Store {
         let items =
             self.decode_all(records).await?.into_iter().map(Versioned::into_inner).collect();
         Ok(Page { items, next })
+    }
+
+    /// Like [`page`](Self::page), for a condition that no index answers. It reads on until the page
+    /// is full, but only so far, so a short page may still have a cursor.
+    pub async fn page_where<T: Document>(
+        &self,
+        partition: &str,
+        query: Query,
+        matches: impl Fn(&T) -> bool,
+    ) -> Result<Page<T>, StoreError> {
+        let (limit, mut to_skip) = (query.limit as usize, query.offset);
+        let mut query = Query { offset: 0, limit: query.limit + 1, ..query };
+        let mut items = Vec::new();
+        let mut last_kept = None;
+        for _ in 0..FILTERED_READS {
+            let records = self.page_records(partition, T::KIND, &query).await?;
+            let is_end = records.len() < query.limit as usize;
+            for record in records {
+                query.after.clone_from(&record.index.sort);
+                match self.decode::<T>(record).await?.filter(|document| matches(document)) {
+                    None => {}
+                    Some(_) if to_skip > 0 => to_skip -= 1,
+                    Some(_) if items.len() == limit => return Ok(Page { items, next: last_kept }),
+                    Some(document) => {
+                        items.push(document.into_inner());
+                        last_kept = query.after.clone().map(Cursor);
+                    }
+                }
+            }
+            if is_end {
+                return Ok(Page { items, next: None });
+            }
+            query.limit = FILTERED_PAGE;
+        }
+        Ok(Page { items, next: query.after.map(Cursor) })
     }
 
     /// Every document of a kind whose sweep key is in `keys`, with its partition.

@@ -8,8 +8,8 @@ use super::{History, Thread};
 use crate::{
     protocol::{Event, Interrupt, Message, RunInput, Transcript},
     question::Question,
-    run::{Engine, Follow, Refusal, RunSpec, Tombstone},
-    store::{Batch, Page, Paging, Query, StoreError, Versioned, retry_on_conflict},
+    run::{Engine, Follow, NewRun, Refusal, RunSpec, Tombstone},
+    store::{Batch, Page, Paging, Query, StoreError, Versioned, new_id, retry_on_conflict},
 };
 
 /// A thread of captures is read back to this many.
@@ -98,7 +98,8 @@ impl Threads {
         {
             transcript = spec.into_inner().before_run(transcript);
         }
-        let interrupts = Question::open_on(&self.engine.store, user, agent, thread_id).await?;
+        let open = Question::open_on(&self.engine.store, user, agent, thread_id).await?;
+        let interrupts = open.into_iter().map(|question| question.into_inner().interrupt).collect();
         Ok(ThreadContents {
             thread,
             state: transcript.state.take(),
@@ -135,17 +136,18 @@ impl Threads {
         input: &RunInput,
     ) -> Result<Follow, Refusal> {
         let contents = self.read(user, agent, &input.thread_id).await?;
-        match &contents.live_run {
-            Some(run_id) => Ok(Follow {
-                prelude: Some(contents.snapshots()),
+        let snapshots = contents.snapshots();
+        if let Some(run_id) = &contents.live_run {
+            return Ok(Follow {
+                prelude: Some(snapshots),
                 ..Follow::from_start(run_id, input.dialect())
-            }),
-            None => {
-                self.engine
-                    .narrate(user, agent, contents.thread.as_ref(), input, contents.snapshots())
-                    .await
-            }
+            });
         }
+        let (run_id, subject) = (new_id(), contents.thread.map(|thread| thread.subject));
+        self.engine
+            .start(user, NewRun::narration(&run_id, agent, subject, input, &snapshots))
+            .await?;
+        Ok(Follow::from_start(&run_id, input.dialect()))
     }
 
     /// Cancels the thread's live runs, or only the one with this client id. Returns how many.

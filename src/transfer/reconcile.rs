@@ -7,9 +7,9 @@ use crate::{
     agents::capture,
     clock,
     inbox::{Buckets, Item, Status},
-    question::Question,
+    question::{self, Question},
     run::{RunRecord, RunSpec, RunStatus},
-    store::{Batch, Document, Store, StoreError},
+    store::{Batch, Store, StoreError},
 };
 
 pub async fn reconcile(
@@ -23,16 +23,24 @@ pub async fn reconcile(
     let mut batch = Batch::default();
 
     let open = item.as_deref().and_then(|item| capture::open_question(item, buckets));
-    let mut is_stored = false;
-    for mut question in questions {
-        let is_wanted = open.as_ref().is_some_and(|open| open.id() == question.id());
-        is_stored |= is_wanted;
-        if question.settled_at.is_none() != is_wanted && !question.has_expired() {
-            question.settled_at = (!is_wanted).then(clock::now);
-            batch.update(&question);
+    // A question that was asked again has its interrupt's id, so the newest with that is the one.
+    let wanted = questions.iter().position(|question| {
+        open.as_ref().is_some_and(|open| open.interrupt.id == question.interrupt.id)
+    });
+    for (position, mut question) in questions.into_iter().enumerate() {
+        match (question.status(clock::now()), Some(position) == wanted) {
+            (question::Status::Open, true) => continue,
+            (question::Status::Expired, true) => {
+                item.iter_mut().for_each(|item| item.set_status(Status::Unresolved));
+                continue;
+            }
+            (_, true) => question.restore(),
+            (question::Status::Open, false) => question.supersede(),
+            (_, false) => continue,
         }
+        Question::save(&question, &mut batch);
     }
-    if let Some(open) = open.filter(|_| !is_stored) {
+    if let Some(open) = open.filter(|_| wanted.is_none()) {
         batch.insert(&open);
     }
 

@@ -132,14 +132,14 @@ async fn after_two_questions_the_best_guess_is_filed() {
 }
 
 #[tokio::test]
-async fn an_answer_is_kept_when_the_model_fails_and_a_retry_does_not_ask_again() {
+async fn when_the_model_fails_the_answer_is_kept_and_its_question_is_open_again() {
     let (gateway, model) = start("").await;
     let parked = gateway.capture("unsure").await;
     model.script([Script::Status(400, None)]);
     assert_eq!(gateway.respond(parked.item_id(), "a chore").await.end(), "model_unavailable");
     let item = gateway.item(parked.item_id()).await;
-    assert_eq!([&item["status"], &item["clarifications"][0]["answer"]], ["unresolved", "a chore"]);
-    assert!(gateway.pending().await.is_empty());
+    assert_eq!([&item["status"], &item["clarifications"][0]["answer"]], ["pending", "a chore"]);
+    assert_eq!(gateway.pending().await[0]["interruptId"], parked.interrupt_id());
 
     let retries = join_all((0..10).map(|_| gateway.respond(parked.item_id(), "a chore"))).await;
     assert!(retries.iter().all(|stream| stream.text() == "Filed → Admin (0.90)"));

@@ -79,6 +79,7 @@ async fn every_route_that_takes_an_id_gives_404_for_another_users() {
         let id = match template.split('/').nth(2).unwrap() {
             "inbox" => parked.item_id(),
             "runs" => &parked.run,
+            "questions" => parked.interrupt_id(),
             _ => &session,
         };
         let thread = ana.new_session().await;

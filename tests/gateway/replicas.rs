@@ -75,37 +75,3 @@ async fn the_inbox_is_the_same_on_both(setup: Setup) {
         (1, 1)
     );
 }
-
-/// The figures in docs/stores.md.
-#[cfg(feature = "cosmos")]
-#[tokio::test(flavor = "multi_thread")]
-async fn a_capture_costs_a_few_requests_and_an_idle_gateway_none() {
-    let (setup, emulator) = stores::cosmos("runs.lease_seconds = 3600").await;
-    let model = MockModel::start().await;
-    let gateway = setup.with_model(&model).start().await;
-    gateway.capture("to take the lease").await;
-
-    // A slow machine adds a journal write or a poll, so the cheapest of a few tries counts.
-    let cost = async |work: &mut dyn FnMut(u32) -> (&'static str, Value)| {
-        let mut cheapest = [usize::MAX; 2];
-        for round in 0..4 {
-            let (path, body) = work(round);
-            let before = emulator.reads_and_writes();
-            gateway.open(path, &body).await.finish().await;
-            let after = emulator.reads_and_writes();
-            cheapest = [0, 1].map(|index| cheapest[index].min(after[index] - before[index]));
-        }
-        cheapest
-    };
-    let parked = cost(&mut |round| ("/api/ag-ui", mobile(round, &format!("unsure {round}")))).await;
-    let answered = cost(&mut |round| {
-        ("/api/ag-ui/respond", json!({"thread_id": format!("thread-{round}"), "response": "Ideas"}))
-    })
-    .await;
-    let filed = cost(&mut |round| ("/api/ag-ui", mobile(round, &format!("milk {round}")))).await;
-    assert_eq!([filed, parked, answered], [[7, 2], [7, 2], [8, 2]]);
-
-    let before = emulator.reads_and_writes();
-    tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
-    assert_eq!(emulator.reads_and_writes(), before);
-}

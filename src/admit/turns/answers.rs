@@ -1,225 +1,214 @@
-//! Sorting a request's answers, so that the agent gets each one once.
+//! Finding the answers in a turn's request, and sorting them by the table.
 
-use std::collections::HashSet;
-
-use serde_json::Value;
-
+use super::words::words;
 use crate::{
+    admit::Request,
+    clock,
     protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, Transcript},
-    question::{Given, Question},
-    run::{Engine, RunSpec, RunStatus},
-    store::{Batch, StoreError, Versioned, new_id},
-    thread::Thread,
+    question::{self, Answer, Given, Question, Ruling, Status, Target, Via},
+    store::{Batch, Versioned, new_id},
 };
 
-/// Why an answer is not sent on.
-pub enum Stale {
-    /// This run carried the same answer.
-    Repeat(String),
-    Different(String),
-    Expired,
-    Unknown,
-}
+type Stored = Versioned<Question>;
 
-impl Stale {
-    pub fn explain(&self) -> String {
-        match self {
-            Self::Repeat(_) => {
-                "That answer was already given, so nothing was done again.".to_owned()
-            }
-            Self::Different(decision) => format!("That question was already answered. {decision}"),
-            Self::Expired => "That question has expired, so the answer was not sent.".to_owned(),
-            Self::Unknown => "That question is no longer open, so nothing was changed.".to_owned(),
-        }
-    }
-}
-
-#[derive(Default)]
-pub struct Answers {
-    /// The positions of the `resume` entries to send on.
-    pub fresh: Vec<usize>,
-    pub stale: Vec<Stale>,
-    /// The fresh answers as messages, where the history would not otherwise show them.
-    pub messages: Vec<Message>,
-}
-
-/// Adds to `writes` the claims on the questions that are answered.
-pub async fn sort(
-    engine: &Engine,
-    user: &str,
-    thread: &Thread,
-    input: &RunInput,
-    run_id: &str,
-    writes: &mut Batch,
-) -> Result<Answers, StoreError> {
-    let mut answers = Answers::default();
-    let mut seen = HashSet::new();
-    for (position, entry) in
-        input.resume.iter().enumerate().filter(|(_, entry)| seen.insert(&entry.interrupt_id))
-    {
-        let Some(question) = engine
-            .store
-            .get::<Question>(user, &Question::key(&thread.subject, &entry.interrupt_id))
-            .await?
-        else {
-            answers.stale.push(Stale::Unknown);
-            continue;
-        };
-
-        if let Some(stale) = staleness(engine, user, &question, entry).await? {
-            answers.stale.push(stale);
-            continue;
-        }
-        answers.fresh.push(position);
-        let is_retry = question.answer.as_ref().is_some_and(|given| given.payload == entry.payload);
-        if question.interrupt.tool_call_id.is_none() && !is_retry {
-            // The client may have sent its answer as a message too.
-            let unsent =
-                words(entry).into_iter().filter(|text| last_said(input).as_ref() != Some(text));
-            answers.messages.extend(unsent.map(|text| Message::user(new_id(), &text)));
-        }
-        claim(question, entry, run_id, writes);
-    }
-
-    // A client without `resume` answers a call by sending its result.
-    let results: Vec<_> =
-        input.messages.iter().rev().take_while(|message| message.role == Role::Tool).collect();
-    let questions = if results.is_empty() {
-        Vec::new()
-    } else {
-        Question::about(&engine.store, user, &thread.subject).await?
-    };
-    let mut stale = Vec::new();
-    for question in questions.into_iter().filter(|question| !seen.contains(&question.interrupt.id))
-    {
-        let call_id = question.interrupt.tool_call_id.as_ref();
-        let Some(result) = results
-            .iter()
-            .find(|result| call_id.is_some() && result.tool_call_id.as_ref() == call_id)
-        else {
-            continue;
-        };
-        // A call's id may be used again, so only the thread's last answer can be a repeat.
-        if question
-            .answer
-            .as_ref()
-            .is_some_and(|given| Some(&given.run_id) != thread.last_run.as_ref())
-        {
-            continue;
-        }
-        let entry =
-            ResumeEntry::answering(&question.interrupt, result.content.clone().unwrap_or_default());
-        match staleness(engine, user, &question, &entry).await? {
-            Some(reason) => stale.push(reason),
-            None => claim(question, &entry, run_id, writes),
-        }
-    }
-    if stale.len() == results.len() {
-        answers.stale.append(&mut stale);
-    }
-    Ok(answers)
-}
-
-fn claim(mut question: Versioned<Question>, entry: &ResumeEntry, run_id: &str, writes: &mut Batch) {
-    let (status, payload) = (entry.status, entry.payload.clone());
-    question.answer = Some(Given { status, payload, run_id: run_id.to_owned() });
-    Question::answer(question, writes);
-}
-
-async fn staleness(
-    engine: &Engine,
-    user: &str,
-    question: &Question,
-    entry: &ResumeEntry,
-) -> Result<Option<Stale>, StoreError> {
-    let Some(given) = &question.answer else {
-        if question.settled_at.is_some() && !question.has_expired() {
-            return Ok(Some(Stale::Unknown));
-        }
-        // One that has expired can still be cancelled, which lets the agent go on.
-        return Ok((question.has_expired() && entry.status == ResumeStatus::Resolved)
-            .then_some(Stale::Expired));
-    };
-    let run = engine.find(user, &given.run_id).await?;
-    let has_failed =
-        run.is_some_and(|run| matches!(run.status, RunStatus::Failed | RunStatus::Cancelled));
-    let is_same = (given.status, &given.payload) == (entry.status, &entry.payload);
-    Ok(match given.status {
-        // The agent may still be waiting, for this answer or for a better one.
-        ResumeStatus::Resolved if has_failed => None,
-        _ if is_same && !has_failed => Some(Stale::Repeat(given.run_id.clone())),
-        // Never tried twice, so that a client can always get free of an agent that keeps failing.
-        ResumeStatus::Cancelled => Some(Stale::Different("It was cancelled.".to_owned())),
-        ResumeStatus::Resolved => {
-            let answer = given.payload.clone().unwrap_or_default().to_string();
-            Some(Stale::Different(format!("The answer was {answer:.200}.")))
-        }
-    })
-}
-
-/// Whether a request whose answers are all stale also ends in a message that the agent has not had.
-pub async fn has_news(
-    engine: &Engine,
-    user: &str,
-    history: &Transcript,
-    input: &RunInput,
-    stale: &[Stale],
-) -> Result<bool, StoreError> {
-    let (Some(last), Some(said)) = (input.messages.last(), last_said(input)) else {
-        return Ok(false);
-    };
-    if history.holds(&last.id) || input.resume.iter().flat_map(words).any(|text| text == said) {
-        return Ok(false);
-    }
-    // The history does not have it while the run that took it is under way.
-    for stale in stale {
-        if let Stale::Repeat(run_id) = stale
-            && let Some(spec) = engine.store.get::<RunSpec>(user, run_id).await?
-            && spec.history.iter().any(|message| message.id == last.id)
-        {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+/// The tool results that end a request, by which a client without `resume` answers calls.
+pub fn trailing_results(input: &RunInput) -> impl Iterator<Item = &Message> {
+    input.messages.iter().rev().take_while(|message| message.role == Role::Tool)
 }
 
 pub fn last_said(input: &RunInput) -> Option<String> {
     input.messages.last().filter(|last| last.role == Role::User).map(Message::text)
 }
 
-/// What an answer says, for the history. Agent Framework takes a list of messages.
-fn words(entry: &ResumeEntry) -> Vec<String> {
-    let of = |value: &Value| {
-        let message = Message {
-            content: value.get("content").or(value.get("contents")).cloned(),
-            ..Message::default()
-        };
-        match value.as_str().or(value["text"].as_str()) {
-            Some(text) => text.to_owned(),
-            None if value["role"] == "user" => message.text(),
-            None => in_plain_words(value),
-        }
+/// A new chat message as the answer to each open question.
+pub fn by_chat<'a>(
+    input: &RunInput,
+    history: &Transcript,
+    questions: &[Stored],
+) -> Vec<Answer<'a>> {
+    let is_new = input.messages.last().is_some_and(|last| !history.holds(&last.id));
+    let Some(said) = last_said(input).filter(|_| is_new) else { return Vec::new() };
+    let answer = |question: &Stored| Answer {
+        target: Target::Question(question.id.clone()),
+        payload: Some(said.as_str().into()),
+        ..Answer::default()
     };
-    match &entry.payload {
-        Some(Value::Array(list)) if list.iter().all(|item| item["role"].is_string()) => {
-            list.iter().filter(|message| message["role"] == "user").map(of).collect()
+    questions.iter().rev().filter(|question| question.is_open()).map(answer).collect()
+}
+
+/// A request's answers, as the table ruled on them.
+#[derive(Default)]
+pub struct Sorted<'a> {
+    /// The questions that take one, with it.
+    accepted: Vec<Stored>,
+    pub stale: Vec<Ruling<'a>>,
+    /// Whether each accepted answer is a tool result, which the agent gets among the messages.
+    are_all_results: bool,
+}
+
+impl<'a> Sorted<'a> {
+    pub fn of(
+        request: &Request,
+        answers: &[Answer],
+        history: &Transcript,
+        questions: &'a [Stored],
+    ) -> Self {
+        let mut sorted = Self::default();
+        for answer in answers {
+            match question::rule(questions, answer, clock::now()) {
+                Ruling::Accept(question) => sorted.accept(request, answer, question, questions),
+                stale => sorted.stale.push(stale),
+            }
         }
-        payload => payload.iter().map(of).collect(),
+        sorted.are_all_results = sorted.accepted.is_empty();
+        sorted.add_results(request, history, questions);
+        sorted
+    }
+
+    fn add_results(&mut self, request: &Request, history: &Transcript, questions: &'a [Stored]) {
+        let mut stale = Vec::new();
+        for result in trailing_results(request.input) {
+            let answer = Answer {
+                target: Target::Call(result.tool_call_id.clone().unwrap_or_default()),
+                payload: Some(result.content.clone().unwrap_or_default()),
+                is_new_request: request.is_new,
+                transcript: &request.input.messages,
+                is_resent: history.holds(&result.id),
+                ..Answer::default()
+            };
+            let ruling = question::rule(questions, &answer, clock::now());
+            let is_resumed = |question: &Stored| {
+                request.input.resume.iter().any(|entry| entry.interrupt_id == question.interrupt.id)
+            };
+            match (ruling, ruling.question().filter(|question| !is_resumed(question))) {
+                (_, None) => {}
+                (Ruling::Accept(question), _) => self.accept(request, &answer, question, questions),
+                (_, Some(question)) if !answer.is_resent && is_called_anew(question, history) => {}
+                _ => stale.push(ruling),
+            }
+        }
+        // Any other result is news to the agent.
+        if stale.len() == trailing_results(request.input).count() {
+            self.stale.append(&mut stale);
+        }
+    }
+
+    fn accept(
+        &mut self,
+        request: &Request,
+        answer: &Answer,
+        question: &Stored,
+        questions: &[Stored],
+    ) {
+        if self.accepted.iter().all(|taken| taken.id != question.id) {
+            let (mut question, given) = (question.clone(), answer.given(question, request.run_id));
+            question.take(given, questions);
+            self.accepted.push(question);
+        }
+    }
+
+    pub fn accepts_any(&self) -> bool {
+        !self.accepted.is_empty()
+    }
+
+    /// The accepted answers as messages, where the history would not otherwise show them.
+    pub fn messages(&self, input: &RunInput) -> Vec<Message> {
+        let untold = self.accepted.iter().filter_map(|question| {
+            let payload = question.answer.as_ref()?.payload.as_ref();
+            let is_retry =
+                question.previous.as_ref().is_some_and(|failed| failed.payload.as_ref() == payload);
+            (question.interrupt.tool_call_id.is_none() && !is_retry).then(|| words(payload))
+        });
+        // The client may have sent its answer as a message too.
+        let said = last_said(input);
+        untold
+            .flatten()
+            .filter(|text| said.as_ref() != Some(text))
+            .map(|text| Message::user(new_id(), &text))
+            .collect()
+    }
+
+    /// The other questions of the pauses that are being answered, oldest first.
+    fn siblings(&self, questions: &'a [Stored]) -> impl Iterator<Item = &'a Stored> {
+        questions.iter().rev().filter(|other| {
+            self.accepted.iter().any(|taken| taken.shares_pause_with(other))
+                && self.accepted.iter().all(|taken| taken.id != other.id)
+        })
+    }
+
+    /// Whether the agent will have all that it paused for.
+    pub fn is_complete(&self, questions: &'a [Stored]) -> bool {
+        !self.siblings(questions).any(|other| other.is_open())
+    }
+
+    /// Stores the answers without sending them. `is_followed` if a repeat is to follow this run.
+    pub fn hold(mut self, questions: &'a [Stored], is_followed: bool, writes: &mut Batch) {
+        // Written back unchanged, so that of two last answers at once, one sees the other.
+        for open in self.siblings(questions).filter(|other| other.is_open()) {
+            writes.update(open);
+        }
+        for question in &mut self.accepted {
+            question.hold();
+            if let Some(given) = &mut question.answer {
+                given.run_id = given.run_id.take().filter(|_| is_followed);
+            }
+            Question::save_answered(question, writes);
+        }
+    }
+
+    /// Stores the answers as sent, with those that were held for them, and returns the `resume`
+    /// for the agent. If that is to be `whole`, the pause's expired questions are cancelled in it.
+    pub fn send(
+        self,
+        request: &Request,
+        questions: &'a [Stored],
+        whole: bool,
+        writes: &mut Batch,
+    ) -> Vec<ResumeEntry> {
+        let run_id = Some(request.run_id.to_owned());
+        let mut sent = Vec::new();
+        for mut other in self.siblings(questions).cloned() {
+            match (other.status(clock::now()), &mut other.answer) {
+                (Status::Held, Some(given)) => {
+                    given.run_id.clone_from(&run_id);
+                    other.release();
+                }
+                (Status::Expired, None) if whole => {
+                    let cancel = Given {
+                        status: ResumeStatus::Cancelled,
+                        run_id: run_id.clone(),
+                        via: Via::Deadline,
+                        ..Given::default()
+                    };
+                    other.take(cancel, questions);
+                }
+                _ => continue,
+            }
+            Question::save(&other, writes);
+            sent.push(other);
+        }
+        self.accepted.iter().for_each(|question| Question::save_answered(question, writes));
+
+        let has_result = |question: &Stored| {
+            let call_id = &question.interrupt.tool_call_id;
+            call_id.is_some()
+                && request.input.messages.iter().any(|message| message.tool_call_id == *call_id)
+        };
+        if self.are_all_results && sent.iter().all(has_result) {
+            return Vec::new();
+        }
+        sent.extend(self.accepted);
+        sent.sort_by(|one, other| (one.asked_at, &one.id).cmp(&(other.asked_at, &other.id)));
+        sent.iter().filter_map(|question| question.resume_entry()).collect()
     }
 }
 
-/// A form's answers a line each, and a lone one bare.
-fn in_plain_words(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(values) => values.iter().map(in_plain_words).collect::<Vec<_>>().join(", "),
-        Value::Object(fields) => {
-            let line = |(name, value): (&String, &Value)| match value {
-                Value::String(_) | Value::Array(_) if fields.len() == 1 => in_plain_words(value),
-                _ => format!("{name}: {}", in_plain_words(value)),
-            };
-            fields.iter().map(line).collect::<Vec<_>>().join("\n")
-        }
-        other => other.to_string(),
-    }
+/// Whether the agent's last message makes a new call under the id that `question` was about.
+fn is_called_anew(question: &Question, history: &Transcript) -> bool {
+    let last = history.messages().iter().rfind(|message| message.role == Role::Assistant);
+    last.is_some_and(|last| {
+        let mut calls = last.tool_calls.iter().flatten();
+        question.last_message.as_ref() != Some(&last.id)
+            && calls.any(|call| call["id"].as_str() == question.interrupt.tool_call_id.as_deref())
+    })
 }

@@ -49,8 +49,12 @@ impl Agent for BrainstormAgent {
         true
     }
 
-    async fn admit(&self, user: &str, run: &mut NewRun) -> Result<(), Refusal> {
-        Session::admit(&self.store, user, run, &self.settings, true).await?;
+    fn takes_partial_resume(&self) -> bool {
+        self.driver.as_ref().is_some_and(|driver| driver.takes_partial_resume())
+    }
+
+    async fn vet(&self, user: &str, run: &mut NewRun) -> Result<(), Refusal> {
+        Session::vet(&self.store, user, run, &self.settings, true).await?;
         if self.is_available() {
             Ok(())
         } else {

@@ -117,7 +117,7 @@ impl Session {
 
     /// Checks a run on the thread with a session's id, and has it join that session. If there is
     /// none, it is made only if `creates`.
-    pub async fn admit(
+    pub async fn vet(
         store: &Store,
         user: &str,
         run: &mut NewRun,

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::{AGENT, PANEL, Session, SessionMessage, SessionStatus, Settings, messages};
 use crate::{
-    admit::{Submission, turns},
+    admit::{Admitter, Submission},
     inbox::Item,
     protocol::{Interrupt, Message, RunInput, VERSION},
     question::Question,
@@ -23,7 +23,7 @@ const NO_BUILDER: &str = "No agent takes handoffs. Name one in brainstorm.handof
 pub struct Sessions {
     pub(super) engine: Arc<Engine>,
     threads: Threads,
-    turns: turns::Turns,
+    admitter: Arc<Admitter>,
     pub settings: Settings,
 }
 
@@ -71,13 +71,8 @@ fn missing(what: &str) -> Refusal {
 }
 
 impl Sessions {
-    pub fn new(engine: Arc<Engine>, settings: Settings) -> Self {
-        Self {
-            threads: Threads::new(engine.clone()),
-            turns: turns::Turns::new(engine.clone()),
-            engine,
-            settings,
-        }
+    pub fn new(engine: Arc<Engine>, admitter: Arc<Admitter>, settings: Settings) -> Self {
+        Self { threads: Threads::new(engine.clone()), admitter, engine, settings }
     }
 
     pub async fn create(
@@ -164,7 +159,7 @@ impl Sessions {
             messages: vec![Message::user(new_id(), text)],
             ..RunInput::default()
         };
-        Ok(self.turns.run(submission, &session.agent, &input, &json!(input)).await?.run_id)
+        Ok(self.admitter.run(submission, &session.agent, &input, &json!(input)).await?.run_id)
     }
 
     pub async fn read(&self, user: &str, session: &Session, path: &str) -> Result<String, Refusal> {
@@ -192,10 +187,14 @@ impl Sessions {
             let body = handoff.request(&read, &content)?;
 
             let (run_id, mut writes) = (new_id(), Batch::default());
-            for question in Question::on_thread(&self.engine.store, user, id).await? {
-                if question.is_open() && [AGENT, PANEL].contains(&&*question.agent) {
-                    Question::settle(question, &mut writes);
-                }
+            let mut waiting = Question::on_thread(&self.engine.store, user, id).await?;
+            waiting.retain(|question| {
+                (question.is_open() || question.is_held())
+                    && [AGENT, PANEL].contains(&&*question.agent)
+            });
+            for mut question in waiting {
+                question.supersede();
+                Question::save(&question, &mut writes);
             }
             let completed = Session {
                 status: SessionStatus::Completed,
@@ -203,7 +202,7 @@ impl Sessions {
                 ..Session::clone(&read)
             };
             completed.save(user, Some(read), &mut writes);
-            Ok(self.turns.open(user, agent, body, run_id, writes).await?.run_id)
+            Ok(self.admitter.open(user, agent, body, &run_id, writes).await?.run_id)
         })
         .await
     }

@@ -40,7 +40,7 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
             (delegation.state, delegation.asked, delegation.answers) =
                 (after.state, interrupts.clone(), Vec::new());
         }
-        // Kept as it was, so that the same answer can try again.
+        // Kept as it was, so that the question can be asked again.
         _ => {}
     }
     (delegation, verdict)

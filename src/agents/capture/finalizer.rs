@@ -14,6 +14,7 @@ use crate::{
     classify::{CLASSIFIER, Guess, Judgement, Opinion},
     clock,
     inbox::{Buckets, Classification, Delegation, Exchange, Item, Status},
+    question::Question,
     run::{Ending, Failure, Finalizer, Halt, Run, Verdict},
     store::{Batch, Store, StoreError, Versioned, new_id},
 };
@@ -70,10 +71,17 @@ impl Finalizer for CaptureFinalizer {
         }
 
         let mut writes = Batch::default();
-        let (mut verdict, mut asks) = (None, Vec::new());
+        let (mut verdict, mut asks, mut asks_again) = (None, Vec::new(), false);
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
             verdict = self.decide(run, task.job, item);
             asks.extend(report::open_question(item, &self.rules.buckets));
+            asks_again = matches!(verdict, Some(Verdict::Failed(_) | Verdict::Cancelled))
+                && !Question::carried_by(&self.rules.store, &run.user, &item.id, &run.id)
+                    .await?
+                    .is_empty();
+            if asks_again {
+                item.ask_again();
+            }
             writes.update(item).announce(&item.id);
         }
 
@@ -88,6 +96,7 @@ impl Finalizer for CaptureFinalizer {
         }
         match (&verdict, &item) {
             (Some(Verdict::Failed(_)), _) => {}
+            _ if asks_again => {}
             (_, Some(item)) => report.tell(item),
             (_, None) => report.say(wording::NO_SUCH_QUESTION),
         }
@@ -95,6 +104,7 @@ impl Finalizer for CaptureFinalizer {
         Ok(Ending {
             writes,
             asks,
+            answers_stand: !asks_again,
             events,
             verdict: verdict.unwrap_or(usual_verdict),
             restates: true,
@@ -162,7 +172,7 @@ impl CaptureFinalizer {
             }
             Judgement::Question(question) => (question, must_type || self.rules.typed_replies),
         };
-        if item.exchanges.len() < MAX_QUESTIONS {
+        if item.questions_asked() < MAX_QUESTIONS {
             ask(run, item, question.clone(), wants_typing);
         } else {
             item.set_status(if item.classification.is_some() {

@@ -1,6 +1,6 @@
 //! Capture: an Orchestrator hands a thought to a Classifier, which files it or asks.
 //!
-//! The [`Captures`] decides what a request means and admits it. The [`CaptureAgent`] is what then runs.
+//! [`Captures`] works out what a request means, and plans it. The [`CaptureAgent`] is what then runs.
 
 mod admission;
 mod agent;
@@ -13,7 +13,7 @@ mod wording;
 
 use std::time::Duration;
 
-pub use admission::{CaptureError, Captures, Channel, Target};
+pub use admission::Captures;
 pub use agent::CaptureAgent;
 pub use orchestrator::Orchestrator;
 pub use report::open_question;

@@ -108,17 +108,18 @@ impl<'a> Report<'a> {
 
 /// The entry that a pending item has in the pending-session map.
 pub fn open_question(item: &Item, buckets: &Buckets) -> Option<Question> {
-    item.open_question().map(|exchange| Question {
-        key: exchange.interrupt_id.clone(),
-        answer: None,
-        interrupt: interrupt(item, exchange, buckets),
-        agent: AGENT.to_owned(),
-        thread_id: item.thread_id.clone(),
-        subject: Some(item.id.clone()),
-        run_id: item.run_id.clone(),
-        asked_at: exchange.asked_at,
-        settled_at: None,
-    })
+    let exchange = item.open_question()?;
+    let interrupt = interrupt(item, exchange, buckets);
+    let mut question = Question::new(
+        interrupt,
+        AGENT,
+        &item.thread_id,
+        Some(item.id.clone()),
+        item.run_id.clone(),
+    );
+    // So that the interrupt's id alone finds the item.
+    (question.id, question.asked_at) = (exchange.interrupt_id.clone(), exchange.asked_at);
+    Some(question)
 }
 
 fn interrupt(item: &Item, exchange: &Exchange, buckets: &Buckets) -> Interrupt {

@@ -54,8 +54,8 @@ impl Agent for Panel {
     }
 
     /// It makes no session yet, since a single role works in another thread's.
-    async fn admit(&self, user: &str, run: &mut NewRun) -> Result<(), Refusal> {
-        Session::admit(&self.store, user, run, &self.settings, false).await?;
+    async fn vet(&self, user: &str, run: &mut NewRun) -> Result<(), Refusal> {
+        Session::vet(&self.store, user, run, &self.settings, false).await?;
         if self.is_available() {
             Ok(())
         } else {
@@ -92,6 +92,14 @@ struct Adjourned {
 impl Finalizer for Adjourned {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         let mut ending = Ending::of_turn(run, self.verdict.clone());
+        if matches!(self.verdict, Verdict::Failed(_) | Verdict::Cancelled) {
+            // Once an answer is in the stored progress, the panel does not wait for it any more.
+            let progress = self
+                .store
+                .get::<Progress>(&run.user, run.subject.as_deref().unwrap_or_default())
+                .await?;
+            ending.answers_stand = progress.is_some_and(|progress| progress.heard == run.id);
+        }
         if matches!(self.verdict, Verdict::Failed(_))
             && let Some(mut draft) = Draft::of(&self.store, run, &run.thread_id).await?
             && draft.session.check_open().is_ok()

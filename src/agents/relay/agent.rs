@@ -29,7 +29,8 @@ impl RemoteAgent {
     }
 
     async fn call(&self, run: &Run, request: Value, alias: &str) -> (Verdict, Option<Envelope>) {
-        let is_answer = request["resume"][0]["status"] == "resolved";
+        let mut entries = request["resume"].as_array().into_iter().flatten();
+        let is_answer = entries.any(|entry| entry["status"] == "resolved");
         match self.upstream.call(run, request, alias).await {
             Ok(terminal) => {
                 let mut verdict = verdict_of(run, terminal.event());
@@ -55,6 +56,10 @@ impl Agent for RemoteAgent {
 
     fn unwanted(&self) -> Unwanted {
         self.upstream.settings.unwanted.clone()
+    }
+
+    fn takes_partial_resume(&self) -> bool {
+        self.upstream.settings.partial_resume
     }
 
     /// The task is the request to send, and the subject is the agent's name for the thread.
@@ -91,6 +96,7 @@ fn verdict_of(run: &Run, terminal: &Event) -> Verdict {
     }
     match terminal {
         Event::RunError { message, code, .. } => {
+            run.note_refusal();
             Verdict::Failed(Failure::new(code.as_deref().unwrap_or("upstream_error"), message))
         }
         Event::RunFinished { outcome: Some(Outcome::Cancelled), .. } => Verdict::Cancelled,

@@ -22,6 +22,8 @@ pub struct Settings {
     /// Sent with every request. The client's own headers never are.
     pub headers: HeaderMap,
     pub unwanted: Unwanted,
+    /// Whether it takes the answers to one pause as they come.
+    pub partial_resume: bool,
     /// How long it may say nothing.
     pub silence: Duration,
     pub max_event_bytes: usize,

@@ -4,7 +4,7 @@ use futures_util::StreamExt;
 use memchr::memmem::Finder;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::{
-    Response,
+    Response, StatusCode,
     header::{CONTENT_TYPE, HeaderName},
 };
 use serde_json::{Value, json};
@@ -96,9 +96,17 @@ impl Upstream {
                         cause = error.cause,
                         "could not reach an agent"
                     );
+                    if !error.may_have_arrived {
+                        run.note_refusal();
+                    }
                     self.failure("upstream_unreachable", "could not be reached")
                 })?;
         if !response.status().is_success() {
+            // These two are a proxy's, which does not know what the agent did either.
+            if ![StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT].contains(&response.status())
+            {
+                run.note_refusal();
+            }
             return Err(self.failure(
                 "upstream_error",
                 &format!("answered with HTTP {}", response.status().as_u16()),

@@ -84,7 +84,7 @@ pub async fn run_agent(
     path: AgentPath,
     Submitted(submission, Input(input, body)): Submitted<Input>,
 ) -> Result<Response, ApiError> {
-    let follow = app.services.switchboard.run(&submission, &path.name, &input, &body).await?;
+    let follow = app.services.admitter.run(&submission, &path.name, &input, &body).await?;
     Ok(stream(&app, &submission.user, follow))
 }
 

@@ -1,13 +1,14 @@
 //! Each route is registered together with its OpenAPI entry.
 
 mod agents;
+mod answers;
 mod brainstorm;
 mod buckets;
 mod capture;
 mod console;
 mod inbox;
 mod item;
-mod pending;
+mod questions;
 mod runs;
 mod service;
 
@@ -25,9 +26,11 @@ pub(super) fn all() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(Base::openapi())
         .routes(routes!(capture::run_capture))
         .routes(routes!(capture::capture_text))
-        .routes(routes!(capture::respond))
-        .routes(routes!(capture::follow_up))
-        .routes(routes!(pending::list_pending))
+        .routes(routes!(answers::respond))
+        .routes(routes!(answers::follow_up))
+        .routes(routes!(questions::list_pending))
+        .routes(routes!(questions::list_questions))
+        .routes(routes!(questions::get_question))
         .routes(routes!(inbox::list_items))
         .routes(routes!(inbox::get_item, inbox::delete_item))
         .routes(routes!(inbox::recategorize))

@@ -6,6 +6,7 @@ use futures_util::FutureExt;
 use serde_json::json;
 
 use super::{
+    questions,
     stall::Stall,
     writer::{RunWriter, WriteError},
 };
@@ -16,13 +17,15 @@ use crate::{
     run::{
         Agent, Ending, Failure, Finalizer, Halt, RunRecord, RunStatus, Verdict, stream::journal,
     },
-    store::StoreError,
+    store::{Batch, StoreError},
     telemetry::METRICS,
     thread::history,
 };
 
 /// Each lost race means that another writer got on, so this is never reached in practice.
 const MAX_RACES: usize = 50;
+/// Of a batch's hundred. The rest are for the run's own: its record, history and journal.
+const ROOM_FOR_WRITES: usize = 80;
 
 /// Ends the run. An error is what its followers are told while the store still says `running`.
 pub async fn finish(
@@ -62,15 +65,38 @@ pub async fn finish(
 }
 
 async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteError> {
-    let Ending { mut writes, asks, events, verdict, restates, terminal, continuation } = ending;
-    let run = writer.run;
+    let Ending {
+        mut writes,
+        asks,
+        answers_stand,
+        events,
+        verdict,
+        restates,
+        terminal,
+        continuation,
+    } = ending;
+    let (store, run) = (writer.store, writer.run);
+    let mut changes = questions::changes(store, run, &verdict, asks, answers_stand).await?;
+    let outcome = async |raised| {
+        let interrupts = questions::with_reminders(store, run, raised, &changes).await?;
+        Ok::<_, StoreError>(outcome_of(interrupts, terminal.as_ref()))
+    };
     let result = match verdict {
-        Verdict::Done => Ok(outcome_with_reminders(writer, Vec::new(), terminal.as_ref()).await?),
-        Verdict::Paused(interrupts) => Ok(outcome_with_reminders(writer, interrupts, None).await?),
+        Verdict::Done => Ok(outcome(Vec::new()).await?),
+        Verdict::Paused(interrupts) => Ok(outcome(interrupts).await?),
         Verdict::Cancelled => Ok(Outcome::Cancelled),
         Verdict::Failed(failure) => Err(failure),
         Verdict::Postponed => return Err(WriteError::Lost(Halt::Shutdown.into())),
     };
+    // One large pause that replaces another does not fit in a batch. The agent has moved on whatever
+    // becomes of this run, so the old one is closed first.
+    if writes.len() + changes.updated.len() + changes.asked.len() > ROOM_FOR_WRITES
+        && result.is_ok()
+    {
+        let mut first = Batch::default();
+        changes.updated.drain(..).for_each(|question| Question::save(&question, &mut first));
+        writer.commit(first, writer.record.clone(), &[]).await?;
+    }
 
     let mut pipeline = run.pipeline.lock().clone();
     let mut announced = pipeline.end_visit();
@@ -88,7 +114,7 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
         pipeline.usage.clone(),
         terminal,
     )]));
-    Question::park(writer.store, run, asks, &mut writes).await?;
+    questions::write(run, &changes, &mut writes);
     history::remember(
         writer.store,
         run,
@@ -131,26 +157,14 @@ fn report(RunRecord { agent, status, error, repairs, is_narration, .. }: &RunRec
     }
 }
 
-/// A run must not end in success while its client holds an interrupt that it left uncovered.
-async fn outcome_with_reminders(
-    writer: &RunWriter<'_>,
-    mut interrupts: Vec<Interrupt>,
-    terminal: Option<&Envelope>,
-) -> Result<Outcome, StoreError> {
-    let run = writer.run;
-    if run.spec.tracks_interrupts {
-        let mut open =
-            Question::open_on(writer.store, &run.user, &run.agent, &run.thread_id).await?;
-        open.retain(|open| interrupts.iter().all(|raised| raised.id != open.id));
-        interrupts.append(&mut open);
-    }
-    Ok(match terminal.map(Envelope::event) {
+fn outcome_of(interrupts: Vec<Interrupt>, terminal: Option<&Envelope>) -> Outcome {
+    match terminal.map(Envelope::event) {
         _ if !interrupts.is_empty() => Outcome::Interrupt { interrupts },
         Some(Event::RunFinished { outcome: Some(success @ Outcome::Success { .. }), .. }) => {
             success.clone()
         }
         _ => Outcome::Success { pending_tool_call_ids: None },
-    })
+    }
 }
 
 /// Made over the remote agent's own, if that is of the same type. The guard fills in the ids.

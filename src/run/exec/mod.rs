@@ -4,6 +4,7 @@ mod cancel;
 mod finish;
 pub mod live;
 pub mod pipeline;
+mod questions;
 mod stall;
 mod worker;
 mod writer;

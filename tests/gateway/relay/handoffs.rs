@@ -47,6 +47,7 @@ async fn its_questions_reach_the_mobile_app_in_turn_and_are_answered_together_on
         (&second.custom("HITL_REQUIRED")["questionText"], agent.calls().len()),
         (&json!("When?"), 1)
     );
+    assert_eq!(gateway.statuses("").await, ["open", "held"]);
 
     let streams = join_all((0..10).map(|_| gateway.respond(parked.item_id(), "Today"))).await;
     assert!(streams.iter().all(|stream| stream.text() == "done"));
@@ -60,6 +61,7 @@ async fn its_questions_reach_the_mobile_app_in_turn_and_are_answered_together_on
         ])
     );
     assert_eq!(gateway.item(parked.item_id()).await["status"], "delegated");
+    assert_eq!(gateway.statuses("").await, ["answered"; 2]);
 }
 
 #[tokio::test]
@@ -71,10 +73,28 @@ async fn a_failed_continuation_can_be_tried_again_or_the_item_filed() {
             gateway.run(&resume(&parked, json!({"port": 1}))).await.end(),
             "upstream_closed"
         );
-        assert_eq!(gateway.item(parked.item_id()).await["status"], "unresolved");
+        assert_eq!(gateway.item(parked.item_id()).await["status"], "pending");
     }
+    let bare = json!({"inbox_item_id": parked.item_id(), "response": {"port": 1}});
+    assert_eq!((gateway.answer(bare).await.end(), agent.calls().len()), ("upstream_closed", 3));
     assert_eq!(agent.calls()[2].body["resume"][0]["payload"], json!({"port": 1}));
     assert_eq!(gateway.respond(parked.item_id(), "Admin").await.text(), "Filed → Admin (0.85)");
+}
+
+#[tokio::test]
+async fn when_its_question_expires_the_item_is_no_longer_pending() {
+    let interrupt = json!({"id": "i", "reason": "r", "expiresAt": "2020-01-01T00:00:00Z"});
+    let (gateway, agent) = handing_over([Turn::of([]).pause(json!([interrupt]))]).await;
+    let parked = gateway.capture("look up tides").await;
+    eventually("the item to agree", async || {
+        (gateway.item(parked.item_id()).await["status"] == "unresolved").then_some(())
+    })
+    .await;
+    assert_eq!(gateway.statuses("").await, ["expired"]);
+    let late = json!({"inbox_item_id": parked.item_id(), "response": "Dover"});
+    gateway.post(RESPOND, &late).await.refused(410, "expired");
+    assert_eq!(gateway.respond(parked.item_id(), "Admin").await.text(), "Filed → Admin (0.85)");
+    assert_eq!(agent.calls().len(), 1);
 }
 
 #[tokio::test]

@@ -189,18 +189,6 @@ async fn a_retried_respond_does_not_answer_the_next_question_too() {
 }
 
 #[tokio::test]
-async fn with_one_of_two_answered_the_other_stays_open() {
-    let (gateway, agent) = start_relay("").await;
-    agent.script([
-        Turn::of([]).pause(json!([{"id": "a", "reason": "r"}, {"id": "b", "reason": "r"}]))
-    ]);
-    let parked = gateway.remote(&input("t", "hi")).await;
-    let after = gateway.remote(&resume(&parked, json!("yes"))).await;
-    assert_eq!(after.last()["outcome"]["interrupts"], json!([{"id": "b", "reason": "r"}]));
-    assert_eq!(gateway.pending().await.len(), 1);
-}
-
-#[tokio::test]
 async fn an_expired_interrupt_can_be_cancelled_but_not_resolved() {
     let (gateway, agent) = start_relay("").await;
     let interrupt = json!({"id": "i", "reason": "r", "expiresAt": "2020-01-01T01:00:00+01:00"});
@@ -229,7 +217,7 @@ async fn if_the_agent_forgot_the_pause_the_answer_is_kept_and_the_thread_goes_on
         let failed = gateway.remote(&resume(&parked, payload)).await;
         assert!(failed.mentions("No such request. (") && failed.mentions("cancel the question"));
     }
-    assert!(gateway.pending().await.is_empty());
+    assert_eq!(gateway.pending().await.len(), 1);
 
     // The client still holds the interrupt, so it must cover it to say anything more.
     for (text, end) in [("Never mind", "upstream_error"), ("Start again", "success")] {

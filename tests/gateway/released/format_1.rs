@@ -48,6 +48,9 @@ async fn opens_whole(setup: Setup) {
     let cut = runs.iter().find(|run| run["threadId"] == "cut").unwrap()["id"].as_str().unwrap();
     assert_eq!(gateway.rejoin(cut).await.finish().await.end(), "run_interrupted");
 
+    assert_eq!(gateway.statuses("threadId=cut").await, ["open", "answered"]);
+    assert_eq!(gateway.statuses("agent=capture").await, ["open", "answered", "answered"]);
+
     let answer = async |thread: &str, response: &str| {
         gateway.answer(json!({"thread_id": thread, "response": response})).await
     };

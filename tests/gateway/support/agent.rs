@@ -133,6 +133,19 @@ impl MockAgent {
     pub fn calls(&self) -> Vec<Call> {
         self.calls.lock().clone()
     }
+
+    /// The `resume` of each call that had one, as `ID=PAYLOAD` or `ID cancelled`.
+    pub fn resumes(&self) -> Vec<String> {
+        let entry =
+            |entry: &Value| match (entry["interruptId"].as_str().unwrap(), &entry["payload"]) {
+                (id, _) if entry["status"] == "cancelled" => format!("{id} cancelled"),
+                (id, payload) => format!("{id}={}", payload.to_string().trim_matches('"')),
+            };
+        let resume = |call: &Call| {
+            Some(call.body["resume"].as_array()?.iter().map(entry).collect::<Vec<_>>().join(", "))
+        };
+        self.calls().iter().filter_map(resume).collect()
+    }
 }
 
 async fn reply(

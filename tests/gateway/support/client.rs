@@ -123,6 +123,20 @@ impl Client {
         self.walk("/api/pending?limit=100").await
     }
 
+    pub async fn questions(&self, query: &str) -> Vec<Value> {
+        self.walk(&format!("/api/questions?{query}")).await
+    }
+
+    /// The status of each question that matches, newest first.
+    pub async fn statuses(&self, query: &str) -> Vec<Value> {
+        self.questions(query).await.iter().map(|question| question["status"].clone()).collect()
+    }
+
+    /// The id of the newest open question.
+    pub async fn question_id(&self) -> Value {
+        self.pending().await[0]["questionId"].clone()
+    }
+
     /// Every page of a listing, by cursor.
     pub async fn walk(&self, path: &str) -> Vec<Value> {
         let (mut items, mut cursor) = (Vec::new(), String::new());

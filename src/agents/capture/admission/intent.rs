@@ -3,19 +3,23 @@
 use serde_json::Value;
 
 use super::{
-    CaptureError, Captures, Channel, Target,
-    answer::{Response, Words},
+    Captures,
+    effect::{Reply, Words},
+    empty_capture,
 };
 use crate::{
+    admit::Request,
+    agents::capture::AGENT,
     inbox::Item,
-    protocol::{Dialect, Message, ResumeEntry, ResumeStatus, Role, RunInput},
-    run::Refusal,
+    protocol::{Dialect, Message, ResumeStatus, Role},
+    question::{Answer, Question, Target},
+    run::{Objection, Refusal},
 };
 
 const MAX_ANSWERS: usize = 100;
 
-pub struct Intent {
-    pub answers: Vec<Response>,
+pub struct Intent<'a> {
+    pub replies: Vec<Reply<'a>>,
     pub capture: Option<Capture>,
 }
 
@@ -25,119 +29,128 @@ pub struct Capture {
 }
 
 impl Captures {
-    pub(super) async fn intent(
-        &self,
-        user: &str,
-        input: &RunInput,
-    ) -> Result<Intent, CaptureError> {
-        if !input.resume.is_empty() {
-            return self.resume_intent(user, input).await;
+    pub(super) async fn intent<'a>(&self, request: &Request<'a>) -> Result<Intent<'a>, Refusal> {
+        let messages = &request.input.messages;
+        if !request.input.resume.is_empty() {
+            return self.resume_intent(request).await;
         }
-        let position =
-            input.messages.iter().rposition(is_users).ok_or(CaptureError::EmptyCapture)?;
-        let last = Capture::of(&input.messages[position]);
-        self.check_text(&last.text)?;
-        Ok(match self.chat_answer(user, input, &input.messages[..position], &last).await? {
-            Some(answer) => Intent { answers: vec![answer], capture: None },
-            None => Intent { answers: Vec::new(), capture: Some(last) },
+        let position = messages.iter().rposition(is_users).ok_or_else(empty_capture)?;
+        let last = Capture::of(&messages[position]);
+        self.check_length(&last.text)?;
+        if last.text.trim().is_empty() {
+            return Err(empty_capture());
+        }
+        Ok(match self.chat_reply(request, &messages[..position], &last).await? {
+            Some(reply) => Intent { replies: vec![reply], capture: None },
+            None => Intent { replies: Vec::new(), capture: Some(last) },
         })
     }
 
-    async fn resume_intent(&self, user: &str, input: &RunInput) -> Result<Intent, CaptureError> {
-        if input.resume.len() > MAX_ANSWERS {
-            return Err(CaptureError::TooManyAnswers(MAX_ANSWERS));
+    async fn resume_intent<'a>(&self, request: &Request<'a>) -> Result<Intent<'a>, Refusal> {
+        if request.input.resume.len() > MAX_ANSWERS {
+            let message = format!("A request may hold at most {MAX_ANSWERS} resume entries.");
+            return Err(Objection::Invalid.because("invalid_request", message));
         }
-        let mut answers = input
-            .resume
-            .iter()
-            .map(|entry| self.resume_answer(entry))
-            .collect::<Result<Vec<_>, _>>()?;
-        let trailing = input.messages.last().filter(|message| is_users(message)).map(Capture::of);
+        let mut replies = Vec::new();
+        for answer in request.resumed() {
+            // A capture's interrupt has the id of its first question.
+            let Target::Interrupt(id) = &answer.target else { continue };
+            let first = self.engine.store.get::<Question>(request.user, id).await?;
+            let item_id = first.as_ref().and_then(|question| question.subject.as_deref());
+            // Plain words are fitted to what a remote agent asked for, as by every other way.
+            let answer = Answer { is_verbatim: false, ..answer };
+            replies.push(self.reply(request.user, item_id.unwrap_or_default(), answer).await?);
+        }
+        let trailing =
+            request.input.messages.last().filter(|message| is_users(message)).map(Capture::of);
         let Some(last) = trailing.filter(|last| !last.text.trim().is_empty()) else {
-            return Ok(Intent { answers, capture: None });
+            return Ok(Intent { replies, capture: None });
         };
         // A client may show its answer as a message too. Any other new message is a new thought.
-        let says_the_same = |answer: &&mut Response| {
-            answer
+        let says_the_same = |reply: &&mut Reply| {
+            reply
                 .words
                 .text()
                 .is_some_and(|text| text.trim().eq_ignore_ascii_case(last.text.trim()))
         };
-        if let Some(answer) = answers.iter_mut().find(says_the_same) {
-            answer.message_id = Some(last.message_id);
-            return Ok(Intent { answers, capture: None });
+        if let Some(reply) = replies.iter_mut().find(says_the_same) {
+            reply.message_id = Some(last.message_id);
+            return Ok(Intent { replies, capture: None });
         }
-        self.check_text(&last.text)?;
-        let is_new = self.is_new(user, input, &answers, &last).await?;
-        Ok(Intent { answers, capture: is_new.then_some(last) })
+        self.check_length(&last.text)?;
+        let is_new = self.is_new(request, &replies, &last).await?;
+        Ok(Intent { replies, capture: is_new.then_some(last) })
     }
 
     /// Whether the message that ends a resumed transcript is more than the transcript resent.
     async fn is_new(
         &self,
-        user: &str,
-        input: &RunInput,
-        answers: &[Response],
+        Request { user, input, .. }: &Request<'_>,
+        replies: &[Reply<'_>],
         last: &Capture,
-    ) -> Result<bool, CaptureError> {
-        for answer in answers {
-            match self.locate(user, &answer.target).await? {
-                Some(item) if item.raw_text == last.text || was_answered_by(&item, last) => {
-                    return Ok(false);
-                }
-                // The only message is the answer, or the capture that has since been deleted.
-                None if input.messages.len() == 1 && !matches!(answer.words, Words::Cancel) => {
-                    return Ok(false);
-                }
-                _ => {}
-            }
-        }
-        Ok(!self.inbox.holds_message(user, &input.thread_id, &last.message_id, &last.text).await?)
+    ) -> Result<bool, Refusal> {
+        let explains_it = |reply: &Reply| match &reply.item {
+            Some(item) => item.raw_text == last.text || was_answered_by(item, last),
+            // The only message is the answer, or the capture that has since been deleted.
+            None => input.messages.len() == 1 && !matches!(reply.words, Words::Cancel),
+        };
+        Ok(!replies.iter().any(explains_it)
+            && !self
+                .inbox
+                .holds_message(user, &input.thread_id, &last.message_id, &last.text)
+                .await?)
     }
 
-    fn resume_answer(&self, entry: &ResumeEntry) -> Result<Response, CaptureError> {
-        let target = Target { interrupt_id: entry.interrupt_id.clone(), ..Target::default() };
-        self.response(target, Channel::Run, entry.status, entry.payload.clone())
-    }
-
-    pub(super) fn response(
+    async fn reply<'a>(
         &self,
-        target: Target,
-        channel: Channel,
-        status: ResumeStatus,
-        payload: Option<Value>,
-    ) -> Result<Response, CaptureError> {
-        let given = payload.as_ref().unwrap_or(&Value::Null);
-        let words =
-            match (status, given["bucket"].as_str(), given.as_str().or(given["text"].as_str())) {
-                (ResumeStatus::Cancelled, ..) => Words::Cancel,
-                (_, Some(bucket), _) => Words::Bucket(bucket.to_owned()),
-                (_, _, Some(text)) => Words::Text(text.to_owned()),
-                _ => Words::Data(given.to_string()),
-            };
-        if words.text().is_some_and(|text| text.len() > self.settings.max_text_bytes) {
-            return Err(Refusal::TextTooLong(self.settings.max_text_bytes).into());
-        }
-        Ok(Response { target, words, channel, message_id: None, payload })
+        user: &str,
+        item_id: &str,
+        answer: Answer<'a>,
+    ) -> Result<Reply<'a>, Refusal> {
+        Ok(Reply {
+            words: self.words(&answer)?,
+            questions: Question::about(&self.engine.store, user, item_id).await?,
+            item: self.inbox.get(user, item_id).await?,
+            answer,
+            refiles: false,
+            only_types: false,
+            message_id: None,
+        })
+    }
+
+    pub(super) fn words(&self, answer: &Answer) -> Result<Words, Refusal> {
+        let given = answer.payload.as_ref().unwrap_or(&Value::Null);
+        let words = match (
+            answer.status,
+            given["bucket"].as_str(),
+            given.as_str().or(given["text"].as_str()),
+        ) {
+            (ResumeStatus::Cancelled, ..) => Words::Cancel,
+            (_, Some(bucket), _) => Words::Bucket(bucket.to_owned()),
+            (_, _, Some(text)) => Words::Text(text.to_owned()),
+            _ => Words::Data(given.to_string()),
+        };
+        self.check_length(words.text().unwrap_or_default()).map(|()| words)
     }
 
     /// The last message as an answer, if the transcript before it repeats a parked capture.
-    async fn chat_answer(
+    async fn chat_reply<'a>(
         &self,
-        user: &str,
-        input: &RunInput,
+        request: &Request<'a>,
         earlier: &[Message],
         last: &Capture,
-    ) -> Result<Option<Response>, CaptureError> {
+    ) -> Result<Option<Reply<'a>>, Refusal> {
+        let Request { user, input, .. } = *request;
         // A 1.0 client answers by `resume`, so unless it names a bucket its message is a new thought.
         let names_bucket = self.inbox.buckets.named(&last.text).is_some();
         let could_answer = input.dialect() == Dialect::Legacy || names_bucket;
         if !could_answer || !earlier.iter().any(is_users) {
             return Ok(None);
         }
-        // A settled question can only be the thread's newest, and only be tried again.
+        let questions = Question::on_thread(&self.engine.store, user, &input.thread_id).await?;
+        // A closed question can only be the thread's newest, and only be tried again.
         for (rank, question) in
-            self.questions_on(user, &input.thread_id).await?.into_iter().enumerate()
+            questions.iter().filter(|question| question.agent == AGENT).enumerate()
         {
             let Some(item_id) =
                 question.subject.as_ref().filter(|_| question.is_open() || rank == 0)
@@ -155,14 +168,18 @@ impl Captures {
             let is_retry = was_answered_by(&item, last)
                 || (!question.is_open() && (names_bucket || repeats_failed));
             if repeats_capture && (question.is_open() || is_retry) {
-                let interrupt_id = if is_retry { String::new() } else { question.interrupt.id };
-                return Ok(Some(Response {
-                    target: Target { interrupt_id, item_id: item.id.clone(), ..Target::default() },
-                    words: Words::Text(last.text.clone()),
-                    channel: Channel::Run,
+                let answer = Answer {
+                    target: if is_retry {
+                        Target::Newest
+                    } else {
+                        Target::Question(question.id.clone())
+                    },
                     payload: Some(last.text.as_str().into()),
-                    message_id: Some(last.message_id.clone()),
-                }));
+                    is_new_request: request.is_new,
+                    ..Answer::default()
+                };
+                let reply = self.reply(user, item_id, answer).await?;
+                return Ok(Some(Reply { message_id: Some(last.message_id.clone()), ..reply }));
             }
         }
         Ok(None)

@@ -1,26 +1,29 @@
-//! Works out what a request means, and admits it exactly once.
+//! Admitting captures, which run side by side, and the answers to their questions.
 
-mod admit;
-mod answer;
+mod effect;
 mod intent;
-mod locate;
+mod runs;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
-use serde_json::Value;
+use async_trait::async_trait;
 
-pub use answer::{Channel, Target};
-
-use super::Settings;
+use super::{Settings, task::Job};
 use crate::{
-    admit::{ReceiptKey, Submission},
-    inbox::{Inbox, UnknownBucket},
-    protocol::{Dialect, ResumeStatus, RunInput},
-    run::{Engine, Follow, Refusal},
-    store::{MayConflict, StoreError, new_id, retry_on_conflict},
+    admit::{Admission, Plan, Receipt, ReceiptKey, Receipts, Request, Ruled},
+    clock,
+    inbox::{Inbox, Item, Status},
+    protocol::Dialect,
+    question::{self, Question, Ruling, Target},
+    run::{Engine, Objection, Refusal},
+    store::Batch,
 };
-use admit::Attempt;
-use answer::Words;
+use effect::{Effect, Reply, Words};
+use intent::Intent;
+use runs::new_run;
+
+/// The mobile app puts this before an item's id when the user files from the inbox.
+const RESOLVE: &str = "resolve-";
 
 pub struct Captures {
     engine: Arc<Engine>,
@@ -28,31 +31,117 @@ pub struct Captures {
     settings: Settings,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum CaptureError {
-    #[error(
-        "There is no text to capture. Send it as a user message's content, or as `text` to /api/capture."
-    )]
-    EmptyCapture,
-    #[error("The answer is empty. Send a bucket's name or some text.")]
-    EmptyAnswer,
-    #[error("A request may hold at most {0} resume entries.")]
-    TooManyAnswers(usize),
-    #[error(transparent)]
-    UnknownBucket(#[from] UnknownBucket),
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-}
-
-impl From<StoreError> for CaptureError {
-    fn from(error: StoreError) -> Self {
-        Self::Refused(error.into())
+#[async_trait]
+impl Admission for Captures {
+    async fn plan_repeat(
+        &self,
+        request: &Request<'_>,
+        receipt: &Receipt,
+    ) -> Result<Option<Plan>, Refusal> {
+        let Receipt { run_id, subject, .. } = receipt;
+        let Some(item_id) = subject else {
+            return self.rejoin(request, run_id, None).await.map(Some);
+        };
+        match self.inbox.get(request.user, item_id).await? {
+            None if self.engine.was_deleted(request.user, item_id, run_id).await? => {
+                Err(Refusal::Gone)
+            }
+            None => Ok(None),
+            // Its answer failed, so the table says whether it gets another try.
+            Some(item)
+                if matches!(item.status, Status::Pending | Status::Unresolved)
+                    && item
+                        .last_answer
+                        .as_ref()
+                        .is_some_and(|last| last.failed && last.run_id == *run_id) =>
+            {
+                Ok(None)
+            }
+            Some(item) => self.rejoin(request, run_id, Some(&item)).await.map(Some),
+        }
     }
-}
 
-impl MayConflict for CaptureError {
-    fn is_conflict(&self) -> bool {
-        matches!(self, Self::Refused(refusal) if refusal.is_conflict())
+    /// The stream follows the capture, or else the last answer. Any other answer gets a run of its own.
+    async fn plan_run(
+        &self,
+        request: &Request<'_>,
+        receipts: &mut Receipts,
+    ) -> Result<Plan, Refusal> {
+        let Intent { mut replies, capture } = self.intent(request).await?;
+        // One commit may write an item once, and a second answer would be too late anyway.
+        let mut seen = HashSet::new();
+        replies.retain(|reply| reply.item.as_ref().is_none_or(|item| seen.insert(item.id.clone())));
+        let last = if capture.is_none() { replies.pop() } else { None };
+
+        let (mut others, mut alongside) = (Vec::new(), Vec::new());
+        for reply in &replies {
+            alongside.extend(reply.item.iter().map(|item| item.id.clone()));
+            others.extend(self.run_aside(request, reply).await?);
+        }
+        let run = match (capture, last) {
+            (Some(capture), _) => {
+                // Beside an answer that is new, the same text is no retry.
+                match self.captured_before(request, &capture.text, receipts).await? {
+                    Some((run_id, item)) if others.is_empty() => {
+                        return self.rejoin(request, &run_id, Some(&item)).await;
+                    }
+                    _ => capture.into_run(request, alongside),
+                }
+            }
+            (None, Some(last)) => {
+                self.run_for(request, &last, last.effect(&self.inbox.buckets)?, alongside).await?
+            }
+            (None, None) => return Err(empty_capture()),
+        };
+        Ok(Plan::Start { run, others })
+    }
+
+    async fn plan_response(
+        &self,
+        request: &Request<'_>,
+        ruled: Ruled<'_>,
+    ) -> Result<Plan, Refusal> {
+        let Ruled { response, answer, mut questions, mut ruling } = ruled;
+        let words = self.words(answer)?;
+        if matches!(&words, Words::Text(text) if text.trim().is_empty()) {
+            return Err(effect::empty_answer());
+        }
+        // In place of a thread, the mobile app may send an item's id.
+        let address = &response.address;
+        let resolved = address.thread_id.as_deref().and_then(|id| id.strip_prefix(RESOLVE));
+        let named = address.subject.as_deref().or(resolved).or(address.thread_id.as_deref());
+        let named = named.filter(|_| answer.target == Target::Newest);
+        let about_item;
+        if let (Ruling::Unknown, None, Some(item_id)) = (ruling, &address.subject, named) {
+            about_item = Question::about(&self.engine.store, request.user, item_id).await?;
+            (questions, ruling) = (&about_item, question::rule(&about_item, answer, clock::now()));
+        }
+        let item_id = ruling.question().and_then(|question| question.subject.as_deref()).or(named);
+        let reply = Reply {
+            item: self.inbox.get(request.user, item_id.unwrap_or_default()).await?,
+            questions: questions.to_vec(),
+            answer: answer.clone(),
+            words,
+            refiles: resolved.is_some(),
+            only_types: response.only_types,
+            message_id: None,
+        };
+        match (reply.effect(&self.inbox.buckets)?, reply.item.as_deref()) {
+            (Effect::Refuse(refusal), _) => Err(refusal),
+            // The first run's stream is replayed only while it still tells what is stored. It never is
+            // to a client with a transcript, whose open interrupts may have changed since.
+            (Effect::Repeat(Some(run_id)), Some(item))
+                if item.run_id.as_deref() == Some(run_id) =>
+            {
+                self.rejoin(request, run_id, Some(item)).await
+            }
+            (effect, _) => Ok(self.run_for(request, &reply, effect, Vec::new()).await?.into()),
+        }
+    }
+
+    /// Or its item would stay `pending` with no question.
+    fn cancels_expired(&self) -> bool {
+        true
     }
 }
 
@@ -61,64 +150,59 @@ impl Captures {
         Self { engine, inbox, settings }
     }
 
-    /// Handles a `RunAgentInput`, which holds a capture, answers, or both.
-    pub async fn run(
+    /// The mobile app retries with new ids, so only its text shows that a request is a retry.
+    /// Returns the first run and its item.
+    async fn captured_before(
         &self,
-        submission: &Submission,
-        input: &RunInput,
-    ) -> Result<Follow, CaptureError> {
-        retry_on_conflict(|| async {
-            let mut admission = Attempt::new(self, submission, input);
-            if let Some(follow) = admission.recognise().await? {
-                return Ok(follow);
-            }
-            let intent = self.intent(&submission.user, input).await?;
-            admission.carry_out(intent).await
-        })
-        .await
-    }
-
-    /// Handles an answer that comes on its own, as the mobile app sends it.
-    pub async fn respond(
-        &self,
-        submission: &Submission,
-        channel: Channel,
-        target: Target,
-        payload: Value,
-    ) -> Result<Follow, CaptureError> {
-        let response = self.response(target, channel, ResumeStatus::Resolved, Some(payload))?;
-        if matches!(&response.words, Words::Text(text) if text.trim().is_empty()) {
-            return Err(CaptureError::EmptyAnswer);
+        request: &Request<'_>,
+        text: &str,
+        receipts: &mut Receipts,
+    ) -> Result<Option<(String, Item)>, Refusal> {
+        let (Request { submission, user, input, .. }, window) =
+            (request, self.settings.retry_window);
+        if input.dialect() != Dialect::Legacy
+            || submission.idempotency_key.is_some()
+            || window.is_zero()
+        {
+            return Ok(None);
         }
-        let input = RunInput { run_id: new_id(), ..RunInput::default() };
-        retry_on_conflict(|| async {
-            let mut admission = Attempt::new(self, submission, &input);
-            if let Some(follow) = admission.recognise().await? {
-                return Ok(follow);
-            }
-            admission.answer(&response, Vec::new()).await.map(|(follow, _)| follow)
-        })
-        .await
+        let key = ReceiptKey::same_text(text, window);
+        let Some(receipt) = receipts.check(&self.engine.store, user, key).await? else {
+            return Ok(None);
+        };
+        let item = self.inbox.get(user, &receipt.subject.unwrap_or_default()).await?;
+        if item.is_none() {
+            receipts.disregard_last();
+        }
+        Ok(item.map(|item| (receipt.run_id, item.into_inner())))
     }
 
-    fn check_text(&self, text: &str) -> Result<(), CaptureError> {
+    /// Follows an earlier run or, if its journal has expired, a new one that reports the item.
+    async fn rejoin(
+        &self,
+        request: &Request<'_>,
+        run_id: &str,
+        item: Option<&Item>,
+    ) -> Result<Plan, Refusal> {
+        Ok(match self.engine.find(request.user, run_id).await? {
+            Some(_) => Plan::Follow {
+                run_id: run_id.to_owned(),
+                subject: item.map(|item| item.id.clone()),
+                restate: false,
+            },
+            None => new_run(request, Job::Report, item, Vec::new(), Batch::default()).into(),
+        })
+    }
+
+    fn check_length(&self, text: &str) -> Result<(), Refusal> {
         match self.settings.max_text_bytes {
-            limit if text.len() > limit => Err(Refusal::TextTooLong(limit).into()),
-            _ if text.trim().is_empty() => Err(CaptureError::EmptyCapture),
+            limit if text.len() > limit => Err(Refusal::TextTooLong(limit)),
             _ => Ok(()),
         }
     }
+}
 
-    /// The mobile app retries with new ids, so only its text shows that a request is a retry.
-    fn same_text(
-        &self,
-        submission: &Submission,
-        dialect: Dialect,
-        text: &str,
-    ) -> Option<ReceiptKey> {
-        let window = self.settings.retry_window;
-        let applies =
-            dialect == Dialect::Legacy && submission.idempotency_key.is_none() && !window.is_zero();
-        applies.then(|| ReceiptKey::same_text(text, window))
-    }
+fn empty_capture() -> Refusal {
+    let message = "There is no text to capture. Send it as a user message's content, or as `text` to /api/capture.";
+    Objection::Invalid.because("empty_capture", message)
 }

@@ -1,0 +1,59 @@
+//! Closing the questions whose time is up.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{Admitter, Response, Submission};
+use crate::{
+    jobs::Job,
+    protocol::ResumeStatus,
+    question::{Address, Question, Via},
+    run::Refusal,
+    store::{Batch, StoreError, Versioned},
+};
+
+pub struct QuestionExpiry(pub Arc<Admitter>);
+
+#[async_trait]
+impl Job for QuestionExpiry {
+    type Entry = Question;
+
+    const IS_PUNCTUAL: bool = true;
+
+    async fn run(&self, user: &str, mut question: Versioned<Question>) -> Result<(), StoreError> {
+        let (admitter, store) = (&self.0, &self.0.engine.store);
+        let mut pause =
+            Question::waiting(store, user, question.subject.as_deref().unwrap_or_default()).await?;
+        pause.retain(|other| other.shares_pause_with(&question));
+        // Answers that were held for it can go to the agent only beside its cancel.
+        let holds_up_answers =
+            pause.iter().any(|other| other.is_held()) && !pause.iter().any(|other| other.is_open());
+        let mut batch = Batch::default();
+        if holds_up_answers || admitter.admission(&question.agent).cancels_expired() {
+            let cancel = Response {
+                address: Address { question_id: Some(question.id.clone()), ..Address::default() },
+                status: ResumeStatus::Cancelled,
+                via: Via::Deadline,
+                ..Response::default()
+            };
+            match admitter.respond(&Submission::on_behalf_of(user), &cancel, &question.agent).await
+            {
+                Err(Refusal::Store(error)) => return Err(error),
+                Err(
+                    passing @ (Refusal::ThreadBusy
+                    | Refusal::TooManyRuns(_)
+                    | Refusal::Overloaded
+                    | Refusal::ShuttingDown),
+                ) => {
+                    return Err(StoreError::Unavailable(passing.to_string()));
+                }
+                // If the cancel has closed the question, the write below loses its race.
+                _ => {}
+            }
+        }
+        question.expire();
+        Question::save(&question, &mut batch);
+        store.commit(user, batch).await.map(drop)
+    }
+}

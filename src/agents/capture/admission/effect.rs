@@ -1,0 +1,118 @@
+//! What an answer does to its item, once the table has ruled on it.
+//!
+//! A bucket's name is the one thing that needs no open question: it files the item.
+
+use crate::{
+    agents::capture::wording,
+    clock,
+    inbox::{Bucket, Buckets, Item, Status},
+    question::{self, Answer, Question, Ruling},
+    run::{Objection, Refusal},
+    store::Versioned,
+};
+
+/// An answer, with the item that it is about and that item's questions.
+pub struct Reply<'a> {
+    pub item: Option<Versioned<Item>>,
+    pub questions: Vec<Versioned<Question>>,
+    pub answer: Answer<'a>,
+    pub words: Words,
+    /// It comes from the inbox, and may move an item that is already filed.
+    pub refiles: bool,
+    /// Its client can show a further question only as one to type a reply to.
+    pub only_types: bool,
+    /// The chat message that carried it.
+    pub message_id: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Words {
+    Text(String),
+    /// Meant as a bucket's name, and an error if it is none.
+    Bucket(String),
+    /// Any other JSON, which only a remote agent can use.
+    Data(String),
+    Cancel,
+}
+
+impl Words {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) | Self::Bucket(text) | Self::Data(text) => Some(text),
+            Self::Cancel => None,
+        }
+    }
+}
+
+pub enum Effect<'a> {
+    File(&'a str),
+    /// Classify again, or go on with the remote agent. Only an answer that version 0.1.0 left
+    /// failed has no question.
+    Reconsider(&'a str, Option<&'a Versioned<Question>>),
+    /// Leave the item unresolved.
+    Withdraw(&'a Versioned<Question>),
+    /// It was accepted before: by this run, or by a refiling that had none.
+    Repeat(Option<&'a str>),
+    /// Nothing changes. Where an error would trap the client, it gets a report instead.
+    Refuse(Refusal),
+}
+
+impl Reply<'_> {
+    pub fn effect<'a>(&'a self, buckets: &'a Buckets) -> Result<Effect<'a>, Refusal> {
+        let Some(item) = &self.item else { return Ok(Effect::Refuse(Refusal::QuestionNotFound)) };
+        let ruling = question::rule(&self.questions, &self.answer, clock::now());
+        let is_accepted = matches!(ruling, Ruling::Accept(_));
+        let bucket = match &self.words {
+            Words::Data(_) if is_accepted && item.delegation.is_none() => {
+                return Err(empty_answer());
+            }
+            Words::Bucket(name) if is_accepted => Some(buckets.require(name)?),
+            // The mobile app offers the default buckets, whichever are configured.
+            Words::Text(name) if Bucket::default_named(name).is_some() => {
+                Some(buckets.require(name)?)
+            }
+            Words::Bucket(text) | Words::Text(text) => buckets.named(text),
+            Words::Data(_) | Words::Cancel => None,
+        };
+        let said = bucket.or(self.words.text().map(str::trim));
+        let repeated = item.last_answer.as_ref().filter(|last| Some(last.text.trim()) == said);
+
+        Ok(match (ruling, bucket, repeated) {
+            // A late repeat must not undo a refiling.
+            (_, Some(_), Some(last)) if !is_accepted => Effect::Repeat(Some(&last.run_id)),
+            (_, Some(bucket), _) if item.status != Status::Classified || self.refiles => {
+                Effect::File(bucket)
+            }
+            (_, Some(bucket), _) if item.was_filed_by_user_in(bucket) => Effect::Repeat(None),
+            (Ruling::Accept(question), ..) => match self.words.text() {
+                Some(text) if text.trim().is_empty() => return Err(empty_answer()),
+                Some(text) => Effect::Reconsider(text, Some(question)),
+                None => Effect::Withdraw(question),
+            },
+            (Ruling::Repeat(_, run_id), ..) => Effect::Repeat(run_id),
+            (Ruling::Closed(question), _, Some(last))
+                if question.is_from_first_release()
+                    && last.failed
+                    && item.status == Status::Unresolved =>
+            {
+                Effect::Reconsider(&last.text, None)
+            }
+            (Ruling::Closed(_), _, Some(last)) if !last.failed => {
+                Effect::Repeat(Some(&last.run_id))
+            }
+            (Ruling::Expired(question), ..) if item.status == Status::Pending => {
+                Effect::Withdraw(question)
+            }
+            (Ruling::Expired(_), ..) => Effect::Refuse(Refusal::QuestionExpired),
+            (Ruling::Unknown, ..) if item.exchanges.is_empty() => {
+                Effect::Refuse(Refusal::QuestionNotFound)
+            }
+            _ => Effect::Refuse(Refusal::AlreadyAnswered(wording::state_of(item))),
+        })
+    }
+}
+
+pub fn empty_answer() -> Refusal {
+    Objection::Invalid
+        .because("empty_answer", "The answer is empty. Send a bucket's name or some text.")
+}

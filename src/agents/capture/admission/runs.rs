@@ -1,0 +1,216 @@
+//! The runs that captures and answers start, with the facts that are committed as they are admitted.
+
+use std::collections::HashSet;
+
+use super::{
+    Captures,
+    effect::{Effect, Reply},
+    intent::Capture,
+};
+use crate::{
+    admit::Request,
+    agents::capture::{
+        AGENT,
+        task::{Job, Task},
+    },
+    classify::{CLASSIFIER, title::title},
+    inbox::{Item, LastAnswer, Status},
+    protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, json},
+    question::{Answer, Given, Question},
+    run::{NewRun, Refusal, RunSpec},
+    store::{Batch, StoreError, Versioned, new_id},
+    thread::Memory,
+};
+
+impl Captures {
+    /// The run of an answer that is not the one that its client follows, if it changes anything.
+    pub(super) async fn run_aside(
+        &self,
+        request: &Request<'_>,
+        reply: &Reply<'_>,
+    ) -> Result<Option<NewRun>, Refusal> {
+        let input = &RunInput { run_id: request.input.run_id.clone(), ..RunInput::default() };
+        let request = Request { input, run_id: &new_id(), ..*request };
+        Ok(match reply.effect(&self.inbox.buckets)? {
+            Effect::Repeat(_) | Effect::Refuse(_) => None,
+            effect => Some(self.run_for(&request, reply, effect, Vec::new()).await?),
+        })
+    }
+
+    /// The answer is stored, and its question closed, in the commit that admits its run.
+    pub(super) async fn run_for(
+        &self,
+        request: &Request<'_>,
+        reply: &Reply<'_>,
+        effect: Effect<'_>,
+        alongside: Vec<String>,
+    ) -> Result<NewRun, StoreError> {
+        let Request { user, run_id, .. } = *request;
+        let mut writes = Batch::default();
+        let Some(mut item) = reply.item.clone() else {
+            return Ok(new_run(request, Job::Report, None, alongside, writes));
+        };
+        let (said, message_id) =
+            (reply.words.text().unwrap_or_default(), reply.message_id.as_deref());
+        let (job, text) = match effect {
+            Effect::File(bucket) => {
+                item.note_answer(said, message_id);
+                let given = Given {
+                    payload: reply.answer.payload.clone(),
+                    run_id: Some(run_id.to_owned()),
+                    via: reply.answer.via,
+                    ..Given::default()
+                };
+                self.inbox.file(user, &mut item, bucket, given, &mut writes).await?;
+                (Job::Report, Some(bucket))
+            }
+            Effect::Reconsider(text, question) => {
+                item.note_answer(said, message_id);
+                if let Some(question) = question {
+                    self.take_answer(request, reply, &mut item, question.clone(), &mut writes)
+                        .await?;
+                }
+                item.set_status(Status::Processing);
+                (Job::Reconsider { typed: reply.only_types }, Some(text))
+            }
+            Effect::Withdraw(question) => {
+                let (mut question, cancel) = (
+                    question.clone(),
+                    Answer {
+                        status: ResumeStatus::Cancelled,
+                        via: reply.answer.via,
+                        ..Answer::default()
+                    },
+                );
+                let given = cancel.given(&question, run_id);
+                question.take(given, &reply.questions);
+                Question::save_answered(&question, &mut writes);
+                if item.status != Status::Pending {
+                    return Ok(new_run(request, Job::Report, Some(&item), alongside, writes));
+                }
+                self.inbox.end_held(user, &item, Question::supersede, &mut writes).await?;
+                item.set_status(Status::Unresolved);
+                (Job::Report, None)
+            }
+            Effect::Repeat(_) | Effect::Refuse(_) => {
+                return Ok(new_run(request, Job::Report, Some(&item), alongside, writes));
+            }
+        };
+        if let Some(text) = text {
+            item.last_answer = Some(LastAnswer {
+                text: text.to_owned(),
+                run_id: run_id.to_owned(),
+                failed: false,
+            });
+        }
+        item.run_id = Some(run_id.to_owned());
+        writes.update(&item);
+        Ok(new_run(request, job, Some(&item), alongside, writes))
+    }
+
+    /// A remote agent's interrupts are asked in turn, and each answer is held until the last.
+    async fn take_answer(
+        &self,
+        request: &Request<'_>,
+        reply: &Reply<'_>,
+        item: &mut Item,
+        mut question: Versioned<Question>,
+        writes: &mut Batch,
+    ) -> Result<(), StoreError> {
+        let given = reply.answer.given(&question, request.run_id);
+        question.take(given, &reply.questions);
+        if let Some(delegation) = &mut item.delegation
+            && let Some((interrupt, entry)) = delegation.unanswered().zip(question.resume_entry())
+        {
+            delegation.answers.push(ResumeEntry { interrupt_id: interrupt.id.clone(), ..entry });
+            match delegation.unanswered() {
+                Some(_) => question.hold(),
+                None => self.inbox.end_held(request.user, item, Question::release, writes).await?,
+            }
+        }
+        Question::save_answered(&question, writes);
+        Ok(())
+    }
+}
+
+impl Capture {
+    pub fn into_run(self, request: &Request<'_>, alongside: Vec<String>) -> NewRun {
+        let mut item =
+            Item::captured(&self.text, &request.input.thread_id, &self.message_id, request.run_id);
+        item.title = Some(title(&self.text));
+        let mut writes = Batch::default();
+        writes.insert(&item);
+        new_run(request, Job::Classify, Some(&item), alongside, writes)
+    }
+}
+
+pub fn new_run(
+    request: &Request<'_>,
+    job: Job,
+    item: Option<&Item>,
+    alongside: Vec<String>,
+    writes: Batch,
+) -> NewRun {
+    let Request { input, run_id, .. } = *request;
+    let item_id = item.map(|item| item.id.clone());
+    let own = item.map(messages_of).unwrap_or_default();
+    let spec = RunSpec {
+        run_id: run_id.to_owned(),
+        history: merged(&input.messages, &own),
+        state: input.state.clone(),
+        tracks_interrupts: input.tracks_interrupts(),
+        // A run that only repeats what is stored adds nothing to the thread.
+        memory: if item.is_some_and(|item| item.run_id.as_deref() == Some(run_id)) {
+            Memory::Own(own.iter().map(|message| message.id.clone()).collect())
+        } else {
+            Memory::Nothing
+        },
+        task: json::to_raw(&Task { job, item_id: item_id.clone(), alongside }),
+        ..RunSpec::default()
+    };
+    let thread_id = item
+        .filter(|_| input.thread_id.is_empty())
+        .map_or(&input.thread_id, |item| &item.thread_id);
+    NewRun {
+        agent: AGENT.to_owned(),
+        thread_id: thread_id.clone(),
+        client_run_id: input.run_id.clone(),
+        subject: item_id,
+        dialect: input.dialect(),
+        spec,
+        writes,
+    }
+}
+
+/// The capture, and each question that has its answer.
+fn messages_of(item: &Item) -> Vec<Message> {
+    let mut own = vec![Message::user(item.message_id.clone(), &item.raw_text)];
+    for exchange in &item.exchanges {
+        if let (Some(answer), Some(answer_id)) = (&exchange.answer, &exchange.answer_message_id) {
+            let question = Message::user(exchange.question_message_id.clone(), &exchange.question);
+            // A question whose answer failed may have a second one.
+            if own.iter().all(|message| message.id != question.id) {
+                own.push(Message {
+                    role: Role::Assistant,
+                    name: Some(CLASSIFIER.to_owned()),
+                    ..question
+                });
+            }
+            own.push(Message::user(answer_id.clone(), answer));
+        }
+    }
+    own
+}
+
+/// The client's messages and the item's own, each once. Clients resend all of a transcript or none.
+fn merged(sent: &[Message], own: &[Message]) -> Vec<Message> {
+    let holds_capture =
+        own.first().is_some_and(|capture| sent.iter().any(|message| message.id == capture.id));
+    let (first, then) = if holds_capture { (sent, own) } else { (own, sent) };
+    let known: HashSet<_> = first.iter().map(|message| &message.id).collect();
+    first
+        .iter()
+        .chain(then.iter().filter(|message| !known.contains(&message.id)))
+        .cloned()
+        .collect()
+}

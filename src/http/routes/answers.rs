@@ -1,0 +1,93 @@
+//! Answers that come on their own.
+
+use axum::{extract::State, response::Response};
+use serde::Deserialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::capture::RepeatHeaders;
+use crate::{
+    admit::{self, Submission},
+    agents::capture,
+    http::{
+        ApiError, App,
+        body::{Submitted, invalid},
+        stream::{Streamed, stream},
+    },
+    protocol::{ResumeStatus, json::id_or_empty},
+    question::Address,
+};
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Respond {
+    /// A bucket's name, or other text. For a remote agent's question, any JSON. Only a cancel needs none.
+    response: Option<Value>,
+    /// `cancelled` dismisses the question.
+    status: ResumeStatus,
+    /// Names one asking, and beats every other id.
+    question_id: String,
+    /// The question's thread, its item's id, or `resolve-` and that id.
+    #[serde(deserialize_with = "id_or_empty")]
+    thread_id: String,
+    inbox_item_id: String,
+    interrupt_id: String,
+}
+
+/// Answer a question, and stream what follows as a new run.
+#[utoipa::path(post, path = "/api/ag-ui/respond", tag = "capture", params(RepeatHeaders), request_body = Respond, responses(Streamed))]
+pub async fn respond(
+    State(app): State<App>,
+    Submitted(submission, body): Submitted<Respond>,
+) -> Result<Response, ApiError> {
+    let payload = match (body.status, body.response) {
+        (ResumeStatus::Cancelled, _) => None,
+        (_, None) => {
+            return Err(invalid("The body is not valid: missing field `response`.".to_owned()));
+        }
+        (_, payload) => payload,
+    };
+    let [question_id, interrupt_id, subject, thread_id] =
+        [body.question_id, body.interrupt_id, body.inbox_item_id, body.thread_id]
+            .map(|id| Some(id).filter(|id| !id.is_empty()));
+    let address = Address { question_id, interrupt_id, subject, thread_id };
+    answer(
+        &app,
+        &submission,
+        admit::Response { address, status: body.status, payload, ..Default::default() },
+    )
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FollowUp {
+    inbox_item_id: String,
+    #[schema(min_length = 1)]
+    follow_up_text: String,
+}
+
+/// Answer a question in typed words. Any further question comes as `MISUNDERSTOOD`.
+#[utoipa::path(post, path = "/api/ag-ui/follow-up", tag = "capture", params(RepeatHeaders), request_body = FollowUp, responses(Streamed))]
+pub async fn follow_up(
+    State(app): State<App>,
+    Submitted(submission, body): Submitted<FollowUp>,
+) -> Result<Response, ApiError> {
+    let response = admit::Response {
+        address: Address { subject: Some(body.inbox_item_id), ..Address::default() },
+        payload: Some(body.follow_up_text.into()),
+        only_types: true,
+        ..Default::default()
+    };
+    answer(&app, &submission, response).await
+}
+
+/// A bucket's name files an item that has no question, so what names none goes to the capture agent.
+async fn answer(
+    app: &App,
+    submission: &Submission,
+    response: admit::Response,
+) -> Result<Response, ApiError> {
+    let follow = app.services.admitter.respond(submission, &response, capture::AGENT).await?;
+    Ok(stream(app, &submission.user, follow))
+}

@@ -1,0 +1,267 @@
+//! The one table of what an answer does, for every agent and every way of answering. It is pure.
+
+#[cfg(test)]
+mod tests;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Given, Question, Status, Via};
+use crate::{
+    protocol::{Message, ResumeEntry, ResumeStatus},
+    store::Versioned,
+};
+
+type Stored = Versioned<Question>;
+
+/// Which of the questions at hand an answer may be for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    Question(String),
+    Interrupt(String),
+    /// The one about this tool call, since the answer is the call's result.
+    Call(String),
+    #[default]
+    Newest,
+}
+
+/// An answer as it arrives.
+#[derive(Clone, Default)]
+pub struct Answer<'a> {
+    pub target: Target,
+    pub status: ResumeStatus,
+    pub payload: Option<Value>,
+    pub metadata: Option<Value>,
+    /// It is a `resume` entry, whose client has shaped it. Any other is fitted to its interrupt.
+    pub is_verbatim: bool,
+    pub via: Via,
+    /// Its request has a `runId` or an `Idempotency-Key` that was never seen before.
+    pub is_new_request: bool,
+    pub names_no_thread: bool,
+    /// The messages that its client sent with it.
+    pub transcript: &'a [Message],
+    /// It is a message that the thread already holds.
+    pub is_resent: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Ruling<'a> {
+    /// It is taken as the answer to this question.
+    Accept(&'a Stored),
+    /// It was taken before, by this run, and nothing is done again.
+    Repeat(&'a Stored, Option<&'a str>),
+    /// The question was decided otherwise, or its agent has moved on.
+    Closed(&'a Stored),
+    Expired(&'a Stored),
+    /// It fits several questions, and the gateway never picks.
+    Ambiguous,
+    Unknown,
+}
+
+impl<'a> Ruling<'a> {
+    pub fn question(self) -> Option<&'a Stored> {
+        match self {
+            Self::Accept(question)
+            | Self::Repeat(question, _)
+            | Self::Closed(question)
+            | Self::Expired(question) => Some(question),
+            Self::Ambiguous | Self::Unknown => None,
+        }
+    }
+
+    fn repeat_of(question: &'a Stored) -> Self {
+        Self::Repeat(question, question.answered_in())
+    }
+}
+
+/// `questions` are those of the thread or the subject that the answer is addressed to, newest first.
+pub fn rule<'a>(questions: &'a [Stored], answer: &Answer, now: Timestamp) -> Ruling<'a> {
+    let named: Vec<_> = questions.iter().filter(|question| answer.names(question)).collect();
+    let Some(&newest) = named.first() else { return Ruling::Unknown };
+    let mut open = named.clone();
+    open.retain(|question| question.status(now) == Status::Open);
+    // Where one agent has several subjects on a thread, the thread stands for the newest.
+    if answer.target == Target::Newest && open.iter().all(|question| question.agent == newest.agent)
+    {
+        open.retain(|question| question.subject == newest.subject);
+    }
+    let table = Table { questions, answer, now };
+    match open[..] {
+        [] => table.when_closed(newest),
+        [question] => table.when_open(question),
+        [first, ..] if open.iter().any(|other| other.subject != first.subject) => Ruling::Ambiguous,
+        [first, ..] => {
+            table.repeated_on_thread_of(first).map_or(Ruling::Ambiguous, Ruling::repeat_of)
+        }
+    }
+}
+
+struct Table<'a, 'b> {
+    questions: &'a [Stored],
+    answer: &'b Answer<'b>,
+    now: Timestamp,
+}
+
+impl<'a> Table<'a, '_> {
+    /// The first row that fits applies.
+    fn when_open(&self, question: &'a Stored) -> Ruling<'a> {
+        let answer = self.answer;
+        // The client's transcript ends before this asking, so it answers an earlier one.
+        if let Some(earlier) =
+            self.named().find(|other| other.subject == question.subject && answer.has_seen(other))
+            && question.last_message.is_some()
+            && !answer.has_seen(question)
+        {
+            return self.when_closed(earlier);
+        }
+        let is_exact = matches!(answer.target, Target::Question(_));
+        // The agent may have acted on this very answer, so it goes again only if that is asked for.
+        if !(is_exact || answer.is_new_request)
+            && let Some(run_id) = self.in_doubt(question)
+        {
+            return Ruling::Repeat(question, run_id);
+        }
+        // A retried "yes" must not approve what the agent went on to ask.
+        let is_its_own = |earlier: &&Stored| {
+            question.previous.as_ref().is_some_and(|failed| failed.question_id == earlier.id)
+        };
+        if let Some(earlier) =
+            self.repeated_on_thread_of(question).filter(|earlier| !is_its_own(earlier))
+            && !answer.singles_out(question, earlier)
+        {
+            return Ruling::repeat_of(earlier);
+        }
+        // The same request has answered on another thread, and may be a retry of that.
+        let took_it = |other: &Stored| {
+            other.subject != question.subject
+                && other.answer.as_ref().is_some_and(|given| given.named_no_thread)
+                && answer.repeats(other)
+        };
+        if answer.names_no_thread && !answer.is_new_request && self.named().any(took_it) {
+            return Ruling::Ambiguous;
+        }
+        Ruling::Accept(question)
+    }
+
+    fn when_closed(&self, question: &'a Stored) -> Ruling<'a> {
+        let answer = self.answer;
+        let status = question.status(self.now);
+        if status == Status::Superseded {
+            return Ruling::Closed(question);
+        }
+        if answer.repeats(question) {
+            return Ruling::repeat_of(question);
+        }
+        // A cancel lets an agent that still waits on an expired question go on.
+        let is_later = |other: &Stored| {
+            other.subject == question.subject
+                && other.asked_at > question.asked_at
+                && !other.shares_pause_with(question)
+        };
+        let still_waits = status == Status::Expired
+            && question.answer.is_none()
+            && !self.questions.iter().any(is_later);
+        if still_waits && answer.status == ResumeStatus::Cancelled {
+            return Ruling::Accept(question);
+        }
+        match self.repeated_on_thread_of(question) {
+            Some(earlier) => Ruling::repeat_of(earlier),
+            None if status == Status::Expired => Ruling::Expired(question),
+            None => Ruling::Closed(question),
+        }
+    }
+
+    fn named(&self) -> impl Iterator<Item = &'a Stored> {
+        self.questions.iter().filter(|question| self.answer.names(question))
+    }
+
+    /// The question that took this same answer, if that was its thread's last. Answers that went
+    /// to the agent together are all the last.
+    fn repeated_on_thread_of(&self, question: &Question) -> Option<&'a Stored> {
+        let on_thread = |other: &&Stored| {
+            (&other.agent, &other.thread_id) == (&question.agent, &question.thread_id)
+        };
+        let answered =
+            self.questions.iter().filter(on_thread).filter(|other| other.answered_in().is_some());
+        let last_run = answered.max_by_key(|other| other.settled_at)?.answered_in();
+        self.named().find(|other| other.answered_in() == last_run && self.answer.repeats(other))
+    }
+
+    /// The run in which this same answer failed so that the agent may have had it.
+    fn in_doubt(&self, question: &'a Stored) -> Option<Option<&'a str>> {
+        let askings = self.questions.iter().filter(|other| {
+            other.shares_pause_with(question) && other.interrupt.id == question.interrupt.id
+        });
+        let mut failures = askings.filter_map(|asking| asking.previous.as_ref());
+        let failed = failures.find(|failed| {
+            failed.is_in_doubt
+                && self.answer.says(question, ResumeStatus::Resolved, &failed.payload)
+        })?;
+        Some(failed.run_id.as_deref())
+    }
+}
+
+impl Answer<'_> {
+    /// What is stored when `question` accepts it.
+    pub fn given(&self, question: &Question, run_id: &str) -> Given {
+        Given {
+            status: self.status,
+            payload: self.payload_for(question),
+            metadata: self.metadata.clone(),
+            run_id: Some(run_id.to_owned()),
+            via: self.via,
+            named_no_thread: self.names_no_thread,
+        }
+    }
+
+    fn payload_for(&self, question: &Question) -> Option<Value> {
+        match self.payload.clone() {
+            Some(payload) if !self.is_verbatim => {
+                ResumeEntry::answering(&question.interrupt, payload).payload
+            }
+            payload => payload,
+        }
+    }
+
+    fn names(&self, question: &Question) -> bool {
+        match &self.target {
+            Target::Question(id) => question.id == *id,
+            Target::Interrupt(id) => question.interrupt.id == *id,
+            Target::Call(id) => question.interrupt.tool_call_id.as_ref() == Some(id),
+            Target::Newest => true,
+        }
+    }
+
+    fn repeats(&self, question: &Question) -> bool {
+        question
+            .answer
+            .as_ref()
+            .is_some_and(|given| self.says(question, given.status, &given.payload))
+    }
+
+    fn says(&self, question: &Question, status: ResumeStatus, payload: &Option<Value>) -> bool {
+        self.status == status
+            && match (&self.payload_for(question), payload) {
+                _ if status == ResumeStatus::Cancelled => true,
+                (Some(Value::String(ours)), Some(Value::String(theirs))) => {
+                    ours.trim() == theirs.trim()
+                }
+                (ours, theirs) => ours == theirs,
+            }
+    }
+
+    fn has_seen(&self, question: &Question) -> bool {
+        question
+            .last_message
+            .as_ref()
+            .is_some_and(|id| self.transcript.iter().any(|message| message.id == *id))
+    }
+
+    /// Whether it is plainly meant for `question`, though `earlier` took the same answer.
+    fn singles_out(&self, question: &Question, earlier: &Question) -> bool {
+        let has_read_on = self.has_seen(question) && question.last_message != earlier.last_message;
+        let is_new_decision =
+            self.is_new_request && self.target != Target::Newest && !self.is_resent;
+        has_read_on || is_new_decision
+    }
+}

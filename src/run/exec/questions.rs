@@ -1,0 +1,74 @@
+//! What a run's ending does to questions.
+
+use crate::{
+    notify::Notice,
+    protocol::{Interrupt, Role},
+    question::{Changes, Question},
+    run::{Halt, Run, Verdict},
+    store::{Batch, Store, StoreError},
+    thread::Memory,
+};
+
+pub async fn changes(
+    store: &Store,
+    run: &Run,
+    verdict: &Verdict,
+    mut asks: Vec<Question>,
+    answers_stand: bool,
+) -> Result<Changes, StoreError> {
+    let Some(subject) = run.subject.as_deref().filter(|_| !run.spec.is_narration) else {
+        return Ok(Changes::default());
+    };
+    let carried = || Question::carried_by(store, &run.user, subject, &run.id);
+    let error = match verdict {
+        Verdict::Failed(failure) => Some(failure.clone()),
+        Verdict::Cancelled => Some(Halt::Cancelled.into()),
+        _ => None,
+    };
+    if let Some(error) = error.filter(|_| !answers_stand) {
+        return Ok(Changes::after_failure(carried().await?, &error, run.is_in_doubt()));
+    }
+    let is_turn = matches!(run.spec.memory, Memory::Everything);
+    if !(is_turn && matches!(verdict, Verdict::Done | Verdict::Paused(_))) {
+        return Ok(Changes { asked: asks, ..Changes::default() });
+    }
+    let last_message = last_message(run);
+    asks.iter_mut().for_each(|question| question.last_message.clone_from(&last_message));
+    let waiting = Question::waiting(store, &run.user, subject).await?;
+    let carried = if waiting.is_empty() { Vec::new() } else { carried().await? };
+    Ok(Changes::after_turn(&waiting, &carried, asks))
+}
+
+fn last_message(run: &Run) -> Option<String> {
+    let pipeline = run.pipeline.lock();
+    let last =
+        pipeline.transcript.messages().iter().rfind(|message| message.role == Role::Assistant);
+    last.map(|message| message.id.clone())
+}
+
+/// Adds the changes to the run's last commit, with a notice if one is wanted.
+pub fn write(run: &Run, changes: &Changes, batch: &mut Batch) {
+    changes.write(batch);
+    if run.settings.notes_parks && !changes.asked.is_empty() {
+        Notice::of_pause(&run.id, &changes.asked).add_to(batch);
+    }
+}
+
+/// `raised`, and the thread's other interrupts that stay open. A run must not end in success while
+/// its client holds one that it left uncovered.
+pub async fn with_reminders(
+    store: &Store,
+    run: &Run,
+    mut raised: Vec<Interrupt>,
+    changes: &Changes,
+) -> Result<Vec<Interrupt>, StoreError> {
+    if run.spec.tracks_interrupts {
+        for open in Question::open_on(store, &run.user, &run.agent, &run.thread_id).await? {
+            let is_closing = changes.updated.iter().any(|closed| closed.id == open.id);
+            if !is_closing && raised.iter().all(|interrupt| interrupt.id != open.interrupt.id) {
+                raised.push(open.into_inner().interrupt);
+            }
+        }
+    }
+    Ok(raised)
+}
