@@ -1,8 +1,9 @@
 //! Following a run: from its live feed where there is one, and otherwise from its journal.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::Stream;
+use tokio::time::{Instant, sleep};
 
 use super::{
     feed::{Frame, SharedFeed},
@@ -11,9 +12,10 @@ use super::{
 use crate::{
     protocol::{Dialect, Envelope, Event, Guard, json},
     run::{Engine, EventId, Failure, Halt, RunSpec},
-    store::Watch,
+    store::{StoreError, Watch},
 };
 
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// Marks the `RUN_STARTED` of a restatement and each snapshot after it, numbered from zero.
 const RESTATED: &str = "restated";
 
@@ -80,6 +82,8 @@ struct Follower {
     /// How many snapshots the client has, if it was cut off in a restatement.
     snapshots_seen: Option<usize>,
     has_sent: bool,
+    /// The terminal event has been read from the journal, so nothing may follow, not even an error.
+    has_ended: bool,
     feed: Option<(u32, Arc<SharedFeed>)>,
     hint: Option<Watch>,
     out: Vec<Entry>,
@@ -111,6 +115,7 @@ impl Follower {
             prelude: follow.prelude,
             snapshots_seen,
             has_sent: false,
+            has_ended: false,
             feed: None,
             hint: None,
             out: Vec::new(),
@@ -121,6 +126,9 @@ impl Follower {
 
     /// Takes one step, which may add to `out`. False once the whole run has been sent.
     async fn advance(&mut self) -> Result<bool, Failure> {
+        if self.has_ended {
+            return Ok(false);
+        }
         let Progress { attempt, last, end } = self.progress().await?;
         let cursor_was_lost = end.is_some() && self.sequence > last;
         if attempt != self.attempt || cursor_was_lost {
@@ -153,7 +161,7 @@ impl Follower {
             return Ok(Progress { attempt: *attempt, last: feed.last, end: feed.end.clone() });
         }
         self.hint.get_or_insert_with(|| self.engine.store.watch(&self.run_id));
-        let record = Box::pin(self.engine.find(&self.user, &self.run_id))
+        let record = Box::pin(self.patiently(|| self.engine.find(&self.user, &self.run_id)))
             .await?
             .ok_or_else(Failure::deleted)?;
         Ok(Progress {
@@ -206,7 +214,15 @@ impl Follower {
             .map(|(_, feed)| feed.lock().after(self.sequence, journal::SEGMENT_BYTES));
         let frames = match live.filter(|frames| !frames.is_empty()) {
             Some(frames) => frames,
-            None => Box::pin(self.journal_after(self.sequence)).await?,
+            None => {
+                let frames = Box::pin(self.journal_after(self.sequence)).await?;
+                let last = frames.last().and_then(|frame| Envelope::read_own(&frame.json));
+                self.has_ended = matches!(
+                    last.as_ref().map(Envelope::event),
+                    Some(Event::RunFinished { .. } | Event::RunError { .. })
+                );
+                frames
+            }
         };
         for frame in frames {
             self.sequence = frame.sequence;
@@ -236,9 +252,7 @@ impl Follower {
             return Ok(prelude.clone());
         }
         let spec = self
-            .engine
-            .store
-            .get::<RunSpec>(&self.user, &self.run_id)
+            .patiently(|| self.engine.store.get::<RunSpec>(&self.user, &self.run_id))
             .await?
             .ok_or_else(Failure::deleted)?
             .into_inner();
@@ -250,10 +264,31 @@ impl Follower {
     }
 
     async fn journal_after(&self, sequence: u64) -> Result<Vec<Frame>, Failure> {
-        let frames =
-            journal::read(&self.engine.store, &self.user, &self.run_id, self.attempt, sequence)
-                .await?;
+        let Self { engine, user, run_id, attempt, .. } = self;
+        let frames = self
+            .patiently(|| journal::read(&engine.store, user, run_id, *attempt, sequence))
+            .await?;
         if frames.is_empty() { Err(Failure::deleted()) } else { Ok(frames) }
+    }
+
+    /// The run is well even if the store is not, so a stream outlasts a short outage.
+    async fn patiently<T, F>(&self, mut read: impl FnMut() -> F) -> Result<T, Failure>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let deadline = Instant::now() + 2 * self.engine.settings.lease;
+        loop {
+            match read().await {
+                Err(StoreError::Unavailable(_)) if Instant::now() < deadline => {
+                    self.engine
+                        .stopped
+                        .run_until_cancelled(sleep(RETRY_PAUSE))
+                        .await
+                        .ok_or(Halt::Shutdown)?;
+                }
+                result => return Ok(result?),
+            }
+        }
     }
 
     async fn wait(&mut self) -> Result<(), Failure> {
