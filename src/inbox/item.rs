@@ -166,10 +166,24 @@ impl Item {
         self.set_status(Status::Pending);
     }
 
-    /// Goes back to its last question, whose answer failed.
-    pub fn ask_again(&mut self) {
-        self.delegation.iter_mut().for_each(|delegation| drop(delegation.answers.pop()));
+    /// Goes back to the question whose answer failed, and returns its interrupt's id. A remote
+    /// agent's answers failed together, so they are all asked for again, from the first.
+    pub fn ask_again(&mut self) -> Option<&str> {
+        let sent =
+            self.delegation.as_mut().map_or(1, |delegation| delegation.answers.drain(..).count());
+        let askings = self.exchanges.chunk_by(|one, next| one.interrupt_id == next.interrupt_id);
+        if sent > 1
+            && let Some([first, ..]) = askings.rev().nth(sent - 1)
+        {
+            self.exchanges.push(Exchange {
+                answer: None,
+                answer_message_id: None,
+                answered_at: None,
+                ..first.clone()
+            });
+        }
         self.set_status(Status::Pending);
+        self.open_question().map(|exchange| &*exchange.interrupt_id)
     }
 
     /// Keeps `text` as the answer to the open question, if there is one. An answer that failed is

@@ -128,23 +128,6 @@ impl Inbox {
         Ok(())
     }
 
-    /// Has `end` close each answer that is held for the remote agent which took the item.
-    pub async fn end_held(
-        &self,
-        user: &str,
-        item: &Item,
-        end: fn(&mut Question),
-        batch: &mut Batch,
-    ) -> Result<(), StoreError> {
-        for mut question in Question::waiting(self.store(), user, &item.id).await? {
-            if question.is_held() {
-                end(&mut question);
-                Question::save(&question, batch);
-            }
-        }
-        Ok(())
-    }
-
     async fn bury(&self, user: &str, id: &str) -> Result<Option<Tombstone>, StoreError> {
         let Some(item) = self.get(user, id).await? else { return Ok(None) };
         let mut batch = Batch::default();

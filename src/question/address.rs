@@ -34,7 +34,9 @@ impl Address {
         user: &str,
     ) -> Result<Vec<Versioned<Question>>, StoreError> {
         match self {
-            Self { question_id: Some(id), .. } => Ok(Vec::from_iter(store.get(user, id).await?)),
+            Self { question_id: Some(id), .. } => {
+                Ok(around_question(store, user, id).await?.unwrap_or_default())
+            }
             Self { interrupt_id: Some(id), .. } => self.around_interrupt(store, user, id).await,
             Self { subject: Some(subject), .. } => Question::about(store, user, subject).await,
             Self { thread_id: Some(id), .. } => Question::on_thread(store, user, id).await,
@@ -49,10 +51,8 @@ impl Address {
         id: &str,
     ) -> Result<Vec<Versioned<Question>>, StoreError> {
         // An interrupt that the gateway made has its first question's id, and needs no thread.
-        if let Some(subject) =
-            store.get::<Question>(user, id).await?.and_then(|own| own.into_inner().subject)
-        {
-            return Question::about(store, user, &subject).await;
+        if let Some(questions) = around_question(store, user, id).await? {
+            return Ok(questions);
         }
         if let Some(thread_id) = &self.thread_id {
             return Question::on_thread(store, user, thread_id).await;
@@ -65,4 +65,17 @@ impl Address {
         }
         Ok(questions)
     }
+}
+
+/// The questions of this one's subject, with this one however old it is.
+async fn around_question(
+    store: &Store,
+    user: &str,
+    id: &str,
+) -> Result<Option<Vec<Versioned<Question>>>, StoreError> {
+    let Some(question) = store.get::<Question>(user, id).await? else { return Ok(None) };
+    let mut questions =
+        Question::about(store, user, question.subject.as_deref().unwrap_or_default()).await?;
+    merge(&mut questions, vec![question]);
+    Ok(Some(questions))
 }

@@ -75,7 +75,8 @@ impl Question {
         (self.status, self.settled_at) = (Some(status), Some(time));
     }
 
-    fn asked_again(&self, error: &Failure, is_in_doubt: bool) -> Self {
+    /// The asking that follows the failure of its answer.
+    pub fn asked_again(&self, error: &Failure, is_in_doubt: bool) -> Self {
         let Given { payload, run_id, .. } = self.answer.clone().unwrap_or_default();
         let Self { interrupt, agent, thread_id, subject, run_id: pause, last_message, .. } =
             self.clone();
@@ -117,15 +118,16 @@ impl Changes {
         if answers.is_empty() {
             return Self::default();
         }
-        cancels.iter_mut().for_each(|cancel| cancel.hold());
+        for cancel in &mut cancels {
+            match cancel.stored_status() {
+                Status::Expired => cancel.answer = None,
+                _ => cancel.hold(),
+            }
+        }
         // They were read newest first, and are raised in their first order.
         let asked =
             answers.iter().rev().map(|failed| failed.asked_again(error, is_in_doubt)).collect();
-        let spent = answers.into_iter().filter(|failed| failed.is_held()).map(|mut failed| {
-            failed.release();
-            failed
-        });
-        Self { updated: cancels.into_iter().chain(spent).collect(), asked }
+        Self { updated: cancels, asked }
     }
 
     /// After a turn that ended well, on the questions in `raised` if it paused. `waiting` are the

@@ -84,7 +84,8 @@ pub struct Ending {
     pub writes: Batch,
     /// The questions that it parks on.
     pub asks: Vec<Question>,
-    /// The answers that the run carried have had their effect, so a failure does not ask again.
+    /// A failure does not open the questions that the run answered again, as it usually does: their
+    /// answers have had their effect, or the agent has put them in `asks`.
     pub answers_stand: bool,
     /// Sent only after that commit.
     pub events: Vec<Event>,
@@ -139,6 +140,17 @@ pub enum Verdict {
     Failed(Failure),
     /// Nothing is written, and the next replica to look takes the run over.
     Postponed,
+}
+
+impl Verdict {
+    /// Why the run did not do its work, if it ends so.
+    pub fn failure(&self) -> Option<Failure> {
+        match self {
+            Self::Failed(failure) => Some(failure.clone()),
+            Self::Cancelled => Some(Halt::Cancelled.into()),
+            Self::Done | Self::Paused(_) | Self::Postponed => None,
+        }
+    }
 }
 
 /// Why an agent's work was stopped.

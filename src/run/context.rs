@@ -135,7 +135,7 @@ impl Run {
     }
 
     /// Whether, if the run fails now, nobody knows what a remote agent did.
-    pub(super) fn is_in_doubt(&self) -> bool {
+    pub fn is_in_doubt(&self) -> bool {
         self.dispatched_to().is_some() && !self.was_refused.load(Ordering::Relaxed)
     }
 

@@ -71,16 +71,12 @@ impl Finalizer for CaptureFinalizer {
         }
 
         let mut writes = Batch::default();
-        let (mut verdict, mut asks, mut asks_again) = (None, Vec::new(), false);
+        let (mut verdict, mut asks) = (None, Vec::new());
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
             verdict = self.decide(run, task.job, item);
             asks.extend(report::open_question(item, &self.rules.buckets));
-            asks_again = matches!(verdict, Some(Verdict::Failed(_) | Verdict::Cancelled))
-                && !Question::carried_by(&self.rules.store, &run.user, &item.id, &run.id)
-                    .await?
-                    .is_empty();
-            if asks_again {
-                item.ask_again();
+            if let Some(error) = verdict.as_ref().and_then(Verdict::failure) {
+                asks.extend(self.ask_again(run, item, &error, &mut writes).await?);
             }
             writes.update(item).announce(&item.id);
         }
@@ -96,7 +92,7 @@ impl Finalizer for CaptureFinalizer {
         }
         match (&verdict, &item) {
             (Some(Verdict::Failed(_)), _) => {}
-            _ if asks_again => {}
+            (Some(Verdict::Cancelled), _) if !asks.is_empty() => {}
             (_, Some(item)) => report.tell(item),
             (_, None) => report.say(wording::NO_SUCH_QUESTION),
         }
@@ -104,7 +100,7 @@ impl Finalizer for CaptureFinalizer {
         Ok(Ending {
             writes,
             asks,
-            answers_stand: !asks_again,
+            answers_stand: true,
             events,
             verdict: verdict.unwrap_or(usual_verdict),
             restates: true,
@@ -114,6 +110,28 @@ impl Finalizer for CaptureFinalizer {
 }
 
 impl CaptureFinalizer {
+    /// If the run that failed was carrying an answer, the item is pending again, on the question that this returns.
+    async fn ask_again(
+        &self,
+        run: &Run,
+        item: &mut Item,
+        error: &Failure,
+        writes: &mut Batch,
+    ) -> Result<Option<Question>, StoreError> {
+        let questions = Question::about(&self.rules.store, &run.user, &item.id).await?;
+        if questions.iter().all(|question| question.answered_in() != Some(&run.id)) {
+            return Ok(None);
+        }
+        for mut held in questions.iter().filter(|question| question.is_held()).cloned() {
+            held.supersede();
+            Question::save(&held, writes);
+        }
+        let interrupt_id = item.ask_again();
+        let failed =
+            questions.iter().find(|question| Some(&*question.interrupt.id) == interrupt_id);
+        Ok(failed.map(|failed| failed.asked_again(error, run.is_in_doubt())))
+    }
+
     /// Takes the item out of `processing`. Returns a verdict if the item's new state does not imply it.
     fn decide(&self, run: &Run, job: Job, item: &mut Item) -> Option<Verdict> {
         let is_answer = job != Job::Classify;

@@ -92,7 +92,7 @@ struct Adjourned {
 impl Finalizer for Adjourned {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         let mut ending = Ending::of_turn(run, self.verdict.clone());
-        if matches!(self.verdict, Verdict::Failed(_) | Verdict::Cancelled) {
+        if self.verdict.failure().is_some() {
             // Once an answer is in the stored progress, the panel does not wait for it any more.
             let progress = self
                 .store

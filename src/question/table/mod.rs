@@ -161,13 +161,14 @@ impl<'a> Table<'a, '_> {
         let still_waits = status == Status::Expired
             && question.answer.is_none()
             && !self.questions.iter().any(is_later);
-        if still_waits && answer.status == ResumeStatus::Cancelled {
-            return Ruling::Accept(question);
-        }
+        let is_welcome = still_waits && answer.status == ResumeStatus::Cancelled;
         match self.repeated_on_thread_of(question) {
-            Some(earlier) => Ruling::repeat_of(earlier),
-            None if status == Status::Expired => Ruling::Expired(question),
-            None => Ruling::Closed(question),
+            Some(earlier) if !(is_welcome && answer.singles_out(question, earlier)) => {
+                Ruling::repeat_of(earlier)
+            }
+            _ if is_welcome => Ruling::Accept(question),
+            _ if status == Status::Expired => Ruling::Expired(question),
+            _ => Ruling::Closed(question),
         }
     }
 
@@ -181,8 +182,14 @@ impl<'a> Table<'a, '_> {
         let on_thread = |other: &&Stored| {
             (&other.agent, &other.thread_id) == (&question.agent, &question.thread_id)
         };
-        let answered =
-            self.questions.iter().filter(on_thread).filter(|other| other.answered_in().is_some());
+        // A deadline's cancel is nobody's answer, so the person's last one may still be retried.
+        let is_requested = |other: &&Stored| {
+            other
+                .answer
+                .as_ref()
+                .is_some_and(|given| given.run_id.is_some() && given.via != Via::Deadline)
+        };
+        let answered = self.questions.iter().filter(on_thread).filter(is_requested);
         let last_run = answered.max_by_key(|other| other.settled_at)?.answered_in();
         self.named().find(|other| other.answered_in() == last_run && self.answer.repeats(other))
     }

@@ -33,6 +33,7 @@ fn history(words: &str) -> Vec<Stored> {
         if let Some((_, said)) = word.split_once('=') {
             let answer = Answer {
                 names_no_thread: word.contains('@'),
+                via: if word.contains('~') { Via::Deadline } else { Via::Api },
                 ..says(said.trim_end_matches(['!', '?', '#']))
             };
             question.take(answer.given(&question, &format!("run-{number}")), &questions);
@@ -142,6 +143,9 @@ fn each_row() {
         // Its time is up.
         ("a~", "yes", "", "expired 0"),
         ("a~", "cancel", "", "accept 0"),
+        ("a=cancel a~", "cancel", "id:a", "follow run-0"),
+        ("a=cancel a~", "cancel", "new id:a", "accept 1"),
+        ("a=yes b~=cancel c", "yes", "", "follow run-0"),
         ("a~ b", "cancel", "id:a", "expired 0"),
         ("a=yes b~", "yes", "", "follow run-0"),
     ];

@@ -4,7 +4,7 @@ use crate::{
     notify::Notice,
     protocol::{Interrupt, Role},
     question::{Changes, Question},
-    run::{Halt, Run, Verdict},
+    run::{Run, Verdict},
     store::{Batch, Store, StoreError},
     thread::Memory,
 };
@@ -20,12 +20,7 @@ pub async fn changes(
         return Ok(Changes::default());
     };
     let carried = || Question::carried_by(store, &run.user, subject, &run.id);
-    let error = match verdict {
-        Verdict::Failed(failure) => Some(failure.clone()),
-        Verdict::Cancelled => Some(Halt::Cancelled.into()),
-        _ => None,
-    };
-    if let Some(error) = error.filter(|_| !answers_stand) {
+    if let Some(error) = verdict.failure().filter(|_| !answers_stand) {
         return Ok(Changes::after_failure(carried().await?, &error, run.is_in_doubt()));
     }
     let is_turn = matches!(run.spec.memory, Memory::Everything);

@@ -82,6 +82,23 @@ async fn a_failed_continuation_can_be_tried_again_or_the_item_filed() {
 }
 
 #[tokio::test]
+async fn when_its_answers_fail_they_are_asked_for_again_from_the_first() {
+    let (gateway, agent) = handing_over([asks(&["Where", "When"]), Turn::of([])]).await;
+    let parked = gateway.capture("look up tides").await;
+    for answer in ["Dovre", "Today", "Today"] {
+        gateway.respond(parked.item_id(), answer).await;
+    }
+    let open = gateway.questions("status=open").await.remove(0);
+    assert_eq!(
+        [&open["interruptId"], &open["previous"]["payload"]],
+        [parked.interrupt_id(), "Dovre"]
+    );
+    gateway.respond(parked.item_id(), "Dover").await;
+    assert_eq!(gateway.respond(parked.item_id(), "Today").await.text(), "done");
+    assert_eq!(agent.resumes(), ["Where=Dovre, When=Today", "Where=Dover, When=Today"]);
+}
+
+#[tokio::test]
 async fn when_its_question_expires_the_item_is_no_longer_pending() {
     let interrupt = json!({"id": "i", "reason": "r", "expiresAt": "2020-01-01T00:00:00Z"});
     let (gateway, agent) = handing_over([Turn::of([]).pause(json!([interrupt]))]).await;

@@ -16,7 +16,7 @@ use crate::{
     classify::{CLASSIFIER, title::title},
     inbox::{Item, LastAnswer, Status},
     protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, json},
-    question::{Answer, Given, Question},
+    question::{Given, Question, Via},
     run::{NewRun, Refusal, RunSpec},
     store::{Batch, StoreError, Versioned, new_id},
     thread::Memory,
@@ -67,28 +67,28 @@ impl Captures {
             Effect::Reconsider(text, question) => {
                 item.note_answer(said, message_id);
                 if let Some(question) = question {
-                    self.take_answer(request, reply, &mut item, question.clone(), &mut writes)
-                        .await?;
+                    reply.give_to(question.clone(), &mut item, run_id, &mut writes);
                 }
                 item.set_status(Status::Processing);
                 (Job::Reconsider { typed: reply.only_types }, Some(text))
             }
             Effect::Withdraw(question) => {
-                let (mut question, cancel) = (
-                    question.clone(),
-                    Answer {
-                        status: ResumeStatus::Cancelled,
-                        via: reply.answer.via,
-                        ..Answer::default()
-                    },
-                );
-                let given = cancel.given(&question, run_id);
-                question.take(given, &reply.questions);
+                let mut question = question.clone();
+                // An answer that comes too late only shows that the deadline has passed.
+                let via =
+                    if reply.words.text().is_some() { Via::Deadline } else { reply.answer.via };
+                let cancel = Given {
+                    status: ResumeStatus::Cancelled,
+                    run_id: Some(run_id.to_owned()),
+                    via,
+                    ..Given::default()
+                };
+                question.take(cancel, &reply.questions);
                 Question::save_answered(&question, &mut writes);
                 if item.status != Status::Pending {
                     return Ok(new_run(request, Job::Report, Some(&item), alongside, writes));
                 }
-                self.inbox.end_held(user, &item, Question::supersede, &mut writes).await?;
+                reply.end_held(&item, Question::supersede, &mut writes);
                 item.set_status(Status::Unresolved);
                 (Job::Report, None)
             }
@@ -107,29 +107,40 @@ impl Captures {
         writes.update(&item);
         Ok(new_run(request, job, Some(&item), alongside, writes))
     }
+}
 
+impl Reply<'_> {
     /// A remote agent's interrupts are asked in turn, and each answer is held until the last.
-    async fn take_answer(
+    fn give_to(
         &self,
-        request: &Request<'_>,
-        reply: &Reply<'_>,
-        item: &mut Item,
         mut question: Versioned<Question>,
+        item: &mut Item,
+        run_id: &str,
         writes: &mut Batch,
-    ) -> Result<(), StoreError> {
-        let given = reply.answer.given(&question, request.run_id);
-        question.take(given, &reply.questions);
+    ) {
+        let given = self.answer.given(&question, run_id);
+        question.take(given, &self.questions);
         if let Some(delegation) = &mut item.delegation
             && let Some((interrupt, entry)) = delegation.unanswered().zip(question.resume_entry())
         {
             delegation.answers.push(ResumeEntry { interrupt_id: interrupt.id.clone(), ..entry });
             match delegation.unanswered() {
                 Some(_) => question.hold(),
-                None => self.inbox.end_held(request.user, item, Question::release, writes).await?,
+                None => self.end_held(item, Question::release, writes),
             }
         }
         Question::save_answered(&question, writes);
-        Ok(())
+    }
+
+    fn end_held(&self, item: &Item, end: fn(&mut Question), writes: &mut Batch) {
+        let held = self
+            .questions
+            .iter()
+            .filter(|question| question.is_held() && question.subject.as_ref() == Some(&item.id));
+        for mut question in held.cloned() {
+            end(&mut question);
+            Question::save(&question, writes);
+        }
     }
 }
 
