@@ -26,6 +26,8 @@ mod protocol;
 mod question;
 mod run;
 mod silence;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod telemetry;
 #[cfg(test)]

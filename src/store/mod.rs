@@ -14,6 +14,8 @@ mod document;
 mod hints;
 mod limits;
 mod location;
+#[cfg(test)]
+pub mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod read;
@@ -30,7 +32,7 @@ use tokio::time::Instant;
 
 pub use backend::{Backend, Index, Query, Tag};
 #[cfg(test)]
-pub use backend::{Commit, Record, Scan, ScanPage};
+pub use backend::{Commit, Record, Scan, ScanPage, Write};
 pub use batch::Batch;
 pub use cursor::{Cursor, Page, Paging};
 pub use document::{Document, Versioned, digest, fold_case, new_id, time_key, time_of_key};
