@@ -15,6 +15,7 @@ mod eval;
 mod files;
 mod gateway;
 mod http;
+mod ids;
 mod inbox;
 mod jobs;
 mod markdown;

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Admission, Plan, Receipts, Request, Response, Ruled, Submission, turns::Turns};
 use crate::{
     clock,
+    ids::{RunId, UserId},
     protocol::{RunInput, VERSION},
     question::{self, Answer, Question, Ruling},
     run::{Engine, Follow, NewRun, Refusal},
@@ -47,7 +48,7 @@ impl Admitter {
         body: &Value,
     ) -> Result<Follow, Refusal> {
         retry_on_conflict(|| async {
-            let run_id = &new_id();
+            let run_id = &RunId::fresh();
             let request = Request {
                 submission,
                 user: &submission.user,
@@ -71,7 +72,7 @@ impl Admitter {
         fallback: &str,
     ) -> Result<Follow, Refusal> {
         retry_on_conflict(|| async {
-            let (run_id, body) = (&new_id(), &Value::Null);
+            let (run_id, body) = (&RunId::fresh(), &Value::Null);
             let input = &RunInput { run_id: new_id(), ..RunInput::default() };
             let request = Request {
                 submission,
@@ -90,10 +91,10 @@ impl Admitter {
     /// Starts a thread of the gateway's own making with the run `run_id`, in one commit with `writes`.
     pub async fn open(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
         mut body: Value,
-        run_id: &str,
+        run_id: &RunId,
         writes: Batch,
     ) -> Result<Follow, Refusal> {
         body["protocolVersion"] = VERSION.into();
@@ -216,7 +217,7 @@ impl Admitter {
     ) -> Result<Follow, Refusal> {
         let Request { submission, user, agent, input, run_id, .. } = *request;
         let (engine, dialect) = (&self.engine, input.dialect());
-        let record = |batch: &mut Batch, run_id: &str, subject: Option<&str>| {
+        let record = |batch: &mut Batch, run_id: &RunId, subject: Option<&str>| {
             receipts.record(batch, run_id, subject, engine.settings.retention)
         };
         let start = async |mut run: NewRun| {
@@ -251,5 +252,5 @@ impl Admitter {
 }
 
 fn on_thread(input: &RunInput, question: &Question) -> RunInput {
-    RunInput { thread_id: question.thread_id.clone(), ..input.clone() }
+    RunInput { thread_id: question.thread_id.to_string(), ..input.clone() }
 }

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use super::{Admitter, Response, Submission};
 use crate::{
+    ids::UserId,
     jobs::Job,
     protocol::ResumeStatus,
     question::{Address, Question, Via},
@@ -21,10 +22,13 @@ impl Job for QuestionExpiry {
 
     const IS_PUNCTUAL: bool = true;
 
-    async fn run(&self, user: &str, mut question: Versioned<Question>) -> Result<(), StoreError> {
+    async fn run(
+        &self,
+        user: &UserId,
+        mut question: Versioned<Question>,
+    ) -> Result<(), StoreError> {
         let (admitter, store) = (&self.0, &self.0.engine.store);
-        let mut pause =
-            Question::waiting(store, user, question.subject.as_deref().unwrap_or_default()).await?;
+        let mut pause = question.relatives(store, user).await?;
         pause.retain(|other| other.shares_pause_with(&question));
         // Answers that were held for it can go to the agent only beside its cancel.
         let holds_up_answers =

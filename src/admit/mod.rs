@@ -18,6 +18,7 @@ pub use expiry::QuestionExpiry;
 pub use receipt::{Receipt, ReceiptExpiry, ReceiptKey, Receipts};
 
 use crate::{
+    ids::{RunId, UserId},
     protocol::{Event, ResumeEntry, ResumeStatus, RunInput},
     question::{Address, Answer, Question, Ruling, Target, Via},
     run::{EventId, NewRun, Refusal},
@@ -57,7 +58,7 @@ pub enum Plan {
     /// Start `run`, after any others that the request calls for.
     Start { run: NewRun, others: Vec<NewRun> },
     /// Follow an earlier run. With `restate`, first take the client back to where that began.
-    Follow { run_id: String, subject: Option<String>, restate: bool },
+    Follow { run_id: RunId, subject: Option<String>, restate: bool },
     /// Call no agent: commit `writes`, send `events`, and end on the thread's open interrupts.
     Say { subject: Option<String>, events: Vec<Event>, writes: Batch },
     /// Say what the thread holds, as `connect` does.
@@ -71,9 +72,8 @@ impl From<NewRun> for Plan {
 }
 
 /// Who sent a request, and how it can be recognised if it comes again.
-#[derive(Default)]
 pub struct Submission {
-    pub user: String,
+    pub user: UserId,
     pub idempotency_key: Option<String>,
     /// A hash of the route and the body.
     pub fingerprint: String,
@@ -84,8 +84,14 @@ pub struct Submission {
 
 impl Submission {
     /// For what the gateway does on a user's behalf.
-    pub fn on_behalf_of(user: &str) -> Self {
-        Self { user: user.to_owned(), ..Self::default() }
+    pub fn on_behalf_of(user: &UserId) -> Self {
+        Self {
+            user: user.clone(),
+            idempotency_key: None,
+            fingerprint: String::new(),
+            names_its_run: false,
+            last_event_id: None,
+        }
     }
 
     fn keys(&self) -> impl Iterator<Item = ReceiptKey> {
@@ -103,14 +109,14 @@ impl Submission {
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub submission: &'a Submission,
-    pub user: &'a str,
+    pub user: &'a UserId,
     pub agent: &'a str,
     /// For an answer that comes on its own, only a new run id and its question's thread.
     pub input: &'a RunInput,
     /// What `input` was read from, with everything that `input` leaves out.
     pub body: &'a Value,
     /// The id that a new run will have.
-    pub run_id: &'a str,
+    pub run_id: &'a RunId,
     /// It has a `runId` or an `Idempotency-Key` that was never seen before.
     pub is_new: bool,
 }

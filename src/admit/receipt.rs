@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     clock,
+    ids::{RunId, UserId},
     jobs::Job,
     run::Refusal,
     store::{Batch, Document, Index, Store, StoreError, Versioned, digest, time_key},
@@ -41,7 +42,7 @@ impl ReceiptKey {
 pub struct Receipt {
     key: String,
     fingerprint: String,
-    pub run_id: String,
+    pub run_id: RunId,
     pub subject: Option<String>,
     expires_at: Option<Timestamp>,
 }
@@ -75,7 +76,7 @@ impl Receipts {
     pub async fn check(
         &mut self,
         store: &Store,
-        user: &str,
+        user: &UserId,
         key: ReceiptKey,
     ) -> Result<Option<Receipt>, Refusal> {
         let stored = store.get::<Receipt>(user, &key.hash).await?;
@@ -106,7 +107,7 @@ impl Receipts {
     pub fn record(
         &self,
         batch: &mut Batch,
-        run_id: &str,
+        run_id: &RunId,
         subject: Option<&str>,
         retention: Duration,
     ) {
@@ -130,7 +131,7 @@ pub struct ReceiptExpiry(pub Store);
 impl Job for ReceiptExpiry {
     type Entry = Receipt;
 
-    async fn run(&self, user: &str, receipt: Versioned<Receipt>) -> Result<(), StoreError> {
+    async fn run(&self, user: &UserId, receipt: Versioned<Receipt>) -> Result<(), StoreError> {
         let mut batch = Batch::default();
         batch.delete(&receipt);
         self.0.commit(user, batch).await.map(drop)

@@ -10,6 +10,7 @@ pub use report::Report;
 
 use crate::{
     classify::{Classifier, Judgement},
+    ids::RunId,
     inbox::Item,
     model::Discard,
 };
@@ -37,7 +38,7 @@ pub async fn evaluate(
 ) -> Report {
     let mut trials = Vec::with_capacity(cases.len());
     for Case { text, labels } in cases {
-        let item = Item::captured(&text, "", "", "");
+        let item = Item::captured(&text, &"eval".into(), "", &RunId::fresh());
         let began = Instant::now();
         let opinion = tokio::time::timeout(deadline, classifier.classify(&Discard, &item, &[]))
             .await

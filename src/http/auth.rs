@@ -10,10 +10,10 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use url::Url;
 
 use super::{ApiError, App, Settings, load::Ticket};
-use crate::{auth::DEFAULT_USER, outbound::is_loopback};
+use crate::{auth::DEFAULT_USER, ids::UserId, outbound::is_loopback};
 
 /// The user that a request acts for, within their limits.
-pub struct Caller(pub String);
+pub struct Caller(pub UserId);
 
 impl FromRequestParts<App> for Caller {
     type Rejection = ApiError;
@@ -22,7 +22,7 @@ impl FromRequestParts<App> for Caller {
         let ticket = parts.extensions.get::<Arc<Ticket>>();
         // A second extractor on the same request must not count against the limits again.
         if let Some(known) = ticket.and_then(|ticket| ticket.user()) {
-            return Ok(Self(known.to_owned()));
+            return Ok(Self(known.to_owned().into()));
         }
         let user = if app.settings.auth.is_open() {
             check_local(&parts.headers, &app.settings)?;
@@ -32,7 +32,7 @@ impl FromRequestParts<App> for Caller {
         };
         tracing::Span::current().record("user", &user);
         ticket.map_or(Ok(()), |ticket| ticket.admit(&user))?;
-        Ok(Self(user))
+        Ok(Self(user.into()))
     }
 }
 

@@ -19,7 +19,10 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 
 use super::{ApiError, App};
-use crate::telemetry::{METRICS, Occupied};
+use crate::{
+    ids::UserId,
+    telemetry::{METRICS, Occupied},
+};
 
 /// How many seconds' worth of requests may come at once.
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
@@ -31,7 +34,7 @@ const SHARES: usize = 4;
 const FORGET_EVERY: usize = 10_000;
 
 pub struct Load {
-    rate: Option<DefaultKeyedRateLimiter<String>>,
+    rate: Option<DefaultKeyedRateLimiter<UserId>>,
     requests: AtomicUsize,
     /// For the requests that have come and are not answered yet.
     room: usize,
@@ -61,7 +64,7 @@ impl Load {
         }
     }
 
-    pub fn check_rate(&self, user: &String) -> Result<(), ApiError> {
+    pub fn check_rate(&self, user: &UserId) -> Result<(), ApiError> {
         let Some(rate) = &self.rate else { return Ok(()) };
         if self.requests.fetch_add(1, Ordering::Relaxed).is_multiple_of(FORGET_EVERY) {
             rate.retain_recent();
@@ -75,7 +78,7 @@ impl Load {
 /// One request's part of the load, until its response begins.
 pub struct Ticket {
     app: App,
-    user: OnceLock<String>,
+    user: OnceLock<UserId>,
     bytes: AtomicUsize,
 }
 
@@ -87,11 +90,11 @@ pub async fn issue_ticket(State(app): State<App>, mut request: Request, next: Ne
 
 impl Ticket {
     pub fn user(&self) -> Option<&str> {
-        self.user.get().map(String::as_str)
+        self.user.get().map(|user| &**user)
     }
 
     pub fn admit(&self, user: &str) -> Result<(), ApiError> {
-        self.app.load.check_rate(self.user.get_or_init(|| user.to_owned()))?;
+        self.app.load.check_rate(self.user.get_or_init(|| user.into()))?;
         let Load { max_streams, streams, .. } = &self.app.load;
         if *max_streams > 0 && streams.lock().get(user).is_some_and(|open| open >= max_streams) {
             let detail = format!(

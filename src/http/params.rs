@@ -11,6 +11,7 @@ use utoipa::IntoParams;
 
 use super::{ApiError, App, auth::Caller};
 use crate::{
+    ids::{ThreadId, UserId},
     run::{EventId, Failure},
     store::{Cursor, Paging},
 };
@@ -19,9 +20,9 @@ const DEFAULT_PAGE: u32 = 20;
 const LARGEST_PAGE: u32 = 100;
 
 /// The `{id}` of a path.
-pub struct Id(pub String);
+pub struct Id<T = String>(pub T);
 
-impl FromRequestParts<App> for Id {
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for Id<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
@@ -33,10 +34,10 @@ impl FromRequestParts<App> for Id {
 
 /// A path under `/api/agent/{name}`, for an agent that exists, with its caller.
 pub struct AgentPath {
-    pub user: String,
+    pub user: UserId,
     pub name: String,
     /// Empty if the path has none.
-    pub thread_id: String,
+    pub thread_id: ThreadId,
 }
 
 impl FromRequestParts<App> for AgentPath {
@@ -49,7 +50,7 @@ impl FromRequestParts<App> for AgentPath {
         let name = path.remove("name").filter(|name| app.services.engine.agent(name).is_some());
         let Failure { code, message } = Failure::unknown_agent();
         let name = name.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, &code, message))?;
-        Ok(Self { user, name, thread_id: path.remove("threadId").unwrap_or_default() })
+        Ok(Self { user, name, thread_id: path.remove("threadId").unwrap_or_default().into() })
     }
 }
 

@@ -15,7 +15,7 @@ use utoipa::{
 };
 
 use super::{App, load::OpenStream, observe::ARRIVAL};
-use crate::{protocol::sse, run::Follow, silence::Silence, telemetry::METRICS};
+use crate::{ids::UserId, protocol::sse, run::Follow, silence::Silence, telemetry::METRICS};
 
 const FRAMING_BYTES: usize = 32;
 
@@ -49,7 +49,7 @@ fn event_as_json() -> ObjectBuilder {
         .content_schema(Some(event))
 }
 
-pub fn stream(app: &App, user: &str, follow: Follow) -> Response {
+pub fn stream(app: &App, user: &UserId, follow: Follow) -> Response {
     let location = format!("/api/runs/{}/events", follow.run_id);
     let (groups, heartbeat) = (app.services.engine.follow(user, follow), app.settings.heartbeat);
     let (mut arrival, counted) = (ARRIVAL.try_get().ok(), OpenStream::new(app, user));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Item;
 use crate::{
     clock,
+    ids::UserId,
     store::{Batch, Document, Index, Query, Store, StoreError, Versioned, time_key},
 };
 
@@ -46,7 +47,7 @@ impl Correction {
     }
 
     /// Newest first.
-    pub async fn recent(store: &Store, user: &str, limit: u32) -> Result<Vec<Self>, StoreError> {
+    pub async fn recent(store: &Store, user: &UserId, limit: u32) -> Result<Vec<Self>, StoreError> {
         Ok(store
             .list(user, &Query::last(limit))
             .await?

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::{Correction, Delegation, bucket};
 use crate::{
     clock,
+    ids::{RunId, ThreadId},
     store::{Batch, Document, Index, Tag, digest, new_id, time_key},
 };
 
@@ -50,10 +51,10 @@ pub struct Item {
     pub exchanges: Vec<Exchange>,
     pub last_answer: Option<LastAnswer>,
     pub delegation: Option<Delegation>,
-    pub thread_id: String,
+    pub thread_id: ThreadId,
     pub message_id: String,
     /// The run that is working on the item, or whose result it still shows.
-    pub run_id: Option<String>,
+    pub run_id: Option<RunId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,7 +85,7 @@ pub struct Exchange {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastAnswer {
     pub text: String,
-    pub run_id: String,
+    pub run_id: RunId,
     /// Its run ended without acting on it, so a repeat may try again.
     pub failed: bool,
 }
@@ -114,7 +115,7 @@ impl Item {
     pub(super) const BUCKET: Tag = Tag::Second;
     pub(super) const ORIGIN: Tag = Tag::Third;
 
-    pub fn captured(text: &str, thread_id: &str, message_id: &str, run_id: &str) -> Self {
+    pub fn captured(text: &str, thread_id: &ThreadId, message_id: &str, run_id: &RunId) -> Self {
         let now = clock::now();
         Self {
             id: new_id(),
@@ -135,7 +136,7 @@ impl Item {
     }
 
     /// Clients' ids collide, so the text is part of what identifies a message.
-    pub(super) fn origin(thread_id: &str, message_id: &str, text: &str) -> String {
+    pub(super) fn origin(thread_id: &ThreadId, message_id: &str, text: &str) -> String {
         digest(&[thread_id, message_id, text])
     }
 
@@ -152,8 +153,8 @@ impl Item {
     }
 
     /// Whether this run may still decide the item. A user's choice takes that right away.
-    pub fn is_held_by(&self, run_id: &str) -> bool {
-        self.status == Status::Processing && self.run_id.as_deref() == Some(run_id)
+    pub fn is_held_by(&self, run_id: &RunId) -> bool {
+        self.status == Status::Processing && self.run_id.as_ref() == Some(run_id)
     }
 
     pub fn set_status(&mut self, status: Status) {

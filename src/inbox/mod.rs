@@ -13,6 +13,7 @@ pub use delegation::Delegation;
 pub use item::{Classification, Exchange, Item, LastAnswer, Status};
 
 use crate::{
+    ids::{ThreadId, UserId},
     question::{Given, Question},
     run::{Engine, Tombstone},
     store::{
@@ -38,7 +39,7 @@ impl Filter {
     pub async fn page(
         self,
         store: &Store,
-        user: &str,
+        user: &UserId,
         paging: Paging,
     ) -> Result<Page<Item>, StoreError> {
         let search = self.text.map(|text| fold_case(text.trim()));
@@ -61,15 +62,19 @@ impl Inbox {
         Self { engine, buckets }
     }
 
-    pub async fn get(&self, user: &str, id: &str) -> Result<Option<Versioned<Item>>, StoreError> {
+    pub async fn get(
+        &self,
+        user: &UserId,
+        id: &str,
+    ) -> Result<Option<Versioned<Item>>, StoreError> {
         self.store().get(user, id).await
     }
 
     /// Whether this message of this thread has been captured.
     pub async fn holds_message(
         &self,
-        user: &str,
-        thread_id: &str,
+        user: &UserId,
+        thread_id: &ThreadId,
         message_id: &str,
         text: &str,
     ) -> Result<bool, StoreError> {
@@ -80,7 +85,7 @@ impl Inbox {
     /// Files an item in `bucket`, whatever its status.
     pub async fn recategorize(
         &self,
-        user: &str,
+        user: &UserId,
         id: &str,
         bucket: &str,
     ) -> Result<Option<Item>, StoreError> {
@@ -99,7 +104,7 @@ impl Inbox {
     }
 
     /// Deletes an item with its questions and journals. Returns whether there was one.
-    pub async fn delete(&self, user: &str, id: &str) -> Result<bool, StoreError> {
+    pub async fn delete(&self, user: &UserId, id: &str) -> Result<bool, StoreError> {
         let (inbox, owner, id) = (self.clone(), user.to_owned(), id.to_owned());
         let bury = async move { retry_on_conflict(|| inbox.bury(&owner, &id)).await };
         self.engine.delete_subject(user, bury).await
@@ -109,7 +114,7 @@ impl Inbox {
     /// the two never disagree. The caller adds the item to `batch`.
     pub async fn file(
         &self,
-        user: &str,
+        user: &UserId,
         item: &mut Item,
         bucket: &str,
         answer: Given,
@@ -128,7 +133,7 @@ impl Inbox {
         Ok(())
     }
 
-    async fn bury(&self, user: &str, id: &str) -> Result<Option<Tombstone>, StoreError> {
+    async fn bury(&self, user: &UserId, id: &str) -> Result<Option<Tombstone>, StoreError> {
         let Some(item) = self.get(user, id).await? else { return Ok(None) };
         let mut batch = Batch::default();
         for question in Question::waiting(self.store(), user, id).await? {

@@ -6,7 +6,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::Job;
-use crate::store::{Spill, Store, StoreError, Versioned, time_key};
+use crate::{
+    ids::UserId,
+    store::{Spill, Store, StoreError, Versioned, time_key},
+};
 
 /// Younger parts may belong to a commit that is still on its way.
 const GRACE: Duration = Duration::from_secs(3600);
@@ -21,7 +24,7 @@ impl Job for Garbage {
         String::new()..time_key(time - GRACE)
     }
 
-    async fn run(&self, user: &str, spill: Versioned<Spill>) -> Result<(), StoreError> {
+    async fn run(&self, user: &UserId, spill: Versioned<Spill>) -> Result<(), StoreError> {
         self.0.release_if_unused(user, &spill).await
     }
 }

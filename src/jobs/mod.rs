@@ -17,6 +17,7 @@ pub use garbage::Garbage;
 
 use crate::{
     clock,
+    ids::UserId,
     store::{Batch, Document, Store, StoreError, Versioned, time_key, time_of_key},
 };
 
@@ -38,7 +39,7 @@ pub trait Job: Send + Sync + 'static {
     }
 
     /// A conflict means that another replica got there first. Any other error leaves the entry for later.
-    async fn run(&self, user: &str, entry: Versioned<Self::Entry>) -> Result<(), StoreError>;
+    async fn run(&self, user: &UserId, entry: Versioned<Self::Entry>) -> Result<(), StoreError>;
 }
 
 /// Has the queue look at its entries of this kind as soon as `batch` is committed.
@@ -93,7 +94,7 @@ impl Queue {
     async fn run_if_due<J: Job>(
         &self,
         job: &J,
-        user: &str,
+        user: &UserId,
         entry: Versioned<J::Entry>,
     ) -> Option<Timestamp> {
         let due_at = entry.index().sweep.as_deref().and_then(time_of_key);

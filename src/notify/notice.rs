@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    clock, jobs,
+    clock,
+    ids::RunId,
+    jobs,
     question::Question,
     store::{Batch, Document, Index, time_key},
 };
@@ -12,7 +14,7 @@ use crate::{
 /// It holds only ids, so deleting a question leaves nothing of it here.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Notice {
-    pub run_id: String,
+    pub run_id: RunId,
     /// The ids of the questions that the run asked.
     pub questions: Vec<String>,
     pub parked_at: Timestamp,
@@ -21,7 +23,7 @@ pub struct Notice {
 }
 
 impl Notice {
-    pub fn of_pause(run_id: &str, questions: &[Question]) -> Self {
+    pub fn of_pause(run_id: &RunId, questions: &[Question]) -> Self {
         let (questions, now) = (questions.iter().map(Question::id).collect(), clock::now());
         Self { run_id: run_id.to_owned(), questions, parked_at: now, tries: 0, due_at: now }
     }
@@ -35,7 +37,7 @@ impl Document for Notice {
     const KIND: &'static str = "notice";
 
     fn id(&self) -> String {
-        self.run_id.clone()
+        self.run_id.to_string()
     }
 
     fn index(&self) -> Index {

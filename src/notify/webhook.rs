@@ -12,6 +12,7 @@ use url::Url;
 use super::Notice;
 use crate::{
     clock,
+    ids::UserId,
     jobs::{self, Job},
     outbound,
     question::Question,
@@ -66,7 +67,7 @@ impl Job for Webhook {
     const IS_PUNCTUAL: bool = true;
 
     /// Of several replicas, the one that first puts the notice off sends it.
-    async fn run(&self, user: &str, mut notice: Versioned<Notice>) -> Result<(), StoreError> {
+    async fn run(&self, user: &UserId, mut notice: Versioned<Notice>) -> Result<(), StoreError> {
         (notice.tries, notice.due_at) = (notice.tries + 1, clock::now() + self.lease);
         let mut batch = Batch::default();
         batch.update(&notice);
@@ -81,7 +82,7 @@ impl Job for Webhook {
         if is_done {
             batch.delete(&notice);
         } else if notice.parked_at + self.retention < clock::now() {
-            tracing::error!(run = notice.run_id, "gave up on a webhook");
+            tracing::error!(run = %notice.run_id, "gave up on a webhook");
             batch.delete(&notice);
         } else {
             let pause = Duration::from_millis(250) * 2_u32.pow(notice.tries.min(16));
@@ -99,7 +100,7 @@ impl Webhook {
     }
 
     /// Nothing if the questions have been deleted.
-    async fn payload(&self, user: &str, notice: &Notice) -> Result<Option<Value>, StoreError> {
+    async fn payload(&self, user: &UserId, notice: &Notice) -> Result<Option<Value>, StoreError> {
         let mut questions = Vec::new();
         for key in &notice.questions {
             questions.extend(self.store.get::<Question>(user, key).await?);

@@ -1,7 +1,10 @@
 //! How an answer that comes on its own names its question.
 
 use super::{Question, Target, lookup::merge};
-use crate::store::{Store, StoreError, Versioned};
+use crate::{
+    ids::{ThreadId, UserId},
+    store::{Store, StoreError, Versioned},
+};
 
 /// The first of these that is given decides. One that is unknown does not fall through to the
 /// next, which may be another question's.
@@ -11,7 +14,7 @@ pub struct Address {
     /// On `thread_id`, if that is given too.
     pub interrupt_id: Option<String>,
     pub subject: Option<String>,
-    pub thread_id: Option<String>,
+    pub thread_id: Option<ThreadId>,
 }
 
 impl Address {
@@ -31,7 +34,7 @@ impl Address {
     pub async fn questions(
         &self,
         store: &Store,
-        user: &str,
+        user: &UserId,
     ) -> Result<Vec<Versioned<Question>>, StoreError> {
         match self {
             Self { question_id: Some(id), .. } => {
@@ -47,7 +50,7 @@ impl Address {
     async fn around_interrupt(
         &self,
         store: &Store,
-        user: &str,
+        user: &UserId,
         id: &str,
     ) -> Result<Vec<Versioned<Question>>, StoreError> {
         // An interrupt that the gateway made has its first question's id, and needs no thread.
@@ -70,12 +73,11 @@ impl Address {
 /// The questions of this one's subject, with this one however old it is.
 async fn around_question(
     store: &Store,
-    user: &str,
+    user: &UserId,
     id: &str,
 ) -> Result<Option<Vec<Versioned<Question>>>, StoreError> {
     let Some(question) = store.get::<Question>(user, id).await? else { return Ok(None) };
-    let mut questions =
-        Question::about(store, user, question.subject.as_deref().unwrap_or_default()).await?;
+    let mut questions = question.relatives(store, user).await?;
     merge(&mut questions, vec![question]);
     Ok(Some(questions))
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Question, STATE, Status, THREAD, WAITING};
 use crate::{
     clock,
+    ids::{RunId, ThreadId, UserId},
     store::{Page, Paging, Query, Store, StoreError, Versioned, digest, fold_case},
 };
 
@@ -18,7 +19,7 @@ type Found = Result<Vec<Versioned<Question>>, StoreError>;
 pub struct Filter {
     pub status: Option<Status>,
     pub agent: Option<String>,
-    pub thread_id: Option<String>,
+    pub thread_id: Option<ThreadId>,
 }
 
 impl Filter {
@@ -26,7 +27,7 @@ impl Filter {
     pub async fn page(
         self,
         store: &Store,
-        user: &str,
+        user: &UserId,
         paging: Paging,
     ) -> Result<Page<Question>, StoreError> {
         let mut query = paging.newest_first();
@@ -48,7 +49,7 @@ impl Question {
     /// The question once it is no longer open, or as it is when `patience` runs out.
     pub async fn until_closed(
         store: &Store,
-        user: &str,
+        user: &UserId,
         id: &str,
         patience: Duration,
     ) -> Result<Option<Self>, StoreError> {
@@ -59,30 +60,38 @@ impl Question {
         Ok(found.map(Versioned::into_inner))
     }
 
-    pub async fn on_thread(store: &Store, user: &str, thread_id: &str) -> Found {
+    pub async fn on_thread(store: &Store, user: &UserId, thread_id: &ThreadId) -> Found {
         store.list(user, &Query::last(RECENT).tagged(THREAD, digest(&[thread_id]))).await
     }
 
-    pub async fn about(store: &Store, user: &str, subject: &str) -> Found {
+    pub async fn about(store: &Store, user: &UserId, subject: &str) -> Found {
         store.list(user, &Query::last(RECENT).tagged(Self::SUBJECT, subject)).await
     }
 
+    /// The questions of this one's subject.
+    pub async fn relatives(&self, store: &Store, user: &UserId) -> Found {
+        match &self.subject {
+            Some(subject) => Self::about(store, user, subject).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
     /// A subject's open and held questions.
-    pub async fn waiting(store: &Store, user: &str, subject: &str) -> Found {
+    pub async fn waiting(store: &Store, user: &UserId, subject: &str) -> Found {
         store
             .list(user, &Query::last(RECENT).tagged(Self::SUBJECT, subject).tagged(STATE, WAITING))
             .await
     }
 
     /// A subject's questions whose answers a run took.
-    pub async fn carried_by(store: &Store, user: &str, subject: &str, run_id: &str) -> Found {
+    pub async fn carried_by(store: &Store, user: &UserId, subject: &str, run_id: &RunId) -> Found {
         let mut questions = Self::about(store, user, subject).await?;
         questions.retain(|question| question.answered_in() == Some(run_id));
         Ok(questions)
     }
 
     /// The questions that an agent has open on a thread, oldest first.
-    pub async fn open_on(store: &Store, user: &str, agent: &str, thread_id: &str) -> Found {
+    pub async fn open_on(store: &Store, user: &UserId, agent: &str, thread_id: &ThreadId) -> Found {
         let query =
             Query::first(RECENT).tagged(THREAD, digest(&[thread_id])).tagged(STATE, WAITING);
         let mut questions = store.list::<Self>(user, &query).await?;
@@ -91,7 +100,7 @@ impl Question {
     }
 
     /// The questions with this interrupt id on any thread: the recent ones, and then older ones that wait.
-    pub(super) async fn with_interrupt_id(store: &Store, user: &str, id: &str) -> Found {
+    pub(super) async fn with_interrupt_id(store: &Store, user: &UserId, id: &str) -> Found {
         let query = Query { search: Some(fold_case(&digest(&[id]))), ..Query::last(RECENT) };
         let mut questions = store.list(user, &query).await?;
         if questions.len() == RECENT as usize {

@@ -25,6 +25,7 @@ pub use table::{Answer, Ruling, Target, rule};
 
 use crate::{
     clock,
+    ids::{RunId, ThreadId},
     protocol::{Interrupt, ResumeEntry, ResumeStatus},
     run::Failure,
     store::{Document, Index, Tag, digest, new_id, time_key},
@@ -43,11 +44,11 @@ pub struct Question {
     pub id: String,
     pub interrupt: Interrupt,
     pub agent: String,
-    pub thread_id: String,
+    pub thread_id: ThreadId,
     /// What the agent continues from. Deleting that deletes the question.
     pub subject: Option<String>,
     /// The run that paused on it, unless it was imported. The questions of one pause share it.
-    pub run_id: Option<String>,
+    pub run_id: Option<RunId>,
     pub asked_at: Timestamp,
     pub settled_at: Option<Timestamp>,
     pub answer: Option<Given>,
@@ -83,7 +84,7 @@ pub struct Given {
     pub payload: Option<Value>,
     pub metadata: Option<Value>,
     /// The run that carries it, which a repeat of it follows.
-    pub run_id: Option<String>,
+    pub run_id: Option<RunId>,
     pub via: Via,
     /// Its request named no thread, so a retry of it could fit a question on any.
     pub named_no_thread: bool,
@@ -102,7 +103,7 @@ pub enum Via {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Previous {
     pub question_id: String,
-    pub run_id: Option<String>,
+    pub run_id: Option<RunId>,
     pub payload: Option<Value>,
     pub error: Failure,
     /// Nobody knows whether the agent acted on it.
@@ -133,9 +134,9 @@ impl Question {
     pub fn new(
         interrupt: Interrupt,
         agent: &str,
-        thread_id: &str,
+        thread_id: &ThreadId,
         subject: Option<String>,
-        run_id: Option<String>,
+        run_id: Option<RunId>,
     ) -> Self {
         Self {
             id: new_id(),
@@ -179,8 +180,8 @@ impl Question {
     }
 
     /// The run that took its answer.
-    pub fn answered_in(&self) -> Option<&str> {
-        self.answer.as_ref()?.run_id.as_deref()
+    pub fn answered_in(&self) -> Option<&RunId> {
+        self.answer.as_ref()?.run_id.as_ref()
     }
 
     /// Its answer as its agent is to get it.

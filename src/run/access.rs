@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::ids::UserId;
+
 /// An agent that is not listed is open to every user.
 #[derive(Clone, Debug, Default)]
 pub struct Access(BTreeMap<String, Vec<String>>);
@@ -12,9 +14,9 @@ impl Access {
         self.0.extend(users.map(|users| (agent.to_owned(), users)));
     }
 
-    pub fn allows(&self, user: &str, agent: &str) -> bool {
+    pub fn allows(&self, user: &UserId, agent: &str) -> bool {
         let covers = |name: &String| {
-            name.strip_suffix('*').map_or(name == user, |start| user.starts_with(start))
+            name.strip_suffix('*').map_or(*name == **user, |start| user.starts_with(start))
         };
         self.0.get(agent).is_none_or(|users| users.iter().any(covers))
     }

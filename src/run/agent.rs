@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::{NewRun, Refusal, Run};
 use crate::{
+    ids::UserId,
     protocol::{Envelope, Event, Interrupt, Message, ResumeEntry, Unwanted},
     question::Question,
     store::{Batch, StoreError},
@@ -40,7 +41,7 @@ pub trait Agent: Send + Sync {
     }
 
     /// May refuse a run, or add to the writes that admit it.
-    async fn vet(&self, _user: &str, _run: &mut NewRun) -> Result<(), Refusal> {
+    async fn vet(&self, _user: &UserId, _run: &mut NewRun) -> Result<(), Refusal> {
         Ok(())
     }
 
@@ -52,7 +53,7 @@ pub trait Agent: Send + Sync {
     fn halted(&self, halt: Halt) -> Box<dyn Finalizer>;
 
     /// Removes whatever it keeps about a thread that was deleted.
-    async fn forget(&self, _user: &str, _subject: &str) -> Result<(), StoreError> {
+    async fn forget(&self, _user: &UserId, _subject: &str) -> Result<(), StoreError> {
         Ok(())
     }
 

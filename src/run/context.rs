@@ -14,6 +14,7 @@ use super::{
     exec::pipeline::Pipeline, stream::feed::SharedFeed,
 };
 use crate::{
+    ids::{RunId, ThreadId, UserId},
     model::Output,
     protocol::{
         EchoFilter, Envelope, Event, Guard, Message, Repairs, Transcript, Unwanted, Usage, json,
@@ -22,9 +23,9 @@ use crate::{
 };
 
 pub struct Run {
-    pub user: String,
-    pub id: String,
-    pub thread_id: String,
+    pub user: UserId,
+    pub id: RunId,
+    pub thread_id: ThreadId,
     pub subject: Option<String>,
     pub agent: String,
     pub(super) attempt: u32,
@@ -50,7 +51,7 @@ pub(super) struct Interim {
 
 impl Run {
     pub(super) fn new(
-        user: &str,
+        user: &UserId,
         record: &RunRecord,
         mut spec: RunSpec,
         unwanted: Unwanted,

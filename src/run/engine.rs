@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     clock,
+    ids::{ThreadId, UserId},
     protocol::{Dialect, EchoFilter, Message, Repairs},
     store::{Batch, Store},
 };
@@ -40,7 +41,7 @@ pub struct Engine {
 
 pub struct NewRun {
     pub agent: String,
-    pub thread_id: String,
+    pub thread_id: ThreadId,
     pub client_run_id: String,
     pub subject: Option<String>,
     pub dialect: Dialect,
@@ -69,7 +70,7 @@ impl Engine {
     }
 
     /// Stores a run and sets it going. Once this is called, dropping it does not stop the run.
-    pub async fn start(self: &Arc<Self>, user: &str, mut new: NewRun) -> Result<(), Refusal> {
+    pub async fn start(self: &Arc<Self>, user: &UserId, mut new: NewRun) -> Result<(), Refusal> {
         if !self.settings.access.allows(user, &new.agent) {
             return Err(Refusal::NotAllowed);
         }

@@ -3,6 +3,7 @@
 use super::{Engine, EventId, RunRecord, stream::journal};
 use crate::{
     clock,
+    ids::{RunId, ThreadId, UserId},
     protocol::{Envelope, Transcript},
     store::{Page, Paging, Query, StoreError, Versioned},
     thread::Thread,
@@ -12,7 +13,7 @@ const LIVE_RUNS: u32 = 100;
 
 impl Engine {
     /// The user's runs, newest first, without those that only restated a thread.
-    pub async fn runs(&self, user: &str, paging: Paging) -> Result<Page<RunRecord>, StoreError> {
+    pub async fn runs(&self, user: &UserId, paging: Paging) -> Result<Page<RunRecord>, StoreError> {
         let mut page: Page<RunRecord> = self.store.page(user, paging.newest_first()).await?;
         // Narrations sort after real runs, so the first one ends the list.
         if page.items.last().is_some_and(|record| record.is_narration) {
@@ -28,20 +29,22 @@ impl Engine {
         !record.deleted && record.finished_at.is_none_or(|time| time > oldest)
     }
 
-    pub async fn find(
+    /// With no id, as when a thread has had no run, it finds nothing.
+    pub async fn find<'a>(
         &self,
-        user: &str,
-        run_id: &str,
+        user: &UserId,
+        run_id: impl Into<Option<&'a RunId>>,
     ) -> Result<Option<Versioned<RunRecord>>, StoreError> {
+        let Some(run_id) = run_id.into() else { return Ok(None) };
         Ok(self.store.get::<RunRecord>(user, run_id).await?.filter(|record| self.is_kept(record)))
     }
 
     /// A thread's runs that are under way, newest first.
     pub async fn live_runs(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
-        thread_id: &str,
+        thread_id: &ThreadId,
     ) -> Result<Vec<Versioned<RunRecord>>, StoreError> {
         self.store
             .list(
@@ -54,8 +57,8 @@ impl Engine {
     /// The id of the newest event of a run, and whether more will come.
     pub async fn head(
         &self,
-        user: &str,
-        run_id: &str,
+        user: &UserId,
+        run_id: &RunId,
     ) -> Result<Option<(EventId, bool)>, StoreError> {
         let live = self.live.get(user, run_id);
         Ok(self.find(user, run_id).await?.map(|record| {
@@ -76,7 +79,7 @@ impl Engine {
     /// `transcript`, which the run began with, and what the run has added since.
     pub async fn transcript_so_far(
         &self,
-        user: &str,
+        user: &UserId,
         record: &RunRecord,
         mut transcript: Transcript,
     ) -> Result<Transcript, StoreError> {

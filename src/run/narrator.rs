@@ -4,6 +4,7 @@ use async_trait::async_trait;
 
 use super::{Agent, Failure, Finalizer, Halt, NewRun, Run, RunSpec, Verdict};
 use crate::{
+    ids::RunId,
     protocol::{Event, RunInput, json},
     store::{Batch, StoreError},
 };
@@ -11,7 +12,7 @@ use crate::{
 impl NewRun {
     /// A run that sends `events`, raises the thread's open interrupts, and ends.
     pub fn narration(
-        run_id: &str,
+        run_id: &RunId,
         agent: &str,
         subject: Option<String>,
         input: &RunInput,
@@ -19,16 +20,15 @@ impl NewRun {
     ) -> Self {
         Self {
             agent: agent.to_owned(),
-            thread_id: input.thread_id.clone(),
+            thread_id: input.thread(),
             client_run_id: input.run_id.clone(),
             subject,
             dialect: input.dialect(),
             spec: RunSpec {
-                run_id: run_id.to_owned(),
                 tracks_interrupts: true,
                 is_narration: true,
                 task: json::to_raw(&events),
-                ..RunSpec::default()
+                ..RunSpec::new(run_id)
             },
             writes: Batch::default(),
         }

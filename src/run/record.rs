@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::{EventId, Failure, cluster::lease};
 use crate::{
+    ids::{RunId, ThreadId},
     protocol::{Dialect, Message, Outcome, Repairs, Transcript, Usage},
     store::{Document, Index, Tag, time_key},
     thread::{Memory, Thread},
@@ -32,9 +33,9 @@ pub enum RunStatus {
 /// worker that has lost the run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunRecord {
-    pub id: String,
+    pub id: RunId,
     pub agent: String,
-    pub thread_id: String,
+    pub thread_id: ThreadId,
     pub client_run_id: String,
     /// The id of what the run is about. Deleting that deletes the run.
     pub subject: Option<String>,
@@ -114,7 +115,7 @@ impl Document for RunRecord {
     const KIND: &'static str = "run";
 
     fn id(&self) -> String {
-        self.id.clone()
+        self.id.to_string()
     }
 
     fn index(&self) -> Index {
@@ -133,25 +134,44 @@ impl Document for RunRecord {
 }
 
 /// All that is needed to do a run again. It never changes, so it is kept apart from the record.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct RunSpec {
-    pub run_id: String,
+    pub run_id: RunId,
     /// The messages that the client holds as the run begins.
+    #[serde(default)]
     pub history: Vec<Message>,
     pub state: Option<Value>,
     /// Whether the client tracks interrupts, and so must be reminded of any that it left open.
+    #[serde(default)]
     pub tracks_interrupts: bool,
     /// Messages that were muted in earlier runs.
+    #[serde(default)]
     pub muted_messages: BTreeSet<String>,
+    #[serde(default)]
     pub memory: Memory,
     /// The task is a list of events, and no agent is called.
+    #[serde(default)]
     pub is_narration: bool,
     /// What the agent is to do, in its own terms. Kept as text, which is far smaller than a tree.
+    #[serde(default)]
     pub task: Box<RawValue>,
 }
 
 impl RunSpec {
+    /// With no history and no task.
+    pub fn new(run_id: &RunId) -> Self {
+        Self {
+            run_id: run_id.clone(),
+            history: Vec::new(),
+            state: None,
+            tracks_interrupts: false,
+            muted_messages: BTreeSet::new(),
+            memory: Memory::Nothing,
+            is_narration: false,
+            task: Box::default(),
+        }
+    }
+
     /// The thread as the run found it, given the thread as it is stored. The run may have ended
     /// since, so its own messages are left out.
     pub fn before_run(self, stored: Transcript) -> Transcript {
@@ -162,7 +182,7 @@ impl RunSpec {
         let earlier = stored
             .into_messages()
             .into_iter()
-            .filter(|message| !message.id.starts_with(&self.run_id));
+            .filter(|message| !message.id.starts_with(&*self.run_id));
         Transcript::new(earlier.chain(self.history), state)
     }
 }
@@ -171,6 +191,6 @@ impl Document for RunSpec {
     const KIND: &'static str = "brief";
 
     fn id(&self) -> String {
-        self.run_id.clone()
+        self.run_id.to_string()
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Engine, Halt, RunRecord, RunSpec, stream::journal::Segment};
 use crate::{
+    ids::{RunId, UserId},
     jobs::{self, Job},
     question::Question,
     store::{
@@ -43,7 +44,7 @@ impl Engine {
     /// A caller that leaves does not cut this short, and if the store fails the queue finishes it.
     pub async fn delete_subject(
         self: &Arc<Self>,
-        user: &str,
+        user: &UserId,
         bury: impl Future<Output = Result<Option<Tombstone>, StoreError>> + Send + 'static,
     ) -> Result<bool, StoreError> {
         let (engine, user) = (self.clone(), user.to_owned());
@@ -74,9 +75,9 @@ impl Engine {
     /// subject was only left out of a backup.
     pub async fn was_deleted(
         &self,
-        user: &str,
+        user: &UserId,
         subject: &str,
-        run_id: &str,
+        run_id: &RunId,
     ) -> Result<bool, StoreError> {
         let tombstone = self.store.get::<Tombstone>(user, subject).await?;
         Ok(tombstone.is_some() || self.find(user, run_id).await?.is_none())
@@ -84,7 +85,7 @@ impl Engine {
 
     async fn remove_subject(
         &self,
-        user: &str,
+        user: &UserId,
         Tombstone { subject, agent }: &Tombstone,
     ) -> Result<(), StoreError> {
         while retry_on_conflict(|| self.forget_some_runs(user, subject)).await? {}
@@ -103,7 +104,7 @@ impl Engine {
 
     /// For a subject that shares its thread with others: takes its messages out, and the thread
     /// away if that was all of it.
-    async fn leave_thread(&self, user: &str, subject: &str) -> Result<(), StoreError> {
+    async fn leave_thread(&self, user: &UserId, subject: &str) -> Result<(), StoreError> {
         let Some(history) = self.store.get::<History>(user, subject).await? else { return Ok(()) };
         let mut batch = Batch::default();
         if let Some(thread) = self.store.get::<Thread>(user, &history.thread_key).await? {
@@ -124,7 +125,7 @@ impl Engine {
     }
 
     /// Has the queue finish a deletion that was cut short.
-    async fn delete_later(&self, user: &str) {
+    async fn delete_later(&self, user: &UserId) {
         let mut hint = Batch::default();
         jobs::wake::<Tombstone>(&mut hint);
         // With no write in it, this cannot fail.
@@ -132,7 +133,7 @@ impl Engine {
     }
 
     /// Returns whether there were any.
-    async fn forget_some_runs(&self, user: &str, subject: &str) -> Result<bool, StoreError> {
+    async fn forget_some_runs(&self, user: &UserId, subject: &str) -> Result<bool, StoreError> {
         let records = self
             .store
             .list::<RunRecord>(user, &Query::first(50).tagged(RunRecord::SUBJECT, subject))
@@ -154,7 +155,11 @@ impl Engine {
     }
 
     /// The record goes last, since it is how the rest is found.
-    async fn remove_run(&self, user: &str, record: Versioned<RunRecord>) -> Result<(), StoreError> {
+    async fn remove_run(
+        &self,
+        user: &UserId,
+        record: Versioned<RunRecord>,
+    ) -> Result<(), StoreError> {
         self.store.purge::<Segment>(user, Segment::RUN, &record.id).await?;
         let mut batch = Batch::default();
         self.store.discard::<RunSpec>(user, &record.id, &mut batch).await?;
@@ -174,7 +179,7 @@ impl Job for Deletions {
         String::new().."~".to_owned()
     }
 
-    async fn run(&self, user: &str, tombstone: Versioned<Tombstone>) -> Result<(), StoreError> {
+    async fn run(&self, user: &UserId, tombstone: Versioned<Tombstone>) -> Result<(), StoreError> {
         self.0.remove_subject(user, &tombstone).await
     }
 }
@@ -190,7 +195,7 @@ impl Job for RunExpiry {
         RunRecord::finished_before(time - self.0.settings.retention)
     }
 
-    async fn run(&self, user: &str, record: Versioned<RunRecord>) -> Result<(), StoreError> {
+    async fn run(&self, user: &UserId, record: Versioned<RunRecord>) -> Result<(), StoreError> {
         self.0.remove_run(user, record).await
     }
 }

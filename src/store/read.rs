@@ -10,6 +10,7 @@ use super::{
     limits, persist,
     spill::{PART_KIND, Spill},
 };
+use crate::ids::UserId;
 
 const SCAN_PAGE: u32 = 50;
 const FILTERED_PAGE: u32 = 500;
@@ -106,10 +107,10 @@ impl Store {
     pub fn sweep<T: Document>(
         &self,
         keys: Range<String>,
-    ) -> impl Stream<Item = Result<(String, Versioned<T>), StoreError>> {
+    ) -> impl Stream<Item = Result<(UserId, Versioned<T>), StoreError>> {
         self.scan_records(Some((T::KIND.to_owned(), keys))).try_filter_map(
             move |record| async move {
-                let partition = record.partition.clone();
+                let partition = UserId::from(&*record.partition);
                 Ok(self.decode_unless_damaged(record).await?.map(|document| (partition, document)))
             },
         )

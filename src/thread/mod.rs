@@ -11,6 +11,7 @@ pub use threads::Threads;
 
 use crate::{
     clock,
+    ids::{RunId, ThreadId, UserId},
     store::{Document, Index, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
 };
 
@@ -19,18 +20,18 @@ use crate::{
 pub struct Thread {
     pub agent: String,
     /// The client's id for it.
-    pub id: String,
+    pub id: ThreadId,
     /// The gateway's own. It is new when a thread is deleted and made again, and nobody else has it.
     pub subject: String,
     pub created_at: Timestamp,
     /// Set where runs take turns. Writing it is how a run takes its turn.
-    pub last_run: Option<String>,
+    pub last_run: Option<RunId>,
 }
 
 impl Thread {
     pub const AGENT: Tag = Tag::First;
 
-    pub fn new(agent: &str, id: &str) -> Self {
+    pub fn new(agent: &str, id: &ThreadId) -> Self {
         Self {
             agent: agent.to_owned(),
             id: id.to_owned(),
@@ -40,15 +41,15 @@ impl Thread {
         }
     }
 
-    pub fn key(agent: &str, id: &str) -> String {
+    pub fn key(agent: &str, id: &ThreadId) -> String {
         digest(&[agent, id])
     }
 
     pub async fn get(
         store: &Store,
-        user: &str,
+        user: &UserId,
         agent: &str,
-        id: &str,
+        id: &ThreadId,
     ) -> Result<Option<Versioned<Self>>, StoreError> {
         store.get(user, &Self::key(agent, id)).await
     }

@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use super::{History, Thread};
 use crate::{
+    ids::{RunId, ThreadId, UserId},
     protocol::{Event, Interrupt, Message, RunInput, Transcript},
     question::Question,
     run::{Engine, Follow, NewRun, Refusal, RunSpec, Tombstone},
-    store::{Batch, Page, Paging, Query, StoreError, Versioned, new_id, retry_on_conflict},
+    store::{Batch, Page, Paging, Query, StoreError, Versioned, retry_on_conflict},
 };
 
 /// A thread of captures is read back to this many.
@@ -22,7 +23,7 @@ pub struct ThreadContents {
     pub messages: Vec<Message>,
     pub state: Option<Value>,
     pub interrupts: Vec<Interrupt>,
-    pub live_run: Option<String>,
+    pub live_run: Option<RunId>,
 }
 
 impl ThreadContents {
@@ -54,7 +55,7 @@ impl Threads {
 
     pub async fn list(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
         paging: Paging,
     ) -> Result<Page<Thread>, StoreError> {
@@ -64,9 +65,9 @@ impl Threads {
     /// A thread as it stands, or, while it has a live run, as it stood when that began.
     pub async fn read(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
-        thread_id: &str,
+        thread_id: &ThreadId,
     ) -> Result<ThreadContents, StoreError> {
         let live_run = self
             .engine
@@ -93,8 +94,8 @@ impl Threads {
                 .rev()
                 .for_each(|history| append(&mut transcript, history.into_inner()));
         }
-        if let Some(spec) =
-            self.engine.store.get::<RunSpec>(user, live_run.as_deref().unwrap_or_default()).await?
+        if let Some(run_id) = &live_run
+            && let Some(spec) = self.engine.store.get::<RunSpec>(user, run_id).await?
         {
             transcript = spec.into_inner().before_run(transcript);
         }
@@ -112,14 +113,12 @@ impl Threads {
     /// Like [`read`](Self::read), with what its live run has said so far.
     pub async fn read_live(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
-        thread_id: &str,
+        thread_id: &ThreadId,
     ) -> Result<ThreadContents, StoreError> {
         let mut contents = self.read(user, agent, thread_id).await?;
-        let Some(record) =
-            self.engine.find(user, contents.live_run.as_deref().unwrap_or_default()).await?
-        else {
+        let Some(record) = self.engine.find(user, contents.live_run.as_ref()).await? else {
             return Ok(contents);
         };
         let before = Transcript::new(contents.messages, contents.state);
@@ -131,11 +130,11 @@ impl Threads {
     /// Restates a thread as one stream: its history, its live run if it has one, and its open interrupts.
     pub async fn connect(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
         input: &RunInput,
     ) -> Result<Follow, Refusal> {
-        let contents = self.read(user, agent, &input.thread_id).await?;
+        let contents = self.read(user, agent, &input.thread()).await?;
         let snapshots = contents.snapshots();
         if let Some(run_id) = &contents.live_run {
             return Ok(Follow {
@@ -143,7 +142,7 @@ impl Threads {
                 ..Follow::from_start(run_id, input.dialect())
             });
         }
-        let (run_id, subject) = (new_id(), contents.thread.map(|thread| thread.subject));
+        let (run_id, subject) = (RunId::fresh(), contents.thread.map(|thread| thread.subject));
         self.engine
             .start(user, NewRun::narration(&run_id, agent, subject, input, &snapshots))
             .await?;
@@ -153,9 +152,9 @@ impl Threads {
     /// Cancels the thread's live runs, or only the one with this client id. Returns how many.
     pub async fn stop(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
-        thread_id: &str,
+        thread_id: &ThreadId,
         client_run_id: Option<&str>,
     ) -> Result<usize, StoreError> {
         let mut runs = self.engine.live_runs(user, agent, thread_id).await?;
@@ -170,9 +169,9 @@ impl Threads {
     /// Returns whether there was one. A thread of captures loses its messages, and its items stay.
     pub async fn delete(
         &self,
-        user: &str,
+        user: &UserId,
         agent: &str,
-        thread_id: &str,
+        thread_id: &ThreadId,
     ) -> Result<bool, StoreError> {
         let (store, owner, key) =
             (self.engine.store.clone(), user.to_owned(), Thread::key(agent, thread_id));

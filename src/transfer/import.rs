@@ -16,6 +16,7 @@ use super::{
     reconcile::reconcile,
 };
 use crate::{
+    ids::UserId,
     inbox::Buckets,
     run,
     store::{self, Store, StoreError, retry_on_conflict},
@@ -80,7 +81,8 @@ impl Import<'_> {
             match entry {
                 Entry::Document { user, incoming } => {
                     *if is_new { &mut tally.added } else { &mut tally.present } += 1;
-                    open_items.extend(incoming.item_to_reconcile.map(|id| (user.clone(), id)));
+                    open_items
+                        .extend(incoming.item_to_reconcile.map(|id| (UserId::from(&*user), id)));
                     tally.users.insert(user);
                 }
                 Entry::Bad(problem) => {

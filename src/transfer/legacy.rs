@@ -69,7 +69,7 @@ pub fn read(document: &Value) -> Result<(String, Item), String> {
             answered_at: None,
         });
     let item = Item {
-        thread_id: old.id.clone(),
+        thread_id: old.id.to_string().into(),
         message_id: old.id.clone(),
         id: old.id,
         raw_text: old.raw_text,

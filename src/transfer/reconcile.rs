@@ -6,6 +6,7 @@
 use crate::{
     agents::capture,
     clock,
+    ids::UserId,
     inbox::{Buckets, Item, Status},
     question::{self, Question},
     run::{RunRecord, RunSpec, RunStatus},
@@ -15,7 +16,7 @@ use crate::{
 pub async fn reconcile(
     store: &Store,
     buckets: &Buckets,
-    user: &str,
+    user: &UserId,
     item_id: &str,
 ) -> Result<(), StoreError> {
     let questions = Question::about(store, user, item_id).await?;

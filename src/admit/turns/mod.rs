@@ -42,7 +42,7 @@ impl Admission for Turns {
         if self.engine.find(request.user, &run_id).await?.is_some() {
             return Ok(Some(Plan::Follow { run_id, subject, restate: false }));
         }
-        match Thread::get(&self.engine.store, request.user, request.agent, &request.input.thread_id)
+        match Thread::get(&self.engine.store, request.user, request.agent, &request.input.thread())
             .await?
         {
             Some(thread) if Some(&thread.subject) == subject.as_ref() => {

@@ -35,10 +35,10 @@ impl<'a> Turn<'a> {
         may_answer: bool,
     ) -> Result<Self, StoreError> {
         let (Request { user, agent, input, .. }, store) = (request, &engine.store);
-        let stored = Thread::get(store, user, agent, &input.thread_id).await?;
+        let stored = Thread::get(store, user, agent, &input.thread()).await?;
         let thread =
-            stored.as_deref().cloned().unwrap_or_else(|| Thread::new(agent, &input.thread_id));
-        let last_run = engine.find(user, thread.last_run.as_deref().unwrap_or_default()).await?;
+            stored.as_deref().cloned().unwrap_or_else(|| Thread::new(agent, &input.thread()));
+        let last_run = engine.find(user, thread.last_run.as_ref()).await?;
         let history = store.get::<History>(user, &thread.subject).await?;
         let transcript =
             Transcript::new(history.iter().flat_map(|history| history.messages.clone()), None);
@@ -142,7 +142,6 @@ impl<'a> Turn<'a> {
         );
         let history = self.history.as_deref();
         let spec = RunSpec {
-            run_id: run_id.to_owned(),
             history: transcript.into_messages(),
             state: input.state.clone().or_else(|| history?.state.clone()),
             muted_messages: history
@@ -151,7 +150,7 @@ impl<'a> Turn<'a> {
             tracks_interrupts,
             memory: Memory::Everything,
             task: to_raw(&task),
-            ..RunSpec::default()
+            ..RunSpec::new(run_id)
         };
         NewRun {
             agent: agent.to_owned(),
@@ -181,12 +180,12 @@ impl<'a> Turn<'a> {
         let (Request { user, agent, input, .. }, subject) = (self.request, self.subject());
         match (stale, is_alone) {
             ([Ruling::Repeat(question, run_id), ..], _) => {
-                let run = self.engine.find(user, run_id.unwrap_or_default()).await?;
+                let run = self.engine.find(user, *run_id).await?;
                 // A client that tracks interrupts gets an old stream only while it is the latest,
                 // since later runs may have changed what is open.
-                let is_latest = Thread::get(&self.engine.store, user, agent, &input.thread_id)
+                let is_latest = Thread::get(&self.engine.store, user, agent, &input.thread())
                     .await?
-                    .is_some_and(|thread| thread.last_run.as_deref() == *run_id);
+                    .is_some_and(|thread| thread.last_run.as_ref() == *run_id);
                 let is_cancel = question
                     .answer
                     .as_ref()

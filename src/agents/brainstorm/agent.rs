@@ -12,6 +12,7 @@ use super::{
     tools::{self, Tools},
 };
 use crate::{
+    ids::UserId,
     model::{Conversation, Decision, Manner, Model, ModelError},
     protocol::{Event, ResumeStatus, RunInput},
     run::{Agent, Failure, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
@@ -53,7 +54,7 @@ impl Agent for BrainstormAgent {
         self.driver.as_ref().is_some_and(|driver| driver.takes_partial_resume())
     }
 
-    async fn vet(&self, user: &str, run: &mut NewRun) -> Result<(), Refusal> {
+    async fn vet(&self, user: &UserId, run: &mut NewRun) -> Result<(), Refusal> {
         Session::vet(&self.store, user, run, &self.settings, true).await?;
         if self.is_available() {
             Ok(())
@@ -88,7 +89,7 @@ impl Agent for BrainstormAgent {
         Box::new(Driven { store: self.store.clone(), verdict })
     }
 
-    async fn forget(&self, user: &str, subject: &str) -> Result<(), StoreError> {
+    async fn forget(&self, user: &UserId, subject: &str) -> Result<(), StoreError> {
         Session::forget(&self.store, user, subject).await
     }
 }

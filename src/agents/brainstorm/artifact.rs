@@ -7,7 +7,9 @@ use utoipa::ToSchema;
 
 use super::Session;
 use crate::{
-    clock, markdown,
+    clock,
+    ids::UserId,
+    markdown,
     protocol::Event,
     run::Run,
     store::{Batch, Document, Index, Store, StoreError, Tag, Versioned, new_id},
@@ -119,7 +121,7 @@ impl Session {
     pub async fn read(
         &self,
         store: &Store,
-        user: &str,
+        user: &UserId,
         path: &str,
     ) -> Result<Option<String>, StoreError> {
         let id = self.artifact(path).map_or("", |artifact| &artifact.id);

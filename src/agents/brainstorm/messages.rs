@@ -65,7 +65,7 @@ pub fn gather(session: &Session, thread: &[Message]) -> Vec<SessionMessage> {
                 let turn = if is_users { answering } else { opening.take() };
                 time = turn.map_or(time, |turn| turn.at);
                 let id =
-                    turn.filter(|_| !is_users).map_or(&message.id, |turn| &turn.run_id).clone();
+                    turn.filter(|_| !is_users).map_or(&*message.id, |turn| &turn.run_id).to_owned();
                 gathered.push(SessionMessage {
                     id,
                     role: if is_users { Role::User } else { Role::Assistant },

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use super::{Artifact, Content, Settings};
 use crate::{
     clock,
+    ids::{RunId, ThreadId, UserId},
     protocol::{Message, Role},
     run::{NewRun, Objection, Refusal, RunRecord},
     store::{Batch, Document, Index, Store, StoreError, Tag, Versioned, digest, time_key},
@@ -34,7 +35,7 @@ pub enum SessionStatus {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Session {
     /// The id of its thread.
-    pub id: String,
+    pub id: ThreadId,
     /// The agent whose thread it is.
     pub agent: String,
     /// That thread's subject. Deleting the thread deletes whatever has this.
@@ -51,12 +52,12 @@ pub struct Session {
     pub turns: Vec<Turn>,
     pub artifacts: Vec<Artifact>,
     /// The run that it was handed off to.
-    pub workflow_id: Option<String>,
+    pub workflow_id: Option<RunId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
-    pub run_id: String,
+    pub run_id: RunId,
     pub agent: String,
     pub at: Timestamp,
     /// The id of the message that its reply follows.
@@ -83,7 +84,7 @@ impl Session {
     pub const STATUS: Tag = Tag::Second;
     const SUBJECT: Tag = Tag::Third;
 
-    pub fn new(id: &str, agent: &str, subject: &str, topic: Option<String>) -> Self {
+    pub fn new(id: &ThreadId, agent: &str, subject: &str, topic: Option<String>) -> Self {
         let now = clock::now();
         Self {
             id: id.to_owned(),
@@ -109,7 +110,7 @@ impl Session {
 
     pub async fn get(
         store: &Store,
-        user: &str,
+        user: &UserId,
         id: &str,
     ) -> Result<Option<Versioned<Self>>, StoreError> {
         store.get(user, &Self::key(id)).await
@@ -119,7 +120,7 @@ impl Session {
     /// none, it is made only if `creates`.
     pub async fn vet(
         store: &Store,
-        user: &str,
+        user: &UserId,
         run: &mut NewRun,
         settings: &Settings,
         creates: bool,
@@ -168,14 +169,19 @@ impl Session {
 
     /// Whether a run other than `own` is working in it. The panel's threads can join a session too,
     /// so its own thread's turn-taking is not enough.
-    pub async fn is_busy(&self, store: &Store, user: &str, own: &str) -> Result<bool, StoreError> {
+    pub async fn is_busy(
+        &self,
+        store: &Store,
+        user: &UserId,
+        own: &str,
+    ) -> Result<bool, StoreError> {
         let other = self.turns.last().map_or("", |turn| &turn.run_id);
         Ok(other != own
             && store.get::<RunRecord>(user, other).await?.is_some_and(|run| run.is_live()))
     }
 
-    pub fn add_turn(&mut self, run_id: &str, agent: &str, history: &[Message]) {
-        if self.turns.iter().all(|turn| turn.run_id != run_id) {
+    pub fn add_turn(&mut self, run_id: &RunId, agent: &str, history: &[Message]) {
+        if self.turns.iter().all(|turn| turn.run_id != *run_id) {
             let after = history.last().map(|message| message.id.clone());
             self.turns.push(Turn {
                 run_id: run_id.to_owned(),
@@ -197,18 +203,18 @@ impl Session {
         };
     }
 
-    pub fn save(mut self, user: &str, read: Option<Versioned<Self>>, batch: &mut Batch) {
+    pub fn save(mut self, user: &UserId, read: Option<Versioned<Self>>, batch: &mut Batch) {
         self.updated_at = clock::now();
         batch.save(read, self).announce(&Self::topic_for(user));
     }
 
     /// Announced whenever one of the user's sessions changes.
-    pub fn topic_for(user: &str) -> String {
+    pub fn topic_for(user: &UserId) -> String {
         digest(&[Self::KIND, user])
     }
 
     /// The session goes first, since no artifact can be added without it.
-    pub async fn forget(store: &Store, user: &str, subject: &str) -> Result<(), StoreError> {
+    pub async fn forget(store: &Store, user: &UserId, subject: &str) -> Result<(), StoreError> {
         store.purge::<Self>(user, Self::SUBJECT, subject).await?;
         store.purge::<Content>(user, Content::SUBJECT, subject).await
     }

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::{AGENT, PANEL, Session, SessionMessage, SessionStatus, Settings, messages};
 use crate::{
     admit::{Admitter, Submission},
+    ids::{RunId, ThreadId, UserId},
     inbox::Item,
     protocol::{Interrupt, Message, RunInput, VERSION},
     question::Question,
@@ -31,7 +32,7 @@ pub struct Detail {
     pub session: Session,
     pub messages: Vec<SessionMessage>,
     pub questions: Vec<Interrupt>,
-    pub live_run: Option<String>,
+    pub live_run: Option<RunId>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -77,7 +78,7 @@ impl Sessions {
 
     pub async fn create(
         &self,
-        user: &str,
+        user: &UserId,
         profile_id: String,
         topic: Option<String>,
         item_id: Option<String>,
@@ -92,7 +93,7 @@ impl Sessions {
                 self.engine.store.get::<Item>(user, id).await?.ok_or_else(|| missing("item"))?;
             topic.get_or_insert(item.into_inner().raw_text);
         }
-        let thread = Thread::new(AGENT, &new_id());
+        let thread = Thread::new(AGENT, &new_id().into());
         let was_given_topic = topic.is_some();
         let session = Session {
             profile_id,
@@ -109,7 +110,7 @@ impl Sessions {
     /// Last updated first.
     pub async fn list(
         &self,
-        user: &str,
+        user: &UserId,
         profile_id: Option<&str>,
         status: Option<SessionStatus>,
         paging: Paging,
@@ -120,11 +121,11 @@ impl Sessions {
         self.engine.store.page(user, query).await
     }
 
-    pub async fn get(&self, user: &str, id: &str) -> Result<Versioned<Session>, Refusal> {
+    pub async fn get(&self, user: &UserId, id: &ThreadId) -> Result<Versioned<Session>, Refusal> {
         Session::get(&self.engine.store, user, id).await?.ok_or_else(|| missing("session"))
     }
 
-    pub async fn detail(&self, user: &str, id: &str) -> Result<Detail, Refusal> {
+    pub async fn detail(&self, user: &UserId, id: &ThreadId) -> Result<Detail, Refusal> {
         let agent = self.get(user, id).await?.into_inner().agent;
         let thread = self.threads.read_live(user, &agent, id).await?;
         // Read again, so that it has the turn and the artifacts of every message.
@@ -133,7 +134,7 @@ impl Sessions {
         Ok(Detail { session, messages, questions: thread.interrupts, live_run: thread.live_run })
     }
 
-    pub async fn delete(&self, user: &str, id: &str) -> Result<(), Refusal> {
+    pub async fn delete(&self, user: &UserId, id: &ThreadId) -> Result<(), Refusal> {
         self.get(user, id).await?;
         for agent in [AGENT, PANEL] {
             self.threads.delete(user, agent, id).await?;
@@ -145,15 +146,15 @@ impl Sessions {
     pub async fn say(
         &self,
         submission: &Submission,
-        id: &str,
+        id: &ThreadId,
         text: &str,
-    ) -> Result<String, Refusal> {
+    ) -> Result<RunId, Refusal> {
         let session = self.get(&submission.user, id).await?;
         if text.trim().is_empty() {
             return Err(Objection::Invalid.because("empty_message", "The message is empty."));
         }
         let input = RunInput {
-            thread_id: id.to_owned(),
+            thread_id: id.to_string(),
             run_id: new_id(),
             protocol_version: Some(VERSION.to_owned()),
             messages: vec![Message::user(new_id(), text)],
@@ -162,17 +163,22 @@ impl Sessions {
         Ok(self.admitter.run(submission, &session.agent, &input, &json!(input)).await?.run_id)
     }
 
-    pub async fn read(&self, user: &str, session: &Session, path: &str) -> Result<String, Refusal> {
+    pub async fn read(
+        &self,
+        user: &UserId,
+        session: &Session,
+        path: &str,
+    ) -> Result<String, Refusal> {
         session.read(&self.engine.store, user, path).await?.ok_or_else(|| missing("artifact"))
     }
 
     /// Starts the run that builds a document, in the commit that completes its session. Returns that run's id.
     pub async fn hand_off(
         &self,
-        user: &str,
-        id: &str,
+        user: &UserId,
+        id: &ThreadId,
         handoff: &Handoff,
-    ) -> Result<String, Refusal> {
+    ) -> Result<RunId, Refusal> {
         retry_on_conflict(|| async {
             let read = self.get(user, id).await?;
             let content = self.read(user, &read, &handoff.artifact_path).await?;
@@ -186,7 +192,7 @@ impl Sessions {
             }
             let body = handoff.request(&read, &content)?;
 
-            let (run_id, mut writes) = (new_id(), Batch::default());
+            let (run_id, mut writes) = (RunId::fresh(), Batch::default());
             let mut waiting = Question::on_thread(&self.engine.store, user, id).await?;
             waiting.retain(|question| {
                 (question.is_open() || question.is_held())

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     clock,
+    ids::UserId,
     run::{Objection, Refusal},
     store::{Query, StoreError, Versioned, Watch},
 };
@@ -23,7 +24,7 @@ const RECENT: u32 = 50;
 
 pub struct Subscriptions {
     sessions: Sessions,
-    user: String,
+    user: UserId,
     /// By a session's id and its subject.
     streams: StreamMap<(String, String), BoxStream<'static, Result<FeedItem, StoreError>>>,
     everything: Option<Everything>,
@@ -41,7 +42,7 @@ struct Everything {
 }
 
 impl Subscriptions {
-    pub fn new(sessions: Sessions, user: String) -> Self {
+    pub fn new(sessions: Sessions, user: UserId) -> Self {
         Self { sessions, user, streams: StreamMap::new(), everything: None }
     }
 
@@ -56,7 +57,7 @@ impl Subscriptions {
             (Some(id), None) if self.streams.keys().any(|(followed, _)| followed == id) => {
                 return Ok(None);
             }
-            (Some(id), _) => Some(self.sessions.get(&self.user, id).await?),
+            (Some(id), _) => Some(self.sessions.get(&self.user, &id.into()).await?),
             (None, Some(key)) => self.sessions.engine.store.get(&self.user, key).await?,
             (None, None) => None,
         };
@@ -65,7 +66,7 @@ impl Subscriptions {
         };
         let after = since.and_then(|since| session.sequence_in(since));
         let expired = (since.is_some() && after.is_none())
-            .then(|| FeedItem::BackfillExpired { workflow_id: Some(session.id.clone()) });
+            .then(|| FeedItem::BackfillExpired { workflow_id: Some(session.id.to_string()) });
         self.follow(session, after.map_or(Start::At(clock::now()), Start::After)).await?;
         Ok(expired)
     }
@@ -117,7 +118,7 @@ impl Subscriptions {
             let is_new = |all: &&Everything| {
                 session.updated_at > all.since - engine.settings.timeout
                     && !all.seen.contains(&session.subject)
-                    && !all.dropped.contains(&session.id)
+                    && !all.dropped.contains(&*session.id)
             };
             if let Some(since) = self.everything.as_ref().filter(is_new).map(|all| all.since) {
                 self.follow(session.into_inner(), Start::At(since)).await?;
@@ -136,7 +137,7 @@ impl Subscriptions {
                 format!("A socket may follow {MAX_SESSIONS} sessions."),
             ));
         }
-        let key = (session.id.clone(), session.subject.clone());
+        let key = (session.id.to_string(), session.subject.clone());
         let updates = self.sessions.updates(&self.user, session, start).await?;
         self.everything.iter_mut().for_each(|everything| _ = everything.seen.insert(key.1.clone()));
         self.streams.insert(key, updates.boxed());

@@ -70,7 +70,7 @@ impl Orchestrator {
             }
             Ok(Decision::Prose(_)) => None,
             Err(error) => {
-                tracing::warn!(run = run.id, %error, "the Orchestrator picked nobody");
+                tracing::warn!(run = %run.id, %error, "the Orchestrator picked nobody");
                 None
             }
         }

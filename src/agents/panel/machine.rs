@@ -114,9 +114,9 @@ impl<'a> Machine<'a> {
     }
 
     async fn advance(&mut self) -> Result<Verdict, Stop> {
-        if self.progress.heard != self.run.id {
+        if self.progress.heard != *self.run.id {
             self.take_input()?;
-            self.progress.heard.clone_from(&self.run.id);
+            self.progress.heard = self.run.id.to_string();
             self.save().await?;
         }
         self.board.show(self.run, &self.progress);
@@ -255,10 +255,15 @@ impl<'a> Machine<'a> {
         };
         let mut draft = match Draft::of(store, run, id).await? {
             Some(draft) => draft,
-            None if *id == run.thread_id && progress.step == Step::Terms => Draft::new(
+            None if *id == *run.thread_id && progress.step == Step::Terms => Draft::new(
                 store,
                 run,
-                Session::new(id, PANEL, &progress.subject, Some(progress.command.topic.clone())),
+                Session::new(
+                    &run.thread_id,
+                    PANEL,
+                    &progress.subject,
+                    Some(progress.command.topic.clone()),
+                ),
             ),
             None => {
                 return Err(Stop::Failed(Failure::new(

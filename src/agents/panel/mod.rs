@@ -23,6 +23,7 @@ use super::brainstorm::{
     PANEL, Session, SessionStatus, Settings, artifact::Draft, model_not_configured,
 };
 use crate::{
+    ids::UserId,
     model::Model,
     run::{Agent, Ending, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
     store::{Store, StoreError},
@@ -54,7 +55,7 @@ impl Agent for Panel {
     }
 
     /// It makes no session yet, since a single role works in another thread's.
-    async fn vet(&self, user: &str, run: &mut NewRun) -> Result<(), Refusal> {
+    async fn vet(&self, user: &UserId, run: &mut NewRun) -> Result<(), Refusal> {
         Session::vet(&self.store, user, run, &self.settings, false).await?;
         if self.is_available() {
             Ok(())
@@ -77,7 +78,7 @@ impl Agent for Panel {
         Box::new(Adjourned { store: self.store.clone(), verdict })
     }
 
-    async fn forget(&self, user: &str, subject: &str) -> Result<(), StoreError> {
+    async fn forget(&self, user: &UserId, subject: &str) -> Result<(), StoreError> {
         Session::forget(&self.store, user, subject).await?;
         self.store.purge::<Progress>(user, Progress::SUBJECT, subject).await
     }
@@ -98,7 +99,7 @@ impl Finalizer for Adjourned {
                 .store
                 .get::<Progress>(&run.user, run.subject.as_deref().unwrap_or_default())
                 .await?;
-            ending.answers_stand = progress.is_some_and(|progress| progress.heard == run.id);
+            ending.answers_stand = progress.is_some_and(|progress| progress.heard == *run.id);
         }
         if matches!(self.verdict, Verdict::Failed(_))
             && let Some(mut draft) = Draft::of(&self.store, run, &run.thread_id).await?

@@ -67,7 +67,7 @@ impl Machine<'_> {
         sessions.truncate(SESSIONS_OFFERED);
         match &sessions[..] {
             [] => return Err(Stop::Saying(NO_SESSION.to_owned())),
-            [only] => self.progress.command.session = Some(only.id.clone()),
+            [only] => self.progress.command.session = Some(only.id.to_string()),
             several => {
                 let label =
                     |session: &Session| shorten(session.topic.as_deref().unwrap_or("No topic"), 60);
@@ -87,7 +87,9 @@ impl Machine<'_> {
                     (1..).zip(several).map(option),
                 );
                 self.ask(
-                    Purpose::Session(several.iter().map(|session| session.id.clone()).collect()),
+                    Purpose::Session(
+                        several.iter().map(|session| session.id.to_string()).collect(),
+                    ),
                     1,
                     vec![poll],
                 );
@@ -98,7 +100,7 @@ impl Machine<'_> {
 
     pub async fn open_session(&mut self) -> Result<Step, Stop> {
         let command = &mut self.progress.command;
-        let id = command.session.as_ref().unwrap_or(&self.run.thread_id).clone();
+        let id = command.session.clone().unwrap_or_else(|| self.run.thread_id.to_string());
         let session = Session::get(&self.panel.store, &self.run.user, &id).await?;
         let has =
             |path: &str| session.as_ref().is_some_and(|session| session.artifact(path).is_some());

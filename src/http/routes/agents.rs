@@ -139,7 +139,11 @@ pub struct ThreadSummary {
 
 impl From<Thread> for ThreadSummary {
     fn from(thread: Thread) -> Self {
-        Self { thread_id: thread.id, agent: thread.agent, created_at: Time(thread.created_at) }
+        Self {
+            thread_id: thread.id.into(),
+            agent: thread.agent,
+            created_at: Time(thread.created_at),
+        }
     }
 }
 
@@ -184,12 +188,12 @@ pub async fn get_thread(
         .ok_or_else(not_found)?;
     let (messages, state, interrupts) = (contents.messages, contents.state, contents.interrupts);
     Ok(Json(ThreadView {
-        thread_id,
+        thread_id: thread_id.into(),
         agent: name,
         messages,
         state,
         interrupts,
-        live_run_id: contents.live_run,
+        live_run_id: contents.live_run.map(Into::into),
     }))
 }
 

@@ -50,7 +50,8 @@ pub async fn respond(
     let [question_id, interrupt_id, subject, thread_id] =
         [body.question_id, body.interrupt_id, body.inbox_item_id, body.thread_id]
             .map(|id| Some(id).filter(|id| !id.is_empty()));
-    let address = Address { question_id, interrupt_id, subject, thread_id };
+    let address =
+        Address { question_id, interrupt_id, subject, thread_id: thread_id.map(Into::into) };
     answer(
         &app,
         &submission,

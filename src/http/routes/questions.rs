@@ -49,8 +49,8 @@ impl From<Question> for PendingQuestion {
             question_id: id,
             interrupt_id: interrupt.id.clone(),
             agent,
-            thread_id,
-            run_id,
+            thread_id: thread_id.into(),
+            run_id: run_id.map(Into::into),
             inbox_item_id,
             question_text: interrupt.message.clone(),
             created_at: Time(asked_at),
@@ -138,7 +138,7 @@ pub async fn list_questions(
     Params(QuestionParams { status, agent, thread_id }): Params<QuestionParams>,
     paging: Paging,
 ) -> Result<Json<Listing<QuestionView>>, ApiError> {
-    let filter = Filter { status, agent, thread_id };
+    let filter = Filter { status, agent, thread_id: thread_id.map(Into::into) };
     Ok(Json(filter.page(&app.services.engine.store, &user, paging).await?.into()))
 }
 

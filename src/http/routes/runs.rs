@@ -19,6 +19,7 @@ use crate::{
         params::{Id, PageParams, Params, last_event_id},
         stream::{Streamed, stream},
     },
+    ids::RunId,
     protocol::{Dialect, Outcome, Usage},
     run::{Failure, Follow, RunRecord, RunStatus},
     store::Paging,
@@ -48,9 +49,9 @@ pub struct RunView {
 impl From<RunRecord> for RunView {
     fn from(record: RunRecord) -> Self {
         Self {
-            id: record.id,
+            id: record.id.into(),
             agent: record.agent,
-            thread_id: record.thread_id,
+            thread_id: record.thread_id.into(),
             client_run_id: record.client_run_id,
             status: record.status,
             attempt: record.attempt,
@@ -82,7 +83,7 @@ pub async fn list_runs(
 pub async fn get_run(
     State(app): State<App>,
     Caller(user): Caller,
-    Id(id): Id,
+    Id(id): Id<RunId>,
 ) -> Result<Json<RunView>, ApiError> {
     let record = app.services.engine.find(&user, &id).await?.ok_or_else(not_found)?;
     Ok(Json(record.into_inner().into()))
@@ -108,7 +109,7 @@ pub struct FollowParams {
 pub async fn follow_run(
     State(app): State<App>,
     Caller(user): Caller,
-    Id(id): Id,
+    Id(id): Id<RunId>,
     headers: HeaderMap,
     Params(params): Params<FollowParams>,
 ) -> Result<Response, ApiError> {
@@ -133,7 +134,7 @@ pub async fn follow_run(
 pub async fn cancel_run(
     State(app): State<App>,
     Caller(user): Caller,
-    Id(id): Id,
+    Id(id): Id<RunId>,
 ) -> Result<(StatusCode, Json<RunView>), ApiError> {
     let record = app.services.engine.cancel(&user, &id).await?.ok_or_else(not_found)?;
     let status =

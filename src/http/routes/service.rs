@@ -47,7 +47,7 @@ pub async fn ready(State(app): State<App>) -> Result<Json<Health>, ApiError> {
     responses((status = 200, description = "The metrics", content_type = "application/openmetrics-text", body = String))
 )]
 pub async fn metrics(State(app): State<App>, Caller(user): Caller) -> Result<Response, ApiError> {
-    if !app.settings.metrics_users.contains(&user) {
+    if !app.settings.metrics_users.iter().any(|reader| **reader == *user) {
         return Err(ApiError::new(
             StatusCode::FORBIDDEN,
             "forbidden",

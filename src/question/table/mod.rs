@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Given, Question, Status, Via};
 use crate::{
+    ids::RunId,
     protocol::{Message, ResumeEntry, ResumeStatus},
     store::Versioned,
 };
@@ -49,7 +50,7 @@ pub enum Ruling<'a> {
     /// It is taken as the answer to this question.
     Accept(&'a Stored),
     /// It was taken before, by this run, and nothing is done again.
-    Repeat(&'a Stored, Option<&'a str>),
+    Repeat(&'a Stored, Option<&'a RunId>),
     /// The question was decided otherwise, or its agent has moved on.
     Closed(&'a Stored),
     Expired(&'a Stored),
@@ -195,7 +196,7 @@ impl<'a> Table<'a, '_> {
     }
 
     /// The run in which this same answer failed so that the agent may have had it.
-    fn in_doubt(&self, question: &'a Stored) -> Option<Option<&'a str>> {
+    fn in_doubt(&self, question: &'a Stored) -> Option<Option<&'a RunId>> {
         let askings = self.questions.iter().filter(|other| {
             other.shares_pause_with(question) && other.interrupt.id == question.interrupt.id
         });
@@ -204,13 +205,13 @@ impl<'a> Table<'a, '_> {
             failed.is_in_doubt
                 && self.answer.says(question, ResumeStatus::Resolved, &failed.payload)
         })?;
-        Some(failed.run_id.as_deref())
+        Some(failed.run_id.as_ref())
     }
 }
 
 impl Answer<'_> {
     /// What is stored when `question` accepts it.
-    pub fn given(&self, question: &Question, run_id: &str) -> Given {
+    pub fn given(&self, question: &Question, run_id: &RunId) -> Given {
         Given {
             status: self.status,
             payload: self.payload_for(question),

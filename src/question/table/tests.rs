@@ -24,10 +24,10 @@ fn history(words: &str) -> Vec<Stored> {
         let pause = if word.contains('+') {
             questions[0].run_id.clone()
         } else {
-            Some(format!("pause-{number}"))
+            Some(format!("pause-{number}").into())
         };
         let mut question =
-            Question::new(interrupt, "agent", thread, Some(thread.to_owned()), pause);
+            Question::new(interrupt, "agent", &thread.into(), Some(thread.to_owned()), pause);
         question.asked_at = Timestamp::from_second(number as i64).unwrap();
         (question.id, question.last_message) = (number.to_string(), Some(format!("m{number}")));
         if let Some((_, said)) = word.split_once('=') {
@@ -36,7 +36,7 @@ fn history(words: &str) -> Vec<Stored> {
                 via: if word.contains('~') { Via::Deadline } else { Via::Api },
                 ..says(said.trim_end_matches(['!', '?', '#']))
             };
-            question.take(answer.given(&question, &format!("run-{number}")), &questions);
+            question.take(answer.given(&question, &format!("run-{number}").into()), &questions);
         }
         questions.insert(0, Versioned::committed(question, String::new()));
         if word.contains(['!', '?']) {

@@ -21,6 +21,7 @@ use super::{
 };
 use crate::{
     clock,
+    ids::UserId,
     run::{Engine, Refusal, RunRecord, RunSpec, exec::Worker},
     store::{Batch, Query, SYSTEM, StoreError, Versioned, unless_beaten},
 };
@@ -138,17 +139,18 @@ impl Recovery {
     /// Starts a new attempt. The write that acquires it also shuts out the old one.
     async fn adopt(
         &self,
-        user: &str,
+        user: &UserId,
         mut record: Versioned<RunRecord>,
         is_handover: bool,
     ) -> Result<(), Refusal> {
         let engine = &self.engine;
         // Without it, as in a damaged store or an incomplete backup, the run ends in an error.
         let spec = match engine.store.get::<RunSpec>(user, &record.id).await {
-            Ok(spec) => spec.map(Versioned::into_inner).unwrap_or_default(),
-            Err(StoreError::Invalid(_)) => RunSpec::default(),
+            Ok(spec) => spec.map(Versioned::into_inner),
+            Err(StoreError::Invalid(_)) => None,
             Err(error) => return Err(error.into()),
         };
+        let spec = spec.unwrap_or_else(|| RunSpec::new(&record.id));
         record.attempt += 1;
         record.handovers += u32::from(is_handover);
         record.journaled = 0;
@@ -160,7 +162,7 @@ impl Recovery {
         let _ = timeout(self.round, engine.live.until_room(engine.settings.max_runs)).await;
         let (id, attempt) = (record.id.clone(), record.attempt);
         Worker::start(engine, user, record.into_inner(), spec, batch).await?;
-        tracing::info!(run = id, attempt, "adopted a run");
+        tracing::info!(run = %id, attempt, "adopted a run");
         Ok(())
     }
 }

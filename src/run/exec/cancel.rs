@@ -5,6 +5,7 @@ use std::{pin::pin, time::Duration};
 use futures_util::TryStreamExt;
 
 use crate::{
+    ids::{RunId, UserId},
     run::{Engine, Halt, RunRecord, RunStatus},
     store::{Batch, StoreError, Versioned, retry_on_conflict},
 };
@@ -14,7 +15,11 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 impl Engine {
     /// Stores the request, so that it holds whoever ends the run, and returns the run as it then is.
-    pub async fn cancel(&self, user: &str, run_id: &str) -> Result<Option<RunRecord>, StoreError> {
+    pub async fn cancel(
+        &self,
+        user: &UserId,
+        run_id: &RunId,
+    ) -> Result<Option<RunRecord>, StoreError> {
         let changes = self.store.watch(run_id);
         retry_on_conflict(|| self.request_cancel(user, run_id)).await?;
         let has_ended = |record: &Option<Versioned<RunRecord>>| {
@@ -24,7 +29,7 @@ impl Engine {
         Ok(record.map(Versioned::into_inner))
     }
 
-    async fn request_cancel(&self, user: &str, run_id: &str) -> Result<(), StoreError> {
+    async fn request_cancel(&self, user: &UserId, run_id: &RunId) -> Result<(), StoreError> {
         let running =
             self.find(user, run_id).await?.filter(|record| record.status == RunStatus::Running);
         if let Some(mut record) = running {

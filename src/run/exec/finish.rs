@@ -55,7 +55,7 @@ pub async fn finish(
             Err(WriteError::Lost(failure)) => return Err(failure),
             // Recovery would only meet the same fault again, so the run ends without the agent.
             Err(WriteError::Store(StoreError::Invalid(error))) if !is_broken => {
-                tracing::error!(run = writer.run.id, %error, "the run's ending cannot be stored");
+                tracing::error!(run = %writer.run.id, %error, "the run's ending cannot be stored");
                 is_broken = true;
             }
             Err(WriteError::Store(error)) => stall.sit_out(error).await?,

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::run::{Halt, Refusal, Run, Settings};
+use crate::{
+    ids::{RunId, UserId},
+    run::{Halt, Refusal, Run, Settings},
+};
 
 #[derive(Default)]
 pub struct LiveRuns {
@@ -15,7 +18,7 @@ pub struct LiveRuns {
 
 #[derive(Default)]
 struct State {
-    by_user: BTreeMap<String, BTreeMap<String, Arc<Run>>>,
+    by_user: BTreeMap<UserId, BTreeMap<RunId, Arc<Run>>>,
     count: usize,
     closed: bool,
 }
@@ -57,7 +60,7 @@ impl LiveRuns {
         }
     }
 
-    pub fn get(&self, user: &str, id: &str) -> Option<Arc<Run>> {
+    pub fn get(&self, user: &UserId, id: &RunId) -> Option<Arc<Run>> {
         self.state.lock().by_user.get(user)?.get(id).cloned()
     }
 
@@ -69,7 +72,7 @@ impl LiveRuns {
         self.state.lock().closed = true;
     }
 
-    pub fn stop(&self, user: &str, id: &str, halt: Halt) {
+    pub fn stop(&self, user: &UserId, id: &RunId, halt: Halt) {
         if let Some(run) = self.get(user, id) {
             run.stop(halt);
         }

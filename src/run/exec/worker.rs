@@ -11,6 +11,7 @@ use tracing::Instrument;
 
 use super::{finish, writer::RunWriter};
 use crate::{
+    ids::UserId,
     protocol::Event,
     run::{
         Agent, Engine, Failure, Finalizer, Halt, Refusal, Run, RunRecord, RunSpec, stream::journal,
@@ -38,7 +39,7 @@ impl Worker {
     /// dropping it does not stop the run.
     pub async fn start(
         engine: &Arc<Engine>,
-        user: &str,
+        user: &UserId,
         record: RunRecord,
         spec: RunSpec,
         batch: Batch,
@@ -49,7 +50,7 @@ impl Worker {
         // Listed before the commit, so that recovery never sees a run of ours without a worker.
         engine.live.add(run.clone())?;
         // It labels all that is logged for the run, whatever RUST_LOG leaves out.
-        let span = tracing::error_span!("run", run_id = run.id, agent = run.agent);
+        let span = tracing::error_span!("run", run_id = %run.id, agent = run.agent);
         let worker = Self {
             engine: engine.clone(),
             agent,

@@ -10,6 +10,7 @@ use super::{
     journal,
 };
 use crate::{
+    ids::{RunId, UserId},
     protocol::{Dialect, Envelope, Event, Guard, json},
     run::{Engine, EventId, Failure, Halt, RunSpec},
     store::{StoreError, Watch},
@@ -21,7 +22,7 @@ const RESTATED: &str = "restated";
 
 #[derive(Clone, Debug)]
 pub struct Follow {
-    pub run_id: String,
+    pub run_id: RunId,
     pub dialect: Dialect,
     /// The last event that the client has.
     pub after: Option<EventId>,
@@ -32,7 +33,7 @@ pub struct Follow {
 }
 
 impl Follow {
-    pub fn from_start(run_id: &str, dialect: Dialect) -> Self {
+    pub fn from_start(run_id: &RunId, dialect: Dialect) -> Self {
         Self { run_id: run_id.to_owned(), dialect, after: None, restate: false, prelude: None }
     }
 }
@@ -46,7 +47,7 @@ impl Engine {
     /// The run's events, in groups that were ready together, ending in one terminal event.
     pub fn follow(
         self: &Arc<Self>,
-        user: &str,
+        user: &UserId,
         follow: Follow,
     ) -> impl Stream<Item = Vec<Entry>> + use<> {
         let mut follower = Follower::new(self.clone(), user, follow);
@@ -71,8 +72,8 @@ impl Engine {
 
 struct Follower {
     engine: Arc<Engine>,
-    user: String,
-    run_id: String,
+    user: UserId,
+    run_id: RunId,
     dialect: Dialect,
     /// Zero until the first attempt to follow is known.
     attempt: u32,
@@ -97,7 +98,7 @@ struct Progress {
 }
 
 impl Follower {
-    fn new(engine: Arc<Engine>, user: &str, follow: Follow) -> Self {
+    fn new(engine: Arc<Engine>, user: &UserId, follow: Follow) -> Self {
         let after = follow.after.as_ref();
         let snapshots_seen =
             after.and_then(|id| id.aside.as_deref()?.strip_prefix(RESTATED)?.parse().ok());

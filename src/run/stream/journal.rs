@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::feed::Frame;
 use crate::{
+    ids::{RunId, UserId},
     protocol::Envelope,
     store::{Batch, Document, Index, Query, Store, StoreError, Tag},
 };
@@ -15,7 +16,7 @@ pub const COMMIT_BYTES: usize = 4 * SEGMENT_BYTES;
 
 #[derive(Serialize, Deserialize)]
 pub struct Segment {
-    run_id: String,
+    run_id: RunId,
     attempt: u32,
     last: u64,
     /// One event a line, exactly as it was sent.
@@ -34,7 +35,7 @@ impl Document for Segment {
     }
 
     fn index(&self) -> Index {
-        Index::sorted(self.id()).tag(Self::RUN, Some(&self.run_id))
+        Index::sorted(self.id()).tag(Self::RUN, Some(&*self.run_id))
     }
 }
 
@@ -43,7 +44,7 @@ fn position(attempt: u32, sequence: u64) -> String {
 }
 
 /// Adds `frames`, which follow what is stored, to `batch`.
-pub fn append(batch: &mut Batch, run_id: &str, attempt: u32, frames: &[Frame]) {
+pub fn append(batch: &mut Batch, run_id: &RunId, attempt: u32, frames: &[Frame]) {
     let mut events = String::new();
     for (index, frame) in frames.iter().enumerate() {
         events.extend([&frame.json, "\n"]);
@@ -62,8 +63,8 @@ pub fn append(batch: &mut Batch, run_id: &str, attempt: u32, frames: &[Frame]) {
 /// Gives `each` all that is journalled of an attempt, a few events at a time.
 pub async fn replay(
     store: &Store,
-    user: &str,
-    run_id: &str,
+    user: &UserId,
+    run_id: &RunId,
     attempt: u32,
     mut each: impl FnMut(Vec<Envelope>),
 ) -> Result<(), StoreError> {
@@ -78,14 +79,14 @@ pub async fn replay(
 /// The next few frames after `sequence`. Empty if the journal has no more of this attempt.
 pub async fn read(
     store: &Store,
-    user: &str,
-    run_id: &str,
+    user: &UserId,
+    run_id: &RunId,
     attempt: u32,
     sequence: u64,
 ) -> Result<Vec<Frame>, StoreError> {
     let after = Some(format!("{run_id}.{}", position(attempt, sequence)));
     let segments = store
-        .list::<Segment>(user, &Query { after, ..Query::first(2) }.tagged(Segment::RUN, run_id))
+        .list::<Segment>(user, &Query { after, ..Query::first(2) }.tagged(Segment::RUN, &**run_id))
         .await?;
     let mut frames = Vec::new();
     for segment in segments.iter().filter(|segment| segment.attempt == attempt) {

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Session, Sessions, session::Turn};
-use crate::{protocol::Dialect, run::Follow, store::StoreError};
+use crate::{ids::UserId, protocol::Dialect, run::Follow, store::StoreError};
 use position::{Position, end_of, sequence};
 use reader::Reader;
 
@@ -59,13 +59,17 @@ impl Sessions {
     /// is still going.
     async fn reached(
         &self,
-        user: &str,
+        user: &UserId,
         session: &Session,
         time: Timestamp,
     ) -> Result<u64, StoreError> {
         let begun = session.turns.partition_point(|turn| turn.at < time);
-        let last_run = begun.checked_sub(1).map_or("", |last| &session.turns[last].run_id);
-        Ok(match self.engine.head(user, last_run).await? {
+        let last_run = begun.checked_sub(1).map(|last| &session.turns[last].run_id);
+        let head = match last_run {
+            Some(run_id) => self.engine.head(user, run_id).await?,
+            None => None,
+        };
+        Ok(match head {
             _ if session.created_at >= time => 0,
             _ if session.workflow_id.is_some() && session.updated_at < time => end_of(begun) + 1,
             Some((head, true)) => sequence(begun - 1, &head),
@@ -76,7 +80,7 @@ impl Sessions {
     /// Ends when the session is completed or deleted. The place to begin is fixed before this returns.
     pub(super) async fn updates(
         &self,
-        user: &str,
+        user: &UserId,
         session: Session,
         start: Start,
     ) -> Result<impl Stream<Item = Result<FeedItem, StoreError>> + use<>, StoreError> {

@@ -90,7 +90,7 @@ impl Position {
     pub fn skip(&mut self, turn: usize) {
         if self.backfill.take().is_some() {
             let workflow_id = Some(self.session.id.clone());
-            self.owed.push(FeedItem::BackfillExpired { workflow_id });
+            self.owed.push(FeedItem::BackfillExpired { workflow_id: workflow_id.map(Into::into) });
         }
         self.move_to(end_of(turn + 1).max(self.present));
     }
@@ -112,7 +112,7 @@ impl Position {
         let turn = turn.and_then(|turn| session.turns.get(turn));
         let payload = Update {
             id: session.event_id(sequence),
-            workflow_id: session.id.clone(),
+            workflow_id: session.id.to_string(),
             sequence,
             timestamp: clock::now(),
             agent: turn.map_or(&session.agent, |turn| &turn.agent).clone(),
@@ -128,7 +128,7 @@ impl Position {
         self.sent = sent;
         if let Some(count) = self.backfill.take_if(|_| sent >= self.present) {
             let workflow_id = self.session.id.clone();
-            self.owed.push(FeedItem::BackfillComplete { workflow_id, count });
+            self.owed.push(FeedItem::BackfillComplete { workflow_id: workflow_id.into(), count });
         }
     }
 }

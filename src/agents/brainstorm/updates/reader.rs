@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     agents::brainstorm::{artifact, messages::Part},
+    ids::RunId,
     model::ToolCall,
     protocol::{Event, Outcome},
 };
@@ -15,12 +16,12 @@ pub type Said = (&'static str, String, Value);
 
 pub struct Reader {
     session_id: String,
-    run_id: String,
+    run_id: RunId,
     calls: HashMap<String, ToolCall>,
 }
 
 impl Reader {
-    pub fn new(session_id: &str, run_id: &str) -> Self {
+    pub fn new(session_id: &str, run_id: &RunId) -> Self {
         Self { session_id: session_id.to_owned(), run_id: run_id.to_owned(), calls: HashMap::new() }
     }
 

@@ -5,6 +5,7 @@
 use crate::{
     agents::capture::wording,
     clock,
+    ids::RunId,
     inbox::{Bucket, Buckets, Item, Status},
     question::{self, Answer, Question, Ruling},
     run::{Objection, Refusal},
@@ -52,7 +53,7 @@ pub enum Effect<'a> {
     /// Leave the item unresolved.
     Withdraw(&'a Versioned<Question>),
     /// It was accepted before: by this run, or by a refiling that had none.
-    Repeat(Option<&'a str>),
+    Repeat(Option<&'a RunId>),
     /// Nothing changes. Where an error would trap the client, it gets a report instead.
     Refuse(Refusal),
 }

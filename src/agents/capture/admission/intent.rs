@@ -10,6 +10,7 @@ use super::{
 use crate::{
     admit::Request,
     agents::capture::AGENT,
+    ids::UserId,
     inbox::Item,
     protocol::{Dialect, Message, ResumeStatus, Role},
     question::{Answer, Question, Target},
@@ -59,7 +60,7 @@ impl Captures {
             let item_id = first.as_ref().and_then(|question| question.subject.as_deref());
             // Plain words are fitted to what a remote agent asked for, as by every other way.
             let answer = Answer { is_verbatim: false, ..answer };
-            replies.push(self.reply(request.user, item_id.unwrap_or_default(), answer).await?);
+            replies.push(self.reply(request.user, item_id, answer).await?);
         }
         let trailing =
             request.input.messages.last().filter(|message| is_users(message)).map(Capture::of);
@@ -97,20 +98,23 @@ impl Captures {
         Ok(!replies.iter().any(explains_it)
             && !self
                 .inbox
-                .holds_message(user, &input.thread_id, &last.message_id, &last.text)
+                .holds_message(user, &input.thread(), &last.message_id, &last.text)
                 .await?)
     }
 
     async fn reply<'a>(
         &self,
-        user: &str,
-        item_id: &str,
+        user: &UserId,
+        item_id: Option<&str>,
         answer: Answer<'a>,
     ) -> Result<Reply<'a>, Refusal> {
         Ok(Reply {
             words: self.words(&answer)?,
-            questions: Question::about(&self.engine.store, user, item_id).await?,
-            item: self.inbox.get(user, item_id).await?,
+            questions: match item_id {
+                Some(id) => Question::about(&self.engine.store, user, id).await?,
+                None => Vec::new(),
+            },
+            item: self.item(user, item_id).await?,
             answer,
             refiles: false,
             only_types: false,
@@ -147,7 +151,7 @@ impl Captures {
         if !could_answer || !earlier.iter().any(is_users) {
             return Ok(None);
         }
-        let questions = Question::on_thread(&self.engine.store, user, &input.thread_id).await?;
+        let questions = Question::on_thread(&self.engine.store, user, &input.thread()).await?;
         // A closed question can only be the thread's newest, and only be tried again.
         for (rank, question) in
             questions.iter().filter(|question| question.agent == AGENT).enumerate()
@@ -178,7 +182,7 @@ impl Captures {
                     is_new_request: request.is_new,
                     ..Answer::default()
                 };
-                let reply = self.reply(user, item_id, answer).await?;
+                let reply = self.reply(user, Some(item_id), answer).await?;
                 return Ok(Some(Reply { message_id: Some(last.message_id.clone()), ..reply }));
             }
         }

@@ -12,11 +12,12 @@ use super::{Settings, task::Job};
 use crate::{
     admit::{Admission, Plan, Receipt, ReceiptKey, Receipts, Request, Ruled},
     clock,
+    ids::{RunId, UserId},
     inbox::{Inbox, Item, Status},
     protocol::Dialect,
     question::{self, Question, Ruling, Target},
     run::{Engine, Objection, Refusal},
-    store::Batch,
+    store::{Batch, StoreError, Versioned},
 };
 use effect::{Effect, Reply, Words};
 use intent::Intent;
@@ -118,7 +119,7 @@ impl Admission for Captures {
         }
         let item_id = ruling.question().and_then(|question| question.subject.as_deref()).or(named);
         let reply = Reply {
-            item: self.inbox.get(request.user, item_id.unwrap_or_default()).await?,
+            item: self.item(request.user, item_id).await?,
             questions: questions.to_vec(),
             answer: answer.clone(),
             words,
@@ -130,9 +131,7 @@ impl Admission for Captures {
             (Effect::Refuse(refusal), _) => Err(refusal),
             // The first run's stream is replayed only while it still tells what is stored. It never is
             // to a client with a transcript, whose open interrupts may have changed since.
-            (Effect::Repeat(Some(run_id)), Some(item))
-                if item.run_id.as_deref() == Some(run_id) =>
-            {
+            (Effect::Repeat(Some(run_id)), Some(item)) if item.run_id.as_ref() == Some(run_id) => {
                 self.rejoin(request, run_id, Some(item)).await
             }
             (effect, _) => Ok(self.run_for(request, &reply, effect, Vec::new()).await?.into()),
@@ -157,7 +156,7 @@ impl Captures {
         request: &Request<'_>,
         text: &str,
         receipts: &mut Receipts,
-    ) -> Result<Option<(String, Item)>, Refusal> {
+    ) -> Result<Option<(RunId, Item)>, Refusal> {
         let (Request { submission, user, input, .. }, window) =
             (request, self.settings.retry_window);
         if input.dialect() != Dialect::Legacy
@@ -170,7 +169,7 @@ impl Captures {
         let Some(receipt) = receipts.check(&self.engine.store, user, key).await? else {
             return Ok(None);
         };
-        let item = self.inbox.get(user, &receipt.subject.unwrap_or_default()).await?;
+        let item = self.item(user, receipt.subject.as_deref()).await?;
         if item.is_none() {
             receipts.disregard_last();
         }
@@ -181,7 +180,7 @@ impl Captures {
     async fn rejoin(
         &self,
         request: &Request<'_>,
-        run_id: &str,
+        run_id: &RunId,
         item: Option<&Item>,
     ) -> Result<Plan, Refusal> {
         Ok(match self.engine.find(request.user, run_id).await? {
@@ -192,6 +191,17 @@ impl Captures {
             },
             None => new_run(request, Job::Report, item, Vec::new(), Batch::default()).into(),
         })
+    }
+
+    async fn item(
+        &self,
+        user: &UserId,
+        id: Option<&str>,
+    ) -> Result<Option<Versioned<Item>>, StoreError> {
+        match id {
+            Some(id) => self.inbox.get(user, id).await,
+            None => Ok(None),
+        }
     }
 
     fn check_length(&self, text: &str) -> Result<(), Refusal> {

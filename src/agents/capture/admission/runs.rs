@@ -14,11 +14,12 @@ use crate::{
         task::{Job, Task},
     },
     classify::{CLASSIFIER, title::title},
+    ids::RunId,
     inbox::{Item, LastAnswer, Status},
     protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, json},
     question::{Given, Question, Via},
     run::{NewRun, Refusal, RunSpec},
-    store::{Batch, StoreError, Versioned, new_id},
+    store::{Batch, StoreError, Versioned},
     thread::Memory,
 };
 
@@ -30,7 +31,7 @@ impl Captures {
         reply: &Reply<'_>,
     ) -> Result<Option<NewRun>, Refusal> {
         let input = &RunInput { run_id: request.input.run_id.clone(), ..RunInput::default() };
-        let request = Request { input, run_id: &new_id(), ..*request };
+        let request = Request { input, run_id: &RunId::fresh(), ..*request };
         Ok(match reply.effect(&self.inbox.buckets)? {
             Effect::Repeat(_) | Effect::Refuse(_) => None,
             effect => Some(self.run_for(&request, reply, effect, Vec::new()).await?),
@@ -115,7 +116,7 @@ impl Reply<'_> {
         &self,
         mut question: Versioned<Question>,
         item: &mut Item,
-        run_id: &str,
+        run_id: &RunId,
         writes: &mut Batch,
     ) {
         let given = self.answer.given(&question, run_id);
@@ -147,7 +148,7 @@ impl Reply<'_> {
 impl Capture {
     pub fn into_run(self, request: &Request<'_>, alongside: Vec<String>) -> NewRun {
         let mut item =
-            Item::captured(&self.text, &request.input.thread_id, &self.message_id, request.run_id);
+            Item::captured(&self.text, &request.input.thread(), &self.message_id, request.run_id);
         item.title = Some(title(&self.text));
         let mut writes = Batch::default();
         writes.insert(&item);
@@ -166,25 +167,24 @@ pub fn new_run(
     let item_id = item.map(|item| item.id.clone());
     let own = item.map(messages_of).unwrap_or_default();
     let spec = RunSpec {
-        run_id: run_id.to_owned(),
         history: merged(&input.messages, &own),
         state: input.state.clone(),
         tracks_interrupts: input.tracks_interrupts(),
         // A run that only repeats what is stored adds nothing to the thread.
-        memory: if item.is_some_and(|item| item.run_id.as_deref() == Some(run_id)) {
+        memory: if item.is_some_and(|item| item.run_id.as_ref() == Some(run_id)) {
             Memory::Own(own.iter().map(|message| message.id.clone()).collect())
         } else {
             Memory::Nothing
         },
         task: json::to_raw(&Task { job, item_id: item_id.clone(), alongside }),
-        ..RunSpec::default()
+        ..RunSpec::new(run_id)
     };
     let thread_id = item
         .filter(|_| input.thread_id.is_empty())
-        .map_or(&input.thread_id, |item| &item.thread_id);
+        .map_or_else(|| input.thread(), |item| item.thread_id.clone());
     NewRun {
         agent: AGENT.to_owned(),
-        thread_id: thread_id.clone(),
+        thread_id,
         client_run_id: input.run_id.clone(),
         subject: item_id,
         dialect: input.dialect(),

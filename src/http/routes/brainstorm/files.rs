@@ -10,7 +10,10 @@ use axum::{
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use zip::{ZipWriter, result::ZipResult, write::SimpleFileOptions};
 
-use crate::http::{ApiError, App, auth::Caller, params::Id};
+use crate::{
+    http::{ApiError, App, auth::Caller, params::Id},
+    ids::ThreadId,
+};
 
 /// The route as the router needs it: its last part may hold slashes, which OpenAPI cannot say.
 pub const NESTED_ARTIFACT: &str = "/api/brainstorm/sessions/{id}/artifacts/{path}/{*rest}";
@@ -28,7 +31,8 @@ pub async fn get_artifact(
     let Path(parts) = path.map_err(|_| ApiError::not_found("artifact"))?;
     let (id, path) = parts.split_first().ok_or_else(|| ApiError::not_found("artifact"))?;
     let (sessions, path) = (&app.services.sessions, path.join("/"));
-    let content = sessions.read(&user, &*sessions.get(&user, id).await?, &path).await?;
+    let content =
+        sessions.read(&user, &*sessions.get(&user, &id.as_str().into()).await?, &path).await?;
     Ok(attachment(
         path.rsplit('/').next().unwrap_or_default(),
         "text/plain; charset=utf-8",
@@ -44,7 +48,7 @@ pub async fn get_artifact(
 pub async fn export_session(
     State(app): State<App>,
     Caller(user): Caller,
-    Id(id): Id,
+    Id(id): Id<ThreadId>,
 ) -> Result<Response, ApiError> {
     let sessions = &app.services.sessions;
     let session = sessions.get(&user, &id).await?;

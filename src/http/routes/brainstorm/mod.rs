@@ -22,6 +22,7 @@ use crate::{
         body::{Body, Submitted},
         params::{Id, Params, invalid_query, read_cursor},
     },
+    ids::ThreadId,
     store::Paging,
 };
 use views::{DetailView, SessionView};
@@ -107,7 +108,7 @@ pub async fn list_sessions(
 pub async fn get_session(
     State(app): State<App>,
     Caller(user): Caller,
-    Id(id): Id,
+    Id(id): Id<ThreadId>,
 ) -> Result<Json<DetailView>, ApiError> {
     let sessions = &app.services.sessions;
     Ok(Json(DetailView::of(sessions.detail(&user, &id).await?, sessions)))
@@ -121,7 +122,7 @@ pub async fn get_session(
 pub async fn delete_session(
     State(app): State<App>,
     Caller(user): Caller,
-    Id(id): Id,
+    Id(id): Id<ThreadId>,
 ) -> Result<StatusCode, ApiError> {
     app.services.sessions.delete(&user, &id).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -146,11 +147,11 @@ pub struct Accepted {
 pub async fn send_message(
     State(app): State<App>,
     _: Caller,
-    Id(id): Id,
+    Id(id): Id<ThreadId>,
     Submitted(submission, message): Submitted<NewMessage>,
 ) -> Result<(StatusCode, Json<Accepted>), ApiError> {
     let message_id = app.services.sessions.say(&submission, &id, &message.content).await?;
-    Ok((StatusCode::ACCEPTED, Json(Accepted { message_id })))
+    Ok((StatusCode::ACCEPTED, Json(Accepted { message_id: message_id.into() })))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -168,11 +169,11 @@ pub struct HandedOff {
 pub async fn hand_off(
     State(app): State<App>,
     Caller(user): Caller,
-    Id(id): Id,
+    Id(id): Id<ThreadId>,
     Body(handoff): Body<Handoff>,
 ) -> Result<Json<HandedOff>, ApiError> {
     Ok(Json(HandedOff {
-        workflow_id: app.services.sessions.hand_off(&user, &id, &handoff).await?,
+        workflow_id: app.services.sessions.hand_off(&user, &id, &handoff).await?.into(),
         status: "created",
     }))
 }

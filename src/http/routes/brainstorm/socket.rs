@@ -24,6 +24,7 @@ use crate::{
         load::OpenStream,
         params::Params,
     },
+    ids::UserId,
     protocol::json,
 };
 
@@ -98,7 +99,7 @@ struct Connection {
     app: App,
     socket: WebSocket,
     subscriptions: Subscriptions,
-    user: String,
+    user: UserId,
     credential: Option<String>,
 }
 

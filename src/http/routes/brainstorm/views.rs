@@ -45,14 +45,14 @@ impl SessionView {
             (sessions.settings.driver.is_some() && agent == AGENT).then_some(subject);
         let (created_at, updated_at) = (Time(session.created_at), Time(session.updated_at));
         Self {
-            id,
+            id: id.into(),
             agent,
             profile_id,
             driver_session_id,
             status,
             topic,
             inbox_item_id,
-            workflow_id,
+            workflow_id: workflow_id.map(Into::into),
             created_at,
             updated_at,
         }
@@ -106,7 +106,7 @@ impl DetailView {
         let messages = (1..).zip(messages).map(|(sequence, message)| MessageView {
             content: message.content(),
             id: message.id,
-            session_id: session.id.clone(),
+            session_id: session.id.to_string(),
             sequence,
             role: message.role,
             parts: message.parts,
@@ -115,7 +115,7 @@ impl DetailView {
         let artifacts = session.artifacts.drain(..).map(|artifact| ArtifactView {
             kind: artifact.kind(),
             id: artifact.id,
-            session_id: session.id.clone(),
+            session_id: session.id.to_string(),
             path: artifact.path,
             title: artifact.title,
             created_at: Time(artifact.created_at),
@@ -126,7 +126,7 @@ impl DetailView {
             messages,
             artifacts,
             questions,
-            live_run_id: live_run,
+            live_run_id: live_run.map(Into::into),
         }
     }
 }
