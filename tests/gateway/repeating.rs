@@ -66,9 +66,11 @@ async fn the_same_text_after_the_window_is_a_new_capture() {
 
 #[tokio::test]
 async fn after_the_journal_expires_the_stream_is_rebuilt_and_the_question_still_stands() {
-    let (gateway, model) = start("runs.retention_seconds = 1").await;
+    let (gateway, model) = start("").await;
     let request = input("t", "unsure");
     let parked = gateway.run(&request).await;
+    gateway.setup.age_runs();
+    let gateway = gateway.restart().await;
     let store = rusqlite::Connection::open(gateway.setup.path("data/gateway.db")).unwrap();
     let left = "SELECT count(*) FROM agui_documents WHERE kind IN ('run', 'brief', 'journal')";
     eventually("the journal to be removed", async || {

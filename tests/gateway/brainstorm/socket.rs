@@ -51,15 +51,13 @@ async fn a_reconnect_in_mid_reply_catches_up_and_goes_on_live() {
 
 #[tokio::test]
 async fn a_cursor_into_an_expired_journal_says_so_and_live_events_follow() {
-    let (gateway, _) = start("runs.retention_seconds = 3").await;
+    let (gateway, _) = start("").await;
     let mut first = gateway.socket(json!({"type": "subscribe_all"})).await;
     let id = &gateway.new_session().await;
     let created = first.until("session_created").await.remove(0);
     let run = format!("/api/runs/{}", gateway.say(id, "Begin").await.run);
-    eventually("the journal to expire", async || {
-        (gateway.get(&run).await.status == 404).then_some(())
-    })
-    .await;
+    gateway.setup.age_runs();
+    gateway.get(&run).await.refused(404, "not_found");
 
     let mut second =
         gateway.try_socket(&format!("?since={}", created["id"].as_str().unwrap())).await.unwrap();

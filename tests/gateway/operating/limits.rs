@@ -34,13 +34,13 @@ fn unfinished(key: &str, bytes: usize) -> String {
 
 #[tokio::test]
 async fn slow_headers_and_slow_bodies_are_cut_off() {
-    let gateway = Setup::new("limits = { header_seconds = 0.5, body_seconds = 0.5 }").start().await;
-    let (silent, slow, unfinished) = (
-        send(&gateway, "").await,
-        send(&gateway, "GET /health HTTP/1.1\r\nHo").await,
-        send(&gateway, &unfinished("", 1)).await,
-    );
+    let gateway = Setup::new("limits.header_seconds = 0.5").start().await;
+    let (silent, slow) =
+        (send(&gateway, "").await, send(&gateway, "GET /health HTTP/1.1\r\nHo").await);
     assert_eq!([hear(silent).await, hear(slow).await], ["", ""]);
+
+    let gateway = Setup::new("limits.body_seconds = 0.5").start().await;
+    let unfinished = send(&gateway, &unfinished("", 1)).await;
     assert!(hear(unfinished).await.contains("body_timeout"));
 }
 

@@ -32,7 +32,7 @@ impl Signer {
     }
 
     fn token(&self, algorithm: &str, changes: Value) -> String {
-        let now = jiff::Timestamp::now().as_second();
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
         let mut claims = json!({"iss": "https://corp.example/", "aud": ["gateway"], "sub": "ana", "exp": now + 600});
         claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         let message = [json!({"alg": algorithm, "kid": self.id}), claims]

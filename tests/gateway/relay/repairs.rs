@@ -22,8 +22,18 @@ async fn a_sound_event_is_forwarded_byte_for_byte() {
 }
 
 #[tokio::test]
+async fn an_agent_that_falls_silent_is_given_up() {
+    let (gateway, agent) = start_relay("silence_seconds = 0.2").await;
+    agent.script([0; 2].map(|_| Turn::of([]).hold()));
+    for text in ["hi", "again"] {
+        assert_eq!(gateway.remote(&input("t", text)).await.end(), "upstream_silent");
+    }
+    agent.until_streaming(0).await;
+}
+
+#[tokio::test]
 async fn what_is_not_a_whole_stream_is_one_error_and_leaves_the_thread_usable() {
-    let (gateway, agent) = start_relay("silence_seconds = 2\n[limits]\nevent_bytes = 65536").await;
+    let (gateway, agent) = start_relay("[limits]\nevent_bytes = 65536").await;
     let page = |kind: &str, body| Turn {
         headers: vec![("content-type", kind.into())],
         ..Turn::raw([bytes(body)])
@@ -35,7 +45,6 @@ async fn what_is_not_a_whole_stream_is_one_error_and_leaves_the_thread_usable() 
         (page("text/html", "<h1>Sign in</h1>"), "upstream_invalid"),
         (Turn { status: 500, ..Turn::of([]).finish() }, "upstream_error"),
         (Turn::raw([Part::EndlessLine]), "event_too_large"),
-        (Turn::of([]).hold(), "upstream_silent"),
         (
             Turn::of([]).finish().and([json!({"type": "RUN_ERROR", "message": "No"})]),
             "upstream_error",

@@ -101,6 +101,14 @@ impl Setup {
         }
     }
 
+    /// Makes every run in the SQLite store years old. A short retention would race the test instead.
+    pub fn age_runs(&self) {
+        let store = rusqlite::Connection::open(self.path("data/gateway.db")).unwrap();
+        let ageing = "UPDATE agui_documents SET sweep = 'done/0',
+            body = json_set(body, '$.finished_at', '2020-01-01T00:00:00Z') WHERE kind = 'run'";
+        assert!(store.execute(ageing, []).unwrap() > 0);
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(self.path("log")).unwrap()
     }
