@@ -1,6 +1,6 @@
 //! Admitting a request once: is it a repeat? If not, plan. Then start a run, or follow one.
 //!
-//! An [`Admission`] only reads and plans. The [`Admitter`] carries its plan out in one commit, and
+//! An [`Admission`] reads and plans. The [`Admitter`] carries its plan out in one commit, and
 //! if that loses a race it plans again.
 
 mod admitter;

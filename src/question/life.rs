@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Given, Previous, Question, Status};
 use crate::{
     clock, jobs,
-    protocol::{Interrupt, ResumeStatus},
+    protocol::ResumeStatus,
     run::Failure,
     store::{Batch, Versioned},
     telemetry::METRICS,
@@ -36,16 +36,14 @@ impl Question {
         );
     }
 
-    /// Keeps the answer that it has just taken from its agent, until the rest of its pause is answered.
+    /// Its answer is not to go to the agent until the rest of its pause is answered.
     pub fn hold(&mut self) {
         self.status = Some(Status::Held);
     }
 
     /// Lets a held answer go to its agent.
     pub fn release(&mut self) {
-        let is_cancel =
-            self.answer.as_ref().is_some_and(|given| given.status == ResumeStatus::Cancelled);
-        self.status = Some(if is_cancel { Status::Cancelled } else { Status::Answered });
+        self.status = Some(if self.took_a_cancel() { Status::Cancelled } else { Status::Answered });
     }
 
     pub fn supersede(&mut self) {
@@ -92,90 +90,4 @@ impl Question {
             ..Self::new(interrupt, &agent, &thread_id, subject, pause)
         }
     }
-}
-
-/// What the end of a run does to its subject's questions.
-#[derive(Default)]
-pub struct Changes {
-    pub updated: Vec<Versioned<Question>>,
-    pub asked: Vec<Question>,
-}
-
-impl Changes {
-    /// After a run that failed to deliver the answers to `carried`, they are asked again.
-    ///
-    /// A cancel is never asked again, so that a user can always get free of an agent that keeps
-    /// failing. If it went beside an answer, it waits to go beside the next one.
-    pub fn after_failure(
-        carried: Vec<Versioned<Question>>,
-        error: &Failure,
-        is_in_doubt: bool,
-    ) -> Self {
-        let is_cancel = |question: &Versioned<Question>| {
-            question.answer.as_ref().is_some_and(|given| given.status == ResumeStatus::Cancelled)
-        };
-        let (mut cancels, answers): (Vec<_>, Vec<_>) = carried.into_iter().partition(is_cancel);
-        if answers.is_empty() {
-            return Self::default();
-        }
-        for cancel in &mut cancels {
-            match cancel.stored_status() {
-                Status::Expired => cancel.answer = None,
-                _ => cancel.hold(),
-            }
-        }
-        // They were read newest first, and are raised in their first order.
-        let asked =
-            answers.iter().rev().map(|failed| failed.asked_again(error, is_in_doubt)).collect();
-        Self { updated: cancels, asked }
-    }
-
-    /// After a turn that ended well, on the questions in `raised` if it paused. `waiting` are the
-    /// subject's open and held ones, and `carried` those whose answers the turn delivered.
-    pub fn after_turn(
-        waiting: &[Versioned<Question>],
-        carried: &[Versioned<Question>],
-        mut raised: Vec<Question>,
-    ) -> Self {
-        let mut updated = Vec::new();
-        for question in waiting {
-            if superseded_by(question, waiting, carried, &raised) {
-                let mut question = question.clone();
-                question.supersede();
-                updated.push(question);
-            }
-        }
-        let goes_on =
-            |question: &&Versioned<Question>| updated.iter().all(|over| over.id != question.id);
-        let kept: Vec<&Interrupt> =
-            waiting.iter().filter(goes_on).map(|question| &question.interrupt).collect();
-        raised.retain(|new| !kept.contains(&&new.interrupt));
-        Self { updated, asked: raised }
-    }
-
-    pub fn write(&self, batch: &mut Batch) {
-        self.updated.iter().for_each(|question| Question::save(question, batch));
-        self.asked.iter().for_each(|question| question.ask(batch));
-    }
-}
-
-/// Whether a turn shows that its agent no longer waits on `question`.
-fn superseded_by(
-    question: &Question,
-    waiting: &[Versioned<Question>],
-    carried: &[Versioned<Question>],
-    raised: &[Question],
-) -> bool {
-    // An agent that takes its answers one by one still wants the rest, unless it asks anew.
-    if carried.iter().any(|answered| answered.shares_pause_with(question)) {
-        let Interrupt { id, .. } = &question.interrupt;
-        return raised
-            .iter()
-            .any(|new| new.interrupt.id == *id && new.interrupt != question.interrupt);
-    }
-    // A turn that succeeds may just have chatted while it waited. After a failed answer it is more
-    // likely to have dropped its pause, and may take any answer for that of its next one.
-    let has_failed =
-        |other: &Versioned<Question>| other.previous.is_some() && other.shares_pause_with(question);
-    !raised.is_empty() || waiting.iter().any(has_failed)
 }

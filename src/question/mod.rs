@@ -9,6 +9,7 @@
 //! ```
 
 mod address;
+mod changes;
 mod life;
 mod lookup;
 mod table;
@@ -19,7 +20,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use address::Address;
-pub use life::Changes;
+pub use changes::Changes;
 pub use lookup::Filter;
 pub use table::{Answer, Ruling, Target, rule};
 
@@ -170,6 +171,10 @@ impl Question {
         self.stored_status() == Status::Held
     }
 
+    pub fn took_a_cancel(&self) -> bool {
+        self.answer.as_ref().is_some_and(|given| given.status == ResumeStatus::Cancelled)
+    }
+
     /// Whether version 0.1.0 wrote it last. That left a question closed when its answer failed.
     pub fn is_from_first_release(&self) -> bool {
         self.status.is_none()
@@ -202,7 +207,7 @@ impl Question {
             (Some(status), ..) => status,
             (.., Some(Given { status: ResumeStatus::Cancelled, .. })) => Status::Cancelled,
             (_, Some(time), None) if self.had_expired_by(time) => Status::Expired,
-            // An item kept its own answers.
+            // Version 0.1.0 kept a capture's answer in its item, so only another agent's has none.
             (.., None) if self.item_id().is_none() => Status::Superseded,
             _ => Status::Answered,
         }

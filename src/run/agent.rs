@@ -85,8 +85,7 @@ pub struct Ending {
     pub writes: Batch,
     /// The questions that it parks on.
     pub asks: Vec<Question>,
-    /// A failure does not open the questions that the run answered again, as it usually does: their
-    /// answers have had their effect, or the agent has put them in `asks`.
+    /// The answers that the turn carried have had their effect, so a failure does not ask again.
     pub answers_stand: bool,
     /// Sent only after that commit.
     pub events: Vec<Event>,

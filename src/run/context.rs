@@ -130,7 +130,7 @@ impl Run {
         self.dispatched.lock().clone()
     }
 
-    /// Notes that the call has surely failed: it never arrived, or the remote agent said so itself.
+    /// Notes that the call has surely failed: it never arrived, or the agent turned it down.
     pub fn note_refusal(&self) {
         self.was_refused.store(true, Ordering::Relaxed);
     }

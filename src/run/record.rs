@@ -9,9 +9,9 @@ use utoipa::ToSchema;
 
 use super::{EventId, Failure, cluster::lease};
 use crate::{
-    ids::{RunId, ThreadId},
+    ids::{RunId, ThreadId, UserId},
     protocol::{Dialect, Message, Outcome, Repairs, Transcript, Usage},
-    store::{Document, Index, Tag, time_key},
+    store::{Document, Index, Query, Store, StoreError, Tag, Versioned, time_key},
     thread::{Memory, Thread},
 };
 
@@ -73,6 +73,24 @@ impl RunRecord {
 
     pub fn has_failed(&self) -> bool {
         matches!(self.status, RunStatus::Failed | RunStatus::Cancelled)
+    }
+
+    /// A subject's runs that have failed or were stopped since the last that ended well, newest first.
+    pub async fn failed_in_a_row(
+        store: &Store,
+        user: &UserId,
+        subject: &str,
+    ) -> Result<Vec<Self>, StoreError> {
+        let runs = store
+            .list_readable::<Self>(user, &Query::last(100).tagged(Self::SUBJECT, subject))
+            .await?;
+        let ended = runs
+            .into_iter()
+            .map(Versioned::into_inner)
+            .filter(|run| !run.is_live() && !run.is_narration);
+        Ok(ended
+            .take_while(|run| run.status == RunStatus::Failed || run.cancel_requested)
+            .collect())
     }
 
     /// Whether `id` names its terminal event.

@@ -87,7 +87,7 @@ impl<'a> Sorted<'a> {
                 _ => stale.push(ruling),
             }
         }
-        // Any other result is news to the agent.
+        // Unless every result is stale, the request has something that the agent must get.
         if stale.len() == trailing_results(request.input).count() {
             self.stale.append(&mut stale);
         }
@@ -111,19 +111,33 @@ impl<'a> Sorted<'a> {
         !self.accepted.is_empty()
     }
 
-    /// The accepted answers as messages, where the history would not otherwise show them.
-    pub fn messages(&self, input: &RunInput) -> Vec<Message> {
-        let untold = self.accepted.iter().filter_map(|question| {
+    /// A ruling on an answer that differs from the one that is held for its question.
+    pub fn contradicts_held(&self) -> Option<Ruling<'a>> {
+        self.stale
+            .iter()
+            .copied()
+            .find(|ruling| matches!(ruling, Ruling::Closed(question) if question.is_held()))
+    }
+
+    /// The answers that are to be sent as messages, where `transcript` would not otherwise show them.
+    pub fn messages(&self, questions: &'a [Stored], transcript: &Transcript) -> Vec<Message> {
+        let held = self.siblings(questions).filter(|other| other.is_held());
+        let untold = held.chain(&self.accepted).filter_map(|question| {
             let payload = question.answer.as_ref()?.payload.as_ref();
             let is_retry =
                 question.previous.as_ref().is_some_and(|failed| failed.payload.as_ref() == payload);
             (question.interrupt.tool_call_id.is_none() && !is_retry).then(|| words(payload))
         });
-        // The client may have sent its answer as a message too.
-        let said = last_said(input);
+        // The client may have sent its answers as messages too.
+        let latest =
+            transcript.messages().iter().rev().take_while(|message| message.role == Role::User);
+        let said: Vec<_> = latest
+            .take(self.siblings(questions).count() + self.accepted.len())
+            .map(Message::text)
+            .collect();
         untold
             .flatten()
-            .filter(|text| said.as_ref() != Some(text))
+            .filter(|text| !said.contains(text))
             .map(|text| Message::user(new_id(), &text))
             .collect()
     }

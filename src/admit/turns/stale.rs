@@ -25,6 +25,12 @@ pub fn explain(ruling: &Ruling) -> String {
         Ruling::Repeat(..) => {
             "That answer was already given, so nothing was done again.".to_owned()
         }
+        Ruling::Closed(question) if question.is_held() => {
+            format!(
+                "That question was already answered. {} Nothing was sent, so answer the others again.",
+                decision(question)
+            )
+        }
         Ruling::Closed(question) => {
             format!("That question was already answered. {}", decision(question))
         }

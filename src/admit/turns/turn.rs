@@ -1,5 +1,7 @@
 //! One request for a turn, with its thread as it was read.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -9,9 +11,9 @@ use super::{
 };
 use crate::{
     admit::{Plan, Request},
-    protocol::{Event, Message, ResumeEntry, ResumeStatus, RunInput, Transcript, json::to_raw},
+    protocol::{Event, Message, ResumeEntry, Role, RunInput, Transcript, json::to_raw},
     question::{Answer, Changes, Question, Ruling},
-    run::{Engine, Halt, NewRun, Refusal, RunRecord, RunSpec, RunStatus},
+    run::{Engine, NewRun, Refusal, RunRecord, RunSpec, RunStatus},
     store::{Batch, StoreError, Versioned, new_id},
     thread::{History, Memory, Thread},
 };
@@ -42,47 +44,39 @@ impl<'a> Turn<'a> {
         let history = store.get::<History>(user, &thread.subject).await?;
         let transcript =
             Transcript::new(history.iter().flat_map(|history| history.messages.clone()), None);
-        let questions = if may_answer {
+        let mut questions = if may_answer {
             Question::about(store, user, &thread.subject).await?
         } else {
             Vec::new()
         };
+        // An agent's snapshot can drop a message, and then no client could show that it has seen it.
+        for question in &mut questions {
+            question.last_message.take_if(|id| !transcript.holds(id));
+        }
         let turn =
             Self { engine, request, stored, thread, last_run, history, transcript, questions };
-        turn.reopen_what_the_first_release_left().await?;
+        turn.upgrade_questions().await?;
         Ok(turn)
     }
 
-    /// That release let a failed answer be sent again, but did not open its question again. This
-    /// does, and reports a conflict so that the request is planned afresh.
-    async fn reopen_what_the_first_release_left(&self) -> Result<(), StoreError> {
-        let Some(run) = self.last_run.as_deref().filter(|run| run.has_failed()) else {
-            return Ok(());
-        };
-        let is_reopened = |question: &Question| {
-            self.questions
-                .iter()
-                .filter_map(|later| later.previous.as_ref())
-                .any(|failed| failed.question_id == question.id)
-        };
-        let mut carried = self.questions.clone();
-        carried.retain(|question| {
-            question.is_from_first_release()
-                && question.answered_in() == Some(&run.id)
-                && !is_reopened(question)
-        });
-        let error = run.error.clone().unwrap_or_else(|| Halt::Cancelled.into());
-        let is_in_doubt = !["upstream_error", "upstream_unreachable", "model_unavailable"]
-            .contains(&&*error.code);
-        let mut batch = Batch::default();
-        let changes = Changes::after_failure(carried, &error, is_in_doubt);
-        if changes.asked.is_empty() {
+    /// Brings the questions that version 0.1.0 wrote up to date. If there was anything to do, what
+    /// was read is stale, which is reported as a conflict so that the request is planned afresh.
+    async fn upgrade_questions(&self) -> Result<(), StoreError> {
+        let (store, user) = (&self.engine.store, self.request.user);
+        let is_busy = self.last_run.as_ref().is_some_and(|run| run.is_live());
+        if is_busy || !self.questions.iter().any(|question| question.is_from_first_release()) {
             return Ok(());
         }
+        let failed_runs = RunRecord::failed_in_a_row(store, user, &self.thread.subject).await?;
+        let changes = Changes::after_first_release(&self.questions, &failed_runs);
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let mut batch = Batch::default();
         changes.write(&mut batch);
-        // So that of two requests at once, one does it.
+        // Writing the thread back makes sure that only one of several requests does this.
         self.stored.iter().for_each(|thread| _ = batch.update(thread));
-        self.engine.store.commit(self.request.user, batch).await?;
+        store.commit(user, batch).await?;
         Err(StoreError::Conflict)
     }
 
@@ -101,11 +95,21 @@ impl<'a> Turn<'a> {
         if only_answers && !sorted.accepts_any() {
             return self.turn_away(&sorted.stale, is_alone).await;
         }
+        // Its client would take a success to mean that its own answer was the one sent.
+        if let Some(overruled) = sorted.contradicts_held().filter(|_| only_answers) {
+            return self.turn_away(&[overruled], is_alone).await;
+        }
         if self.last_run.as_ref().is_some_and(|run| run.status == RunStatus::Running) {
             return Err(Refusal::ThreadBusy);
         }
         let mut transcript = self.transcript.clone();
-        transcript.merge(input.messages.iter().cloned().chain(sorted.messages(input)));
+        transcript.merge(input.messages.iter().cloned());
+        let wants_all =
+            !self.engine.agent(request.agent).is_some_and(|agent| agent.takes_partial_resume());
+        let must_wait = wants_all && !sorted.is_complete(&self.questions);
+        if !must_wait {
+            transcript.merge(sorted.messages(&self.questions, &transcript));
+        }
         if serde_json::to_vec(transcript.messages()).map_or(0, |bytes| bytes.len())
             > self.engine.settings.max_run_bytes
         {
@@ -113,10 +117,8 @@ impl<'a> Turn<'a> {
         }
 
         let mut writes = Batch::default();
-        let wants_all =
-            !self.engine.agent(request.agent).is_some_and(|agent| agent.takes_partial_resume());
         let mut resume = Vec::new();
-        if wants_all && !sorted.is_complete(&self.questions) {
+        if must_wait {
             sorted.hold(&self.questions, only_answers, &mut writes);
             if only_answers {
                 return self.keep_waiting(transcript, writes);
@@ -186,14 +188,10 @@ impl<'a> Turn<'a> {
                 let is_latest = Thread::get(&self.engine.store, user, agent, &input.thread())
                     .await?
                     .is_some_and(|thread| thread.last_run.as_ref() == *run_id);
-                let is_cancel = question
-                    .answer
-                    .as_ref()
-                    .is_some_and(|given| given.status == ResumeStatus::Cancelled);
                 match run.filter(|_| is_alone || is_latest) {
                     None => return Ok(Plan::Restate { subject }),
                     // Replaying that error would leave the client holding its interrupt for ever.
-                    Some(run) if is_cancel && run.has_failed() => {}
+                    Some(run) if question.took_a_cancel() && run.has_failed() => {}
                     Some(run) => {
                         let restate = !input.messages.is_empty();
                         return Ok(Plan::Follow { run_id: run.into_inner().id, subject, restate });
@@ -204,13 +202,12 @@ impl<'a> Turn<'a> {
             _ => {}
         }
         let text = stale.iter().map(stale::explain).collect::<Vec<_>>().join("\n");
-        // A client that is behind must catch up, or its next answer would be as stale as this one.
-        let is_held = |id: &String| input.messages.iter().any(|message| message.id == *id);
-        let is_behind = !input.messages.is_empty()
-            && self
-                .questions
-                .iter()
-                .any(|open| open.is_open() && !open.last_message.iter().all(is_held));
+        // A client that is behind must catch up, or its next turn would show the agent a call with
+        // no result, and its next answer would be as stale as this one.
+        let held: HashSet<_> = input.messages.iter().map(|message| &message.id).collect();
+        let is_missed =
+            |message: &Message| message.role != Role::User && !held.contains(&message.id);
+        let is_behind = !held.is_empty() && self.transcript.messages().iter().any(is_missed);
         let snapshot = is_behind
             .then(|| Event::MessagesSnapshot { messages: self.transcript.messages().to_vec() });
         let events = snapshot.into_iter().chain(Event::text(&new_id(), agent, &text)).collect();

@@ -75,7 +75,10 @@ impl Finalizer for CaptureFinalizer {
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
             verdict = self.decide(run, task.job, item);
             asks.extend(report::open_question(item, &self.rules.buckets));
-            if let Some(error) = verdict.as_ref().and_then(Verdict::failure) {
+            // An agent that ends its own run as cancelled has heard the answer.
+            let was_heard = matches!(self.finding, Finding::Delegated(_, Verdict::Cancelled));
+            if let Some(error) = verdict.as_ref().and_then(Verdict::failure).filter(|_| !was_heard)
+            {
                 asks.extend(self.ask_again(run, item, &error, &mut writes).await?);
             }
             writes.update(item).announce(&item.id);
@@ -100,7 +103,6 @@ impl Finalizer for CaptureFinalizer {
         Ok(Ending {
             writes,
             asks,
-            answers_stand: true,
             events,
             verdict: verdict.unwrap_or(usual_verdict),
             restates: true,

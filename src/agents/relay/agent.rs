@@ -96,7 +96,6 @@ fn verdict_of(run: &Run, terminal: &Event) -> Verdict {
     }
     match terminal {
         Event::RunError { message, code, .. } => {
-            run.note_refusal();
             Verdict::Failed(Failure::new(code.as_deref().unwrap_or("upstream_error"), message))
         }
         Event::RunFinished { outcome: Some(Outcome::Cancelled), .. } => Verdict::Cancelled,

@@ -13,16 +13,25 @@ pub struct TerminalFinder {
     requested: String,
     /// The run under way has another id, so it may be a replay.
     is_foreign: bool,
+    /// The agent has begun a step or a tool, which an error does not undo.
+    has_worked: bool,
     found: Option<(Box<Envelope>, Instant)>,
 }
 
 impl TerminalFinder {
     pub fn new(run_id: &str) -> Self {
-        Self { requested: run_id.to_owned(), is_foreign: false, found: None }
+        Self { requested: run_id.to_owned(), is_foreign: false, has_worked: false, found: None }
     }
 
     /// Returns the event if it is inside a run. A terminal event is kept.
     pub fn sift(&mut self, envelope: Envelope) -> Option<Envelope> {
+        self.has_worked |= matches!(
+            envelope.event(),
+            Event::StepStarted { .. }
+                | Event::ToolCallStart { .. }
+                | Event::ToolCallChunk { .. }
+                | Event::ToolCallResult { .. }
+        );
         let found = self.found.as_ref().map(|(terminal, _)| terminal.event());
         match (found, envelope.event()) {
             (_, Event::RunStarted { run_id, .. }) => {
@@ -39,6 +48,13 @@ impl TerminalFinder {
             (Some(_), _) => None,
             (None, _) => Some(envelope),
         }
+    }
+
+    /// Whether the agent sent an error before it had done anything.
+    pub fn is_refusal(&self) -> bool {
+        let is_error =
+            |(terminal, _): &(Box<Envelope>, _)| matches!(terminal.event(), Event::RunError { .. });
+        !self.has_worked && self.found.as_ref().is_some_and(is_error)
     }
 
     pub fn is_sure(&self) -> bool {

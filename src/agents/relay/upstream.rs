@@ -73,6 +73,9 @@ impl Upstream {
         if terminal.is_sure() {
             outbound::recycle(body);
         }
+        if terminal.is_refusal() {
+            run.note_refusal();
+        }
         terminal.into_terminal().ok_or_else(|| match fed {
             Ok(()) => self.failure("upstream_closed", "closed its stream before the run ended"),
             Err(_) => {

@@ -6,7 +6,7 @@ mod tests;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Given, Question, Status, Via};
+use super::{Given, Previous, Question, Status, Via};
 use crate::{
     ids::RunId,
     protocol::{Message, ResumeEntry, ResumeStatus},
@@ -69,10 +69,6 @@ impl<'a> Ruling<'a> {
             Self::Ambiguous | Self::Unknown => None,
         }
     }
-
-    fn repeat_of(question: &'a Stored) -> Self {
-        Self::Repeat(question, question.answered_in())
-    }
 }
 
 /// `questions` are those of the thread or the subject that the answer is addressed to, newest first.
@@ -81,8 +77,9 @@ pub fn rule<'a>(questions: &'a [Stored], answer: &Answer, now: Timestamp) -> Rul
     let Some(&newest) = named.first() else { return Ruling::Unknown };
     let mut open = named.clone();
     open.retain(|question| question.status(now) == Status::Open);
-    // Where one agent has several subjects on a thread, the thread stands for the newest.
-    if answer.target == Target::Newest && open.iter().all(|question| question.agent == newest.agent)
+    // A thread stands for its newest subject, unless two agents wait on it.
+    if answer.target == Target::Newest
+        && open.iter().all(|question| question.agent == open[0].agent)
     {
         open.retain(|question| question.subject == newest.subject);
     }
@@ -91,9 +88,9 @@ pub fn rule<'a>(questions: &'a [Stored], answer: &Answer, now: Timestamp) -> Rul
         [] => table.when_closed(newest),
         [question] => table.when_open(question),
         [first, ..] if open.iter().any(|other| other.subject != first.subject) => Ruling::Ambiguous,
-        [first, ..] => {
-            table.repeated_on_thread_of(first).map_or(Ruling::Ambiguous, Ruling::repeat_of)
-        }
+        [first, ..] => table
+            .repeated_on_thread_of(first)
+            .map_or(Ruling::Ambiguous, |earlier| table.repeat_of(earlier)),
     }
 }
 
@@ -118,9 +115,9 @@ impl<'a> Table<'a, '_> {
         let is_exact = matches!(answer.target, Target::Question(_));
         // The agent may have acted on this very answer, so it goes again only if that is asked for.
         if !(is_exact || answer.is_new_request)
-            && let Some(run_id) = self.in_doubt(question)
+            && let Some(failed) = self.in_doubt(question)
         {
-            return Ruling::Repeat(question, run_id);
+            return Ruling::Repeat(question, failed.run_id.as_ref());
         }
         // A retried "yes" must not approve what the agent went on to ask.
         let is_its_own = |earlier: &&Stored| {
@@ -130,7 +127,7 @@ impl<'a> Table<'a, '_> {
             self.repeated_on_thread_of(question).filter(|earlier| !is_its_own(earlier))
             && !answer.singles_out(question, earlier)
         {
-            return Ruling::repeat_of(earlier);
+            return self.repeat_of(earlier);
         }
         // The same request has answered on another thread, and may be a retry of that.
         let took_it = |other: &Stored| {
@@ -151,7 +148,7 @@ impl<'a> Table<'a, '_> {
             return Ruling::Closed(question);
         }
         if answer.repeats(question) {
-            return Ruling::repeat_of(question);
+            return self.repeat_of(question);
         }
         // A cancel lets an agent that still waits on an expired question go on.
         let is_later = |other: &Stored| {
@@ -165,12 +162,26 @@ impl<'a> Table<'a, '_> {
         let is_welcome = still_waits && answer.status == ResumeStatus::Cancelled;
         match self.repeated_on_thread_of(question) {
             Some(earlier) if !(is_welcome && answer.singles_out(question, earlier)) => {
-                Ruling::repeat_of(earlier)
+                self.repeat_of(earlier)
             }
             _ if is_welcome => Ruling::Accept(question),
             _ if status == Status::Expired => Ruling::Expired(question),
             _ => Ruling::Closed(question),
         }
+    }
+
+    /// An answer that its agent moved on from has no run worth following.
+    fn repeat_of(&self, question: &'a Stored) -> Ruling<'a> {
+        let superseded =
+            self.askings_of(question).find(|asking| asking.status(self.now) == Status::Superseded);
+        superseded.map_or(Ruling::Repeat(question, question.answered_in()), Ruling::Closed)
+    }
+
+    /// `question`, and those that asked the same before or after a failure.
+    fn askings_of(&self, question: &'a Stored) -> impl Iterator<Item = &'a Stored> {
+        self.questions.iter().filter(move |other| {
+            other.shares_pause_with(question) && other.interrupt.id == question.interrupt.id
+        })
     }
 
     fn named(&self) -> impl Iterator<Item = &'a Stored> {
@@ -195,17 +206,12 @@ impl<'a> Table<'a, '_> {
         self.named().find(|other| other.answered_in() == last_run && self.answer.repeats(other))
     }
 
-    /// The run in which this same answer failed so that the agent may have had it.
-    fn in_doubt(&self, question: &'a Stored) -> Option<Option<&'a RunId>> {
-        let askings = self.questions.iter().filter(|other| {
-            other.shares_pause_with(question) && other.interrupt.id == question.interrupt.id
-        });
-        let mut failures = askings.filter_map(|asking| asking.previous.as_ref());
-        let failed = failures.find(|failed| {
+    /// A failure of this same answer, after which the agent may have had it.
+    fn in_doubt(&self, question: &'a Stored) -> Option<&'a Previous> {
+        self.askings_of(question).filter_map(|asking| asking.previous.as_ref()).find(|failed| {
             failed.is_in_doubt
                 && self.answer.says(question, ResumeStatus::Resolved, &failed.payload)
-        })?;
-        Some(failed.run_id.as_ref())
+        })
     }
 }
 
@@ -268,8 +274,8 @@ impl Answer<'_> {
     /// Whether it is plainly meant for `question`, though `earlier` took the same answer.
     fn singles_out(&self, question: &Question, earlier: &Question) -> bool {
         let has_read_on = self.has_seen(question) && question.last_message != earlier.last_message;
-        let is_new_decision =
-            self.is_new_request && self.target != Target::Newest && !self.is_resent;
+        let is_aimed = self.target != Target::Newest || question.subject != earlier.subject;
+        let is_new_decision = self.is_new_request && is_aimed && !self.is_resent;
         has_read_on || is_new_decision
     }
 }

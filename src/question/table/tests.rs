@@ -138,8 +138,11 @@ fn each_row() {
         ("a# a", "yes", "new id:a seen:0", "closed 0"),
         ("a=yes!#", "yes", "", "closed 1"),
         ("a=yes!# b", "yes", "id:a", "closed 1"),
-        ("a=yes!# b", "yes", "", "follow run-0"),
-        ("a=yes!# a", "yes", "id:a", "follow run-0"),
+        ("a=yes!# b", "yes", "", "closed 1"),
+        ("a=yes!# b", "yes", "question:0", "closed 1"),
+        ("a=yes!# b", "yes", "id:b", "accept 2"),
+        ("a=yes# a", "yes", "id:a", "closed 0"),
+        ("a=yes!# a", "yes", "id:a", "closed 1"),
         // Its time is up.
         ("a~", "yes", "", "expired 0"),
         ("a~", "cancel", "", "accept 0"),

@@ -144,7 +144,7 @@ impl Recovery {
         is_handover: bool,
     ) -> Result<(), Refusal> {
         let engine = &self.engine;
-        // Without it, as in a damaged store or an incomplete backup, the run ends in an error.
+        // A run whose spec is damaged, or was left out of a backup, is adopted to end it in an error.
         let spec = match engine.store.get::<RunSpec>(user, &record.id).await {
             Ok(spec) => spec.map(Versioned::into_inner),
             Err(StoreError::Invalid(_)) => None,

@@ -24,7 +24,7 @@ use crate::{
 
 /// Each lost race means that another writer got on, so this is never reached in practice.
 const MAX_RACES: usize = 50;
-/// Of a batch's hundred. The rest are for the run's own: its record, history and journal.
+/// A batch takes a hundred writes, and the run's record, history and journal need the rest.
 const ROOM_FOR_WRITES: usize = 80;
 
 /// Ends the run. An error is what its followers are told while the store still says `running`.
@@ -76,6 +76,9 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
         continuation,
     } = ending;
     let (store, run) = (writer.store, writer.run);
+    // An agent that ends its own run as cancelled has heard the answer.
+    let answers_stand =
+        answers_stand || (matches!(verdict, Verdict::Cancelled) && !writer.record.cancel_requested);
     let mut changes = questions::changes(store, run, &verdict, asks, answers_stand).await?;
     let outcome = async |raised| {
         let interrupts = questions::with_reminders(store, run, raised, &changes).await?;

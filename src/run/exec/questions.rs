@@ -4,7 +4,7 @@ use crate::{
     notify::Notice,
     protocol::{Interrupt, Role},
     question::{Changes, Question},
-    run::{Run, Verdict},
+    run::{Run, RunRecord, Verdict},
     store::{Batch, Store, StoreError},
     thread::Memory,
 };
@@ -16,16 +16,24 @@ pub async fn changes(
     mut asks: Vec<Question>,
     answers_stand: bool,
 ) -> Result<Changes, StoreError> {
-    let Some(subject) = run.subject.as_deref().filter(|_| !run.spec.is_narration) else {
-        return Ok(Changes::default());
+    // An agent whose runs do not take turns sees to its own questions.
+    let is_turn = matches!(run.spec.memory, Memory::Everything);
+    let Some(subject) = run.subject.as_deref().filter(|_| is_turn) else {
+        return Ok(Changes { asked: asks, ..Changes::default() });
     };
     let carried = || Question::carried_by(store, &run.user, subject, &run.id);
-    if let Some(error) = verdict.failure().filter(|_| !answers_stand) {
-        return Ok(Changes::after_failure(carried().await?, &error, run.is_in_doubt()));
-    }
-    let is_turn = matches!(run.spec.memory, Memory::Everything);
-    if !(is_turn && matches!(verdict, Verdict::Done | Verdict::Paused(_))) {
-        return Ok(Changes { asked: asks, ..Changes::default() });
+    match verdict.failure() {
+        Some(_) if answers_stand => return Ok(Changes::default()),
+        Some(error) => {
+            let carried = carried().await?;
+            if !carried.is_empty() {
+                return Ok(Changes::after_failure(carried, &error, run.is_in_doubt()));
+            }
+            let questions = Question::about(store, &run.user, subject).await?;
+            let failed_runs = RunRecord::failed_in_a_row(store, &run.user, subject).await?;
+            return Ok(Changes::after_another_failure(&questions, &failed_runs, &error));
+        }
+        None => {}
     }
     let last_message = last_message(run);
     asks.iter_mut().for_each(|question| question.last_message.clone_from(&last_message));

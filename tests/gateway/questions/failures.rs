@@ -118,7 +118,7 @@ async fn an_answer_that_failed_is_not_sent_once_the_agent_has_moved_on() {
             );
         }
         assert!(gateway.remote(&resume(&parked, json!("yes"))).await.text().contains("moved on"));
-        gateway.post(RESPOND, &on_thread("yes")).await;
+        gateway.post(RESPOND, &on_thread("yes")).await.refused(409, "already_answered");
         assert_eq!(agent.resumes(), ["pay-13=yes"]);
     }
 }
@@ -154,4 +154,51 @@ async fn a_capture_keeps_an_answer_that_failed_beside_the_next() {
     assert_eq!(gateway.respond(parked.item_id(), "still unsure").await.end(), "interrupt");
     let answers = sessions::each(&gateway.item(parked.item_id()).await["clarifications"], "answer");
     assert_eq!(json!(answers), json!(["about my sister", "still unsure", null]));
+}
+
+#[tokio::test]
+async fn an_error_after_the_agent_has_begun_work_leaves_the_answer_in_doubt() {
+    let pays =
+        Turn::of(step("pay", Vec::new())).and([json!({"type": "RUN_ERROR", "message": "Oops"})]);
+    let (gateway, agent, _) = after_first_of([asks(&["i"]), pays]).await;
+    assert_eq!(gateway.answer(on_thread("yes")).await, gateway.answer(on_thread("yes")).await);
+    assert_eq!((agent.resumes().len(), gateway.pending().await.len()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_cancel_that_the_agent_never_took_is_asked_for_again_when_the_next_turn_fails() {
+    let down = Turn { status: 503, ..Turn::raw([]) };
+    let (gateway, agent, _) = after_first_of([asks(&["i"]), down, fails(), fails()]).await;
+    let cancel = json!({"thread_id": "t", "status": "cancelled"});
+    gateway.answer(cancel.clone()).await;
+    for text in ["Hello?", "Anybody?"] {
+        gateway.remote(&input("t", text)).await;
+        assert_eq!(gateway.statuses("").await, ["open", "cancelled"]);
+    }
+    assert_eq!(gateway.answer(cancel).await.end(), "success");
+    agent.script([fails()]);
+    gateway.remote(&input("t", "Something else")).await;
+    assert_eq!((agent.resumes().len(), gateway.pending().await.len()), (2, 0));
+}
+
+#[tokio::test]
+async fn an_agent_that_ends_its_own_run_as_cancelled_is_not_asked_again() {
+    let gives_up = json!({"type": "RUN_FINISHED", "threadId": "t", "runId": "theirs", "outcome": {"type": "cancelled"}});
+    let (gateway, _, _) = after_first_of([asks(&["i"]), Turn::of([gives_up])]).await;
+    gateway.answer(on_thread("no")).await;
+    assert_eq!(gateway.statuses("").await, ["answered"]);
+}
+
+#[tokio::test]
+async fn a_question_can_be_answered_though_a_snapshot_dropped_the_message_that_asked_it() {
+    let (gateway, agent, parked) = after_first_of([asks(&["i"]), asks(&["i"])]).await;
+    let before = gateway.thread("remote", "t").await.ok()["messages"].clone();
+    gateway.answer(on_thread("one")).await;
+    let rewinds = json!({"type": "MESSAGES_SNAPSHOT", "messages": before});
+    agent.script([Turn::of([rewinds, json!({"type": "RUN_ERROR", "message": "No"})])]);
+    gateway.answer(on_thread("two")).await;
+    let mut answer = resume(&parked, json!("three"));
+    answer["messages"] = before;
+    gateway.remote(&answer).await;
+    assert_eq!(agent.resumes(), ["i=one", "i=two", "i=three"]);
 }

@@ -96,3 +96,28 @@ async fn a_new_message_beside_a_held_answer_is_sent_on() {
     gateway.answer(to_interrupt("b", "no")).await;
     assert_eq!(agent.resumes(), ["a=yes, b=no"]);
 }
+
+#[tokio::test]
+async fn a_held_answer_outlasts_a_reminder_and_reaches_the_agent_only_in_the_resume() {
+    let (gateway, agent, _) = after_first_of([asks(&["a", "b"]), asks(&["a", "b"])]).await;
+    gateway.answer(to_interrupt("a", "yes")).await;
+    gateway.remote(&input("t", "What for?")).await;
+    assert_eq!(gateway.statuses("").await, ["open", "held"]);
+    gateway.answer(to_interrupt("b", "no")).await;
+    assert_eq!(agent.resumes(), ["a=yes, b=no"]);
+    assert_eq!(
+        contents(agent.calls()[2].body["messages"].as_array().unwrap()),
+        ["hi", "Pay?", "What for?", "Pay?"]
+    );
+}
+
+#[tokio::test]
+async fn a_resume_that_contradicts_a_held_answer_is_told_so_and_sends_nothing() {
+    let (gateway, agent, parked) = after_first_of([asks(&["a", "b"])]).await;
+    gateway.answer(to_interrupt("a", "yes")).await;
+    let mut both = resume(&parked, json!("no"));
+    both["resume"].as_array_mut().unwrap().push(json!({"interruptId": "b", "payload": "no"}));
+    let told = gateway.remote(&both).await;
+    assert!(told.text().contains(r#"The answer was "yes""#) && told.interrupt_id() == "b");
+    assert!(agent.resumes().is_empty());
+}

@@ -112,6 +112,30 @@ async fn a_retry_answers_neither_a_brainstorms_next_question_nor_a_later_capture
     gateway.run(&input("notes", "unsure one")).await;
     let filed = gateway.answer(ideas.clone()).await;
     gateway.run(&input("notes", "unsure two")).await;
-    assert_eq!(gateway.answer(ideas).await, filed);
+    assert_eq!(gateway.answer(ideas.clone()).await, filed);
     assert_eq!(gateway.statuses("agent=capture").await, ["open", "answered"]);
+    gateway.with("idempotency-key", "new").answer(ideas).await;
+    assert_eq!(gateway.statuses("agent=capture").await, ["answered"; 2]);
+}
+
+#[tokio::test]
+async fn a_client_whose_answer_comes_too_late_is_brought_up_to_date() {
+    let (gateway, _, parked) = after_first_of([asks(&["i"])]).await;
+    let mut late = resume(&parked, json!("no"));
+    late["messages"] = gateway.thread("remote", "t").await.ok()["messages"].clone();
+    gateway.answer(on_thread("yes")).await;
+    assert_eq!(contents(gateway.remote(&late).await.snapshot()), ["hi", "Pay?", "yes", "done"]);
+}
+
+#[tokio::test]
+async fn a_retry_for_a_capture_does_not_answer_another_agent_on_a_thread_of_the_same_name() {
+    let agent = MockAgent::start().await;
+    let gateway =
+        agent.behind(Setup::new("").with_model(&MockModel::start().await), "").start().await;
+    agent.script([asks(&["pay"])]);
+    gateway.remote(&input("t", "hi")).await;
+    let parked = gateway.run(&input("t", "unsure")).await;
+    gateway.post(RESPOND, &on_thread("Admin")).await.refused(409, "ambiguous_question");
+    let filed = gateway.respond(parked.item_id(), "Admin").await;
+    assert_eq!((gateway.answer(on_thread("Admin")).await, agent.calls().len()), (filed, 1));
 }

@@ -7,7 +7,7 @@ use crate::{
     clock,
     ids::RunId,
     inbox::{Bucket, Buckets, Item, Status},
-    question::{self, Answer, Question, Ruling},
+    question::{self, Answer, Question, Ruling, Target},
     run::{Objection, Refusal},
     store::Versioned,
 };
@@ -85,6 +85,16 @@ impl Reply<'_> {
                 Effect::File(bucket)
             }
             (_, Some(bucket), _) if item.was_filed_by_user_in(bucket) => Effect::Repeat(None),
+            // Version 0.1.0 kept an answer only in its item, where the table cannot see it.
+            (Ruling::Accept(_), _, Some(last))
+                if self.answer.target == Target::Newest
+                    && self
+                        .questions
+                        .iter()
+                        .all(|question| question.answered_in() != Some(&last.run_id)) =>
+            {
+                Effect::Repeat(Some(&last.run_id))
+            }
             (Ruling::Accept(question), ..) => match self.words.text() {
                 Some(text) if text.trim().is_empty() => return Err(empty_answer()),
                 Some(text) => Effect::Reconsider(text, Some(question)),

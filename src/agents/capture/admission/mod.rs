@@ -138,7 +138,7 @@ impl Admission for Captures {
         }
     }
 
-    /// Or its item would stay `pending` with no question.
+    /// The cancel takes its item out of `pending`, so that the two agree.
     fn cancels_expired(&self) -> bool {
         true
     }

@@ -1,0 +1,164 @@
+//! What the end of a run does to its subject's questions. It is pure, but for the time and new ids.
+
+use super::{Question, Status};
+use crate::{
+    protocol::Interrupt,
+    run::{Failure, Halt, RunRecord},
+    store::{Batch, Versioned},
+};
+
+/// Of each kind of change, so that both fit in one batch. The rest follow in the next.
+const LARGEST_CATCH_UP: usize = 45;
+
+#[derive(Default)]
+pub struct Changes {
+    pub updated: Vec<Versioned<Question>>,
+    pub asked: Vec<Question>,
+}
+
+impl Changes {
+    /// After a run that failed to deliver the answers to `carried`, they are asked again.
+    ///
+    /// A cancel is not asked again, so that a user can always get free of an agent that keeps
+    /// failing. If it went beside an answer, it waits to go beside the next one.
+    pub fn after_failure(
+        carried: Vec<Versioned<Question>>,
+        error: &Failure,
+        is_in_doubt: bool,
+    ) -> Self {
+        let (mut cancels, answers): (Vec<_>, Vec<_>) =
+            carried.into_iter().partition(|question| question.took_a_cancel());
+        if answers.is_empty() {
+            return Self::default();
+        }
+        for cancel in &mut cancels {
+            match cancel.stored_status() {
+                Status::Expired => cancel.answer = None,
+                _ => cancel.hold(),
+            }
+        }
+        // They were read newest first, and are raised in their first order.
+        let asked =
+            answers.iter().rev().map(|failed| failed.asked_again(error, is_in_doubt)).collect();
+        Self { updated: cancels, asked }
+    }
+
+    /// After a new turn that failed, as had every run in `failed_runs` before it. If one of those
+    /// carried a cancel, the agent seems not to have taken it, so its question is asked again.
+    pub fn after_another_failure(
+        questions: &[Versioned<Question>],
+        failed_runs: &[RunRecord],
+        error: &Failure,
+    ) -> Self {
+        let unheeded = left_failed(questions, failed_runs)
+            .filter(|(question, _)| question.took_a_cancel() && !question.is_held());
+        Self {
+            asked: unheeded.map(|(question, _)| question.asked_again(error, false)).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Does what version 0.1.0 left undone on a thread: it neither asked again after a failed
+    /// answer, nor closed the questions of a pause that its agent had moved on from.
+    pub fn after_first_release(
+        questions: &[Versioned<Question>],
+        failed_runs: &[RunRecord],
+    ) -> Self {
+        let ask_again = |(question, run): (&Versioned<Question>, &RunRecord)| {
+            let error = run.error.clone().unwrap_or_else(|| Halt::Cancelled.into());
+            let is_sure = ["upstream_error", "upstream_unreachable", "model_unavailable"]
+                .contains(&&*error.code);
+            question.asked_again(&error, !is_sure)
+        };
+        let failed = left_failed(questions, failed_runs)
+            .filter(|(question, _)| question.is_from_first_release() && !question.took_a_cancel());
+        let mut updated = questions.to_vec();
+        updated.retain(|question| {
+            question.is_from_first_release()
+                && question.is_open()
+                && !questions[0].shares_pause_with(question)
+        });
+        updated.truncate(LARGEST_CATCH_UP);
+        updated.iter_mut().for_each(|question| question.supersede());
+        Self { updated, asked: failed.take(LARGEST_CATCH_UP).map(ask_again).collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.updated.is_empty() && self.asked.is_empty()
+    }
+
+    /// After a turn that ended well, on the questions in `raised` if it paused. `waiting` are the
+    /// subject's open and held ones, and `carried` those whose answers the turn delivered.
+    pub fn after_turn(
+        waiting: &[Versioned<Question>],
+        carried: &[Versioned<Question>],
+        mut raised: Vec<Question>,
+    ) -> Self {
+        // An agent that raises its whole pause again, unchanged, is only reminding its person.
+        let is_raised = |question: &Versioned<Question>| {
+            question.previous.is_none()
+                && raised.iter().any(|new| new.interrupt == question.interrupt)
+        };
+        if carried.is_empty() && waiting.len() == raised.len() && waiting.iter().all(is_raised) {
+            return Self::default();
+        }
+        let mut updated = Vec::new();
+        for question in waiting {
+            if superseded_by(question, waiting, carried, &raised) {
+                let mut question = question.clone();
+                question.supersede();
+                updated.push(question);
+            }
+        }
+        let goes_on =
+            |question: &&Versioned<Question>| updated.iter().all(|over| over.id != question.id);
+        let kept: Vec<&Interrupt> =
+            waiting.iter().filter(goes_on).map(|question| &question.interrupt).collect();
+        raised.retain(|new| !kept.contains(&&new.interrupt));
+        Self { updated, asked: raised }
+    }
+
+    pub fn write(&self, batch: &mut Batch) {
+        self.updated.iter().for_each(|question| Question::save(question, batch));
+        self.asked.iter().for_each(|question| question.ask(batch));
+    }
+}
+
+/// The questions whose answers failed in one of `runs` and that were not asked again, oldest first.
+fn left_failed<'a>(
+    questions: &'a [Versioned<Question>],
+    runs: &'a [RunRecord],
+) -> impl Iterator<Item = (&'a Versioned<Question>, &'a RunRecord)> {
+    let was_asked_again = |question: &Question| {
+        questions
+            .iter()
+            .filter_map(|later| later.previous.as_ref())
+            .any(|failed| failed.question_id == question.id)
+    };
+    questions.iter().rev().filter(move |question| !was_asked_again(question)).filter_map(
+        |question| {
+            Some((question, runs.iter().find(|run| question.answered_in() == Some(&run.id))?))
+        },
+    )
+}
+
+/// Whether a turn shows that its agent no longer waits on `question`.
+fn superseded_by(
+    question: &Question,
+    waiting: &[Versioned<Question>],
+    carried: &[Versioned<Question>],
+    raised: &[Question],
+) -> bool {
+    // An agent that takes its answers one by one still wants the rest, unless it asks anew.
+    if carried.iter().any(|answered| answered.shares_pause_with(question)) {
+        let Interrupt { id, .. } = &question.interrupt;
+        return raised
+            .iter()
+            .any(|new| new.interrupt.id == *id && new.interrupt != question.interrupt);
+    }
+    // A turn that succeeds may just have chatted while it waited. After a failed answer it is more
+    // likely to have dropped its pause, and may take any answer for that of its next one.
+    let has_failed =
+        |other: &Versioned<Question>| other.previous.is_some() && other.shares_pause_with(question);
+    !raised.is_empty() || waiting.iter().any(has_failed)
+}
