@@ -162,3 +162,52 @@ fn superseded_by(
         |other: &Versioned<Question>| other.previous.is_some() && other.shares_pause_with(question);
     !raised.is_empty() || waiting.iter().any(has_failed)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    const TIME: &str = "2026-01-01T00:00:00Z";
+
+    /// As version 0.1.0 stored it.
+    fn question(id: &str, pause: &str, answered_in: Option<&str>) -> Versioned<Question> {
+        let answer =
+            answered_in.map(|run| json!({"status": "resolved", "payload": "yes", "run_id": run}));
+        let stored = json!({
+            "key": id, "interrupt": {"id": id}, "agent": "agent", "thread_id": "t", "subject": "s",
+            "run_id": pause, "asked_at": TIME, "settled_at": answered_in.and(Some(TIME)), "answer": answer,
+        });
+        Versioned::committed(from_value(stored).unwrap(), String::new())
+    }
+
+    fn failed(id: &str, code: &str) -> RunRecord {
+        from_value(json!({
+            "id": id, "agent": "agent", "thread_id": "t", "client_run_id": id, "dialect": "current",
+            "status": "failed", "attempt": 1, "owner": "", "journaled": 0, "cancel_requested": false,
+            "deleted": false, "created_at": TIME, "usage": [], "error": {"code": code, "message": ""},
+        }))
+        .unwrap()
+    }
+
+    #[test]
+    fn what_the_first_release_left_failed_is_asked_again_and_what_it_left_behind_is_closed() {
+        let questions = [
+            question("cut", "later", Some("run-2")),
+            question("refused", "later", Some("run-1")),
+            question("stale", "earlier", None),
+            question("delivered", "first", Some("run-0")),
+        ];
+        let runs = [failed("run-2", "upstream_closed"), failed("run-1", "upstream_error")];
+        let Changes { updated, asked } = Changes::after_first_release(&questions, &runs);
+
+        let doubt = |again: &Question| again.previous.as_ref().unwrap().is_in_doubt;
+        let again: Vec<_> =
+            asked.iter().map(|again| (&*again.interrupt.id, doubt(again))).collect();
+        assert_eq!(again, [("refused", false), ("cut", true)]);
+        let closed: Vec<_> =
+            updated.iter().map(|closed| (&*closed.id, closed.stored_status())).collect();
+        assert_eq!(closed, [("stale", Status::Superseded)]);
+    }
+}

@@ -86,7 +86,7 @@ pub fn rule<'a>(questions: &'a [Stored], answer: &Answer, now: Timestamp) -> Rul
     let table = Table { questions, answer, now };
     match open[..] {
         [] => table.when_closed(newest),
-        [question] => table.when_open(question),
+        [question] if !table.may_mean_expired_sibling(question) => table.when_open(question),
         [first, ..] if open.iter().any(|other| other.subject != first.subject) => Ruling::Ambiguous,
         [first, ..] => table
             .repeated_on_thread_of(first)
@@ -182,6 +182,14 @@ impl<'a> Table<'a, '_> {
         self.questions.iter().filter(move |other| {
             other.shares_pause_with(question) && other.interrupt.id == question.interrupt.id
         })
+    }
+
+    /// An answer that names no question may be meant for one of the pause that has just expired.
+    fn may_mean_expired_sibling(&self, question: &Question) -> bool {
+        let has_expired = |other: &Stored| {
+            other.shares_pause_with(question) && other.status(self.now) == Status::Expired
+        };
+        self.answer.target == Target::Newest && self.questions.iter().any(has_expired)
     }
 
     fn named(&self) -> impl Iterator<Item = &'a Stored> {

@@ -121,6 +121,8 @@ fn each_row() {
         ("a@=yes a", "yes", "id:a alone new", "accept 1"),
         ("a@=yes a", "no", "id:a alone", "accept 1"),
         ("a b+", "yes", "", "ambiguous"),
+        ("a~ b+", "yes", "", "ambiguous"),
+        ("a~ b+", "yes", "id:b", "accept 1"),
         ("a b+", "yes", "id:a", "accept 0"),
         ("a=yes b c+", "yes", "", "follow run-0"),
         // The continuation failed.
