@@ -196,9 +196,10 @@ fn a_question_expires_on_time_and_the_answers_held_for_it_are_sent() {
         assert_eq!(read(&lasting).await["status"], "held");
         sleep(3 * SECOND).await;
         assert_eq!(
-            [&read(&lasting).await["status"], &read(&fleeting).await["answer"]["via"]],
-            ["answered", "deadline"]
+            [&read(&lasting).await["status"], &read(&fleeting).await["status"]],
+            ["answered", "expired"]
         );
+        // The agent reports a resume that lacks the cancel as a fault.
         world.verdict().unwrap();
     });
 }

@@ -62,6 +62,16 @@ async fn each_answer_is_held_and_its_run_ends_on_the_others() {
 }
 
 #[tokio::test]
+async fn a_question_that_has_expired_is_cancelled_beside_the_last_answer() {
+    let expired = json!({"id": "a", "reason": "r", "expiresAt": "2020-01-01T00:00:00Z"});
+    let pause = Turn::of([]).pause(json!([expired, {"id": "b", "reason": "r"}]));
+    let (gateway, agent, _) = after_first_of([pause]).await;
+    gateway.answer(to_interrupt("b", "yes")).await;
+    assert_eq!(agent.resumes(), ["a cancelled, b=yes"]);
+    assert_eq!(gateway.questions("status=expired").await[0]["answer"]["via"], "deadline");
+}
+
+#[tokio::test]
 async fn with_partial_resume_each_goes_as_it_comes() {
     let (gateway, agent) = start_relay("partial_resume = true").await;
     agent.script([asks(&["a", "b", "c"]), Turn::of([]).finish(), asks(&["c"])]);
