@@ -6,6 +6,7 @@
 mod admit;
 mod agents;
 mod auth;
+mod budget;
 mod classify;
 mod cli;
 mod clock;
@@ -21,6 +22,7 @@ mod jobs;
 mod markdown;
 mod model;
 mod notify;
+mod offload;
 mod outbound;
 mod progress;
 mod protocol;
@@ -36,5 +38,6 @@ mod testing;
 mod text;
 mod thread;
 mod transfer;
+mod upgrade;
 
 pub use cli::main;

@@ -2,8 +2,31 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 
+/// What the parser keeps for one byte of text, or for one cell of a table, at worst.
+const NODE_BYTES: usize = 64;
+/// Short rows are filled out with empty cells, and a text may have this many more than it has bytes.
+const SPARE_CELLS: usize = 1000;
+
+/// A text whose tables would be mostly empty cells is read as if it had no tables.
 fn parse(text: &str) -> Parser<'_> {
-    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+    let mut options = Options::ENABLE_STRIKETHROUGH;
+    options.set(Options::ENABLE_TABLES, most_cells(text) <= text.len() + SPARE_CELLS);
+    Parser::new_ext(text, options)
+}
+
+/// A row has no more cells than the widest line since the last blank one.
+fn most_cells(text: &str) -> usize {
+    let widths = text.lines().flat_map(|line| line.split('\r')).scan(0, |widest, line| {
+        let is_blank = line.trim_matches([' ', '\t']).is_empty();
+        *widest = if is_blank { 0 } else { line.matches('|').count().max(*widest) };
+        Some(*widest)
+    });
+    widths.fold(0, usize::saturating_add)
+}
+
+/// The most memory that reading `text` takes.
+pub fn weight(text: &str) -> usize {
+    text.len() * NODE_BYTES
 }
 
 /// Markup in the text stays text. An image becomes a link, since loading it would tell its host
@@ -64,6 +87,20 @@ mod tests {
             to_html(text),
             "<p>&lt;script&gt;a&lt;/script&gt;\n</p>\n<p><strong>b</strong> &lt;i onclick=c&gt; d <a href=\"https://g/%22h\">f</a></p>\n"
         );
+    }
+
+    #[test]
+    fn a_table_of_mostly_missing_cells_stays_text() {
+        let table = |columns: usize| {
+            format!(
+                "{0}|\r\n{1}|\r\n{2}",
+                "|a".repeat(columns),
+                "|-".repeat(columns),
+                "|b\r\n".repeat(500)
+            )
+        };
+        assert_eq!(to_html(&table(3)).matches("<td>").count(), 1500);
+        assert!(!to_html(&table(500)).contains("<table>"));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::{
     ids::{RunId, UserId},
     protocol::{RunInput, VERSION},
     question::{self, Answer, Question, Ruling},
-    run::{Engine, Follow, NewRun, Refusal},
+    run::{Engine, Follow, Refusal},
     store::{Batch, StoreError, new_id, retry_on_conflict},
     thread::Threads,
 };
@@ -220,23 +220,13 @@ impl Admitter {
         let record = |batch: &mut Batch, run_id: &RunId, subject: Option<&str>| {
             receipts.record(batch, run_id, subject, engine.settings.retention)
         };
-        let start = async |mut run: NewRun| {
-            record(&mut run.writes, run_id, run.subject.as_deref());
-            engine.start(user, run).await.map(|()| Follow::from_start(run_id, dialect))
-        };
         let (follow, subject) = match plan {
-            Plan::Start { run, others } => {
+            Plan::Start { mut run, others } => {
                 for other in others {
                     engine.start(user, other).await?;
                 }
-                return start(run).await;
-            }
-            Plan::Say { subject, events, writes } => {
-                return start(NewRun {
-                    writes,
-                    ..NewRun::narration(run_id, agent, subject, input, &events)
-                })
-                .await;
+                record(&mut run.writes, run_id, run.subject.as_deref());
+                return engine.start(user, run).await.map(|()| Follow::from_start(run_id, dialect));
             }
             Plan::Follow { run_id, subject, restate } => {
                 let after = submission.last_event_id.clone();

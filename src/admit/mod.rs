@@ -16,13 +16,14 @@ use serde_json::Value;
 pub use admitter::Admitter;
 pub use expiry::QuestionExpiry;
 pub use receipt::{Receipt, ReceiptExpiry, ReceiptKey, Receipts};
+pub use turns::words;
 
 use crate::{
     ids::{RunId, UserId},
-    protocol::{Event, ResumeEntry, ResumeStatus, RunInput},
+    protocol::{ResumeEntry, ResumeStatus, RunInput},
     question::{Address, Answer, Question, Ruling, Target, Via},
     run::{EventId, NewRun, Refusal},
-    store::{Batch, Versioned},
+    store::Versioned,
 };
 
 /// How one kind of agent takes requests. Turns go one at a time on a thread, and captures side by side.
@@ -59,8 +60,6 @@ pub enum Plan {
     Start { run: NewRun, others: Vec<NewRun> },
     /// Follow an earlier run. With `restate`, first take the client back to where that began.
     Follow { run_id: RunId, subject: Option<String>, restate: bool },
-    /// Call no agent: commit `writes`, send `events`, and end on the thread's open interrupts.
-    Say { subject: Option<String>, events: Vec<Event>, writes: Batch },
     /// Say what the thread holds, as `connect` does.
     Restate { subject: Option<String> },
 }

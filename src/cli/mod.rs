@@ -17,8 +17,8 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::{
     auth::{self, KeyHash},
     config::{Config, Overrides},
-    store::{Store, check_user},
-    telemetry,
+    store::{Location, Store, check_user},
+    telemetry, upgrade,
 };
 
 #[derive(Parser)]
@@ -69,6 +69,11 @@ enum Configured {
     Export {
         /// Where to write it [default: standard output]
         file: Option<PathBuf>,
+    },
+    /// Copy a SQLite store as it is at one instant, even while a gateway is using it
+    Backup {
+        /// Where to write the copy, which is a store like any other
+        file: PathBuf,
     },
     /// Add an export, or the old backend's inbox, to the store
     Import(transfer::ImportArguments),
@@ -176,6 +181,7 @@ async fn run_configured(command: Configured, config: Config) -> anyhow::Result<E
         }
         Configured::Store(StoreCommand::Init) => transfer::initialise(&config).await?,
         Configured::Export { file } => transfer::export(&config, file).await?,
+        Configured::Backup { file } => transfer::back_up(&config, &file).await?,
         Configured::Import(arguments) => return transfer::import(&config, arguments).await,
         Configured::Eval(arguments) => return eval::eval(&config, arguments).await,
     }
@@ -199,11 +205,20 @@ fn say(line: std::fmt::Arguments) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-async fn open_store(config: &Config) -> anyhow::Result<Store> {
-    let backend = config
-        .store
-        .open()
-        .await
-        .with_context(|| format!("cannot open the store {}", config.store))?;
-    Ok(Store::new(backend))
+/// Opens the store, brings it to the current format, and closes it when `work` is done.
+async fn with_store<T>(
+    location: &Location,
+    work: impl AsyncFnOnce(&Store) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let backend =
+        location.open().await.with_context(|| format!("cannot open the store {location}"))?;
+    let store = Store::new(backend);
+    let result = match upgrade::finish(&store).await {
+        Ok(()) => work(&store).await,
+        Err(error) => {
+            Err(anyhow!("cannot upgrade the store {location}: {error}; start again to go on"))
+        }
+    };
+    store.close().await;
+    result
 }

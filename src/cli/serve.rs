@@ -21,17 +21,19 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
     let listener = bind(config.listen, "--listen")?;
     let metrics =
         config.metrics_listen.map(|address| bind(address, "metrics.listen")).transpose()?;
-    let store = super::open_store(&config).await?;
     let welcome = welcome(
         &config,
         listener.local_addr()?,
         metrics.as_ref().map(TcpListener::local_addr).transpose()?,
     );
-    let gateway = Gateway::assemble(config, store, &outbound::over_http)?;
-    // Nobody may be reading, which is no reason to stop.
-    let _ = io::stdout().write_all(welcome.as_bytes());
-    gateway.serve(listener, metrics, shutdown).await;
-    Ok(())
+    super::with_store(&config.store.clone(), async |store| {
+        let gateway = Gateway::assemble(config, store.clone(), &outbound::over_http)?;
+        // Nobody may be reading, which is no reason to stop.
+        let _ = io::stdout().write_all(welcome.as_bytes());
+        gateway.serve(listener, metrics, shutdown).await;
+        Ok(())
+    })
+    .await
 }
 
 fn bind(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {

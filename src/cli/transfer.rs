@@ -1,4 +1,4 @@
-//! `agui-gateway export`, `import` and `store init`.
+//! `agui-gateway export`, `backup`, `import` and `store init`.
 
 use std::{
     fs::File,
@@ -12,11 +12,11 @@ use clap::Args;
 use futures_util::{StreamExt, stream, stream::LocalBoxStream};
 use indicatif::ProgressBar;
 
-use super::{open_store, say};
+use super::{say, with_store};
 use crate::{
     config::Config,
     files, progress,
-    store::Location,
+    store::{self, Location},
     transfer::{self, Import, Source},
 };
 
@@ -35,7 +35,7 @@ pub struct ImportArguments {
 
 fn mapping(text: &str) -> Result<(String, String), String> {
     let (theirs, ours) = text.rsplit_once('=').ok_or("it must look like THEIRS=OURS")?;
-    crate::store::check_user(ours.trim()).map_err(|problem| format!("our user {problem}"))?;
+    store::check_user(ours.trim()).map_err(|problem| format!("our user {problem}"))?;
     Ok((theirs.trim().to_owned(), ours.trim().to_owned()))
 }
 
@@ -45,54 +45,85 @@ pub async fn initialise(config: &Config) -> anyhow::Result<()> {
         .initialise()
         .await
         .with_context(|| format!("cannot set up the store {}", config.store))?;
+    with_store(&config.store, async |_| Ok(())).await?;
     say(format_args!("The store {} is ready.", config.store));
     Ok(())
 }
 
 pub async fn export(config: &Config, file: Option<PathBuf>) -> anyhow::Result<()> {
-    // Opening it would make an empty store, and an empty backup would look like a good one.
-    if matches!(&config.store, Location::Sqlite(path) if !path.exists()) {
-        bail!("there is no store at {}", config.store);
-    }
-    let store = open_store(config).await?;
+    let file = file.filter(|file| file != Path::new("-"));
+    check_copy(&config.store, file.as_deref())?;
     let bar = progress::count("documents exported");
-    let count = match file.filter(|file| file != Path::new("-")) {
-        None => transfer::export(&store, BufWriter::new(io::stdout()), || bar.inc(1)).await?,
-        Some(file) => {
-            if let Location::Sqlite(path) = &config.store
-                && path.canonicalize().ok() == file.canonicalize().ok()
-            {
-                bail!("{} is the store itself", file.display());
-            }
-            let cannot_write = || format!("cannot write {}", file.display());
-            let draft = files::draft_for(&file).with_context(cannot_write)?;
-            let count =
-                transfer::export(&store, BufWriter::new(draft.as_file()), || bar.inc(1)).await?;
-            files::keep(draft, &file).with_context(cannot_write)?;
-            count
-        }
-    };
+    let count = with_store(&config.store, async |store| {
+        let Some(file) = file else {
+            return transfer::export(store, BufWriter::new(io::stdout()), || bar.inc(1)).await;
+        };
+        let cannot_write = || format!("cannot write {}", file.display());
+        let draft = files::draft_for(&file).with_context(cannot_write)?;
+        let count = transfer::export(store, BufWriter::new(draft.as_file()), || bar.inc(1)).await?;
+        files::keep(draft, &file).with_context(cannot_write).map(|()| count)
+    })
+    .await?;
     bar.finish_and_clear();
     say(format_args!("Exported {count} documents."));
     Ok(())
+}
+
+pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
+    #[allow(irrefutable_let_patterns, reason = "a build may have no other kind of store")]
+    let Location::Sqlite(path) = &config.store else {
+        bail!(
+            "only a SQLite store can be copied; use the database's own backups, or `agui-gateway export`"
+        );
+    };
+    check_copy(&config.store, Some(file))?;
+    // SQLite would apply that log to the copy.
+    if Path::new(&format!("{}-wal", file.display())).exists() {
+        bail!("{} is a store that is in use or was not closed; name another file", file.display());
+    }
+    let cannot_write = || format!("cannot write {}", file.display());
+    let draft = files::draft_for(file).with_context(cannot_write)?;
+    store::back_up(path, draft.path())
+        .await
+        .with_context(|| format!("cannot copy the store {}", config.store))?;
+    files::keep(draft, file).with_context(cannot_write)?;
+    say(format_args!("Copied the store {} to {}.", config.store, file.display()));
+    Ok(())
+}
+
+fn check_copy(store: &Location, copy: Option<&Path>) -> anyhow::Result<()> {
+    match (store, copy) {
+        // Opening it would make an empty store, and an empty backup would look like a good one.
+        (Location::Sqlite(path), _) if !path.exists() => bail!("there is no store at {store}"),
+        (Location::Sqlite(path), Some(copy)) if is_part_of(copy, path) => {
+            bail!("{} is the store itself", copy.display())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_part_of(file: &Path, store: &Path) -> bool {
+    let (Ok(file), Ok(store)) = (file.canonicalize(), store.canonicalize()) else { return false };
+    ["", "-wal", "-shm"]
+        .iter()
+        .any(|suffix| file == Path::new(&format!("{}{suffix}", store.display())))
 }
 
 pub async fn import(config: &Config, arguments: ImportArguments) -> anyhow::Result<ExitCode> {
     let ImportArguments { source, dry_run, map_user } = arguments;
     let (sources, bar) =
         open_source(config, &source).await.with_context(|| format!("cannot read {source}"))?;
-    let store = open_store(config).await?;
-    let import = Import {
-        store: &store,
-        buckets: &config.buckets,
-        users: map_user.into_iter().collect(),
-        is_dry_run: dry_run,
-    };
     // A record is somebody's text, which must not drive the terminal.
     let printable = |text: &str| text.replace(char::is_control, "\u{fffd}");
-    let tally = import
-        .run(sources, |problem| bar.suspend(|| say(format_args!("skipped {}", printable(problem)))))
-        .await?;
+    let report =
+        |problem: &str| bar.suspend(|| say(format_args!("skipped {}", printable(problem))));
+    let tally = with_store(&config.store, async |store| {
+        let users = map_user.into_iter().collect();
+        Import { store, buckets: &config.buckets, users, is_dry_run: dry_run }
+            .run(sources, report)
+            .await
+    })
+    .await?;
     bar.finish_and_clear();
 
     for user in tally.users.iter().filter(|user| !config.http.auth.admits(user)) {
@@ -129,7 +160,7 @@ async fn open_source(config: &Config, source: &str) -> anyhow::Result<(Sources, 
 
 #[cfg(feature = "cosmos")]
 async fn open_container(config: &Config, source: &str) -> anyhow::Result<(Sources, ProgressBar)> {
-    let mut address: crate::store::cosmos::Address =
+    let mut address: store::cosmos::Address =
         source.parse().map_err(|problem| anyhow::anyhow!("it {problem}"))?;
     address.credential = config.cosmos_source.clone();
     let bar = progress::count("documents read");

@@ -39,8 +39,10 @@ fn read_one(name: String, mut agent: Section, frames: Frames) -> Option<relay::S
         Unwanted { speakers: agent.texts("mute"), steps: agent.texts("drop_steps"), events },
         agent.seconds("silence_seconds", 300.0, 0.05..=DAY),
     );
-    let ((description, headers, unwanted, silence), Frames { max_event_bytes, max_json_depth }) =
-        (settings, frames);
+    let (
+        (description, headers, unwanted, silence),
+        Frames { max_agent_event_bytes: max_event_bytes, max_json_depth, .. },
+    ) = (settings, frames);
     Some(relay::Settings {
         name,
         description,

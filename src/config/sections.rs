@@ -10,6 +10,7 @@ use super::{
 use crate::{
     agents::{capture, relay},
     auth::{Auth, DEFAULT_USER},
+    budget::Budget,
     classify, http,
     inbox::{Bucket, Buckets},
     model, run,
@@ -21,12 +22,29 @@ const MAX_BUCKETS: usize = 50;
 #[derive(Clone, Copy)]
 pub struct Frames {
     pub max_event_bytes: usize,
+    /// For a remote agent's, which may repeat a thread and its photos several times.
+    pub max_agent_event_bytes: usize,
     pub max_json_depth: usize,
 }
 
+/// A limit on JSON, and the wider one for where photos may come. Whoever sets only the first means both.
+fn sizes(
+    limits: &mut Section,
+    key: &'static str,
+    wider_key: &'static str,
+    wider: usize,
+) -> (usize, usize) {
+    let is_set = limits.has(key);
+    let bytes = limits.number(key, 4 * MIB, KIB..=64 * MIB);
+    (bytes, limits.number(wider_key, if is_set { bytes } else { wider }, KIB..=1024 * MIB))
+}
+
 pub fn frames(limits: &mut Section) -> Frames {
+    let (max_event_bytes, max_agent_event_bytes) =
+        sizes(limits, "event_bytes", "agent_event_bytes", 96 * MIB);
     Frames {
-        max_event_bytes: limits.number("event_bytes", 4 * MIB, KIB..=64 * MIB),
+        max_event_bytes,
+        max_agent_event_bytes,
         // Deeper than this could overflow the stack.
         max_json_depth: limits.number("json_depth", 128, 8..=256),
     }
@@ -163,7 +181,9 @@ pub fn runs(
         timeout: runs.seconds("timeout_seconds", 1800.0, 0.05..=DAY),
         drain: runs.seconds("drain_seconds", 5.0, 0.0..=3600.0),
         retention: runs.seconds("retention_seconds", 7.0 * DAY, 1.0..=3650.0 * DAY),
-        max_run_bytes: limits.number("run_bytes", 32 * MIB, KIB..=1024 * MIB),
+        max_run_bytes: limits.number("run_bytes", 64 * MIB, KIB..=1024 * MIB),
+        memory: Budget::memory(limits.number("memory_bytes", 1024 * MIB, 16 * MIB..=usize::MAX)),
+        legacy_reasoning: runs.flag("legacy_reasoning", false),
         runs_per_user: limits.number("runs_per_user", 100, 0..=1_000_000),
     }
 }
@@ -178,21 +198,26 @@ pub fn http(
 ) -> http::Settings {
     let key_holders =
         auth.keys.users().chain(auth.is_open().then_some(DEFAULT_USER)).map(str::to_owned);
-    let max_body_bytes = limits.number("body_bytes", 4 * MIB, KIB..=64 * MIB);
+    let (max_body_bytes, max_input_bytes) = sizes(limits, "body_bytes", "input_bytes", 64 * MIB);
+    // A user's share of it must hold the largest body.
+    let max_waiting_bytes = limits.number(
+        "waiting_bytes",
+        (5 * max_input_bytes).max(256 * MIB),
+        (5 * max_body_bytes).max(128 * KIB)..=usize::MAX,
+    );
     http::Settings {
         origins: access::origins(cors, auth.is_open()),
         metrics_users: metrics.optional_texts("users").unwrap_or_else(|| key_holders.collect()),
         auth,
-        header_time: limits.seconds("header_seconds", 30.0, 0.05..=3600.0),
+        patience: http::Patience {
+            headers: limits.seconds("header_seconds", 30.0, 0.05..=3600.0),
+            write: limits.seconds("write_seconds", 30.0, 0.05..=3600.0),
+        },
         body_time: limits.seconds("body_seconds", 60.0, 0.05..=3600.0),
-        // A user's share of it must hold the largest body.
-        max_waiting_bytes: limits.number(
-            "waiting_bytes",
-            (5 * max_body_bytes).max(256 * MIB),
-            (5 * max_body_bytes).max(128 * KIB)..=usize::MAX,
-        ),
+        max_waiting_bytes,
         heartbeat: runs.seconds("heartbeat_seconds", 15.0, 0.05..=3600.0),
         max_body_bytes,
+        max_input_bytes: max_input_bytes.min(max_waiting_bytes / 5),
         max_json_depth: frames.max_json_depth,
         max_id_bytes: limits.number("id_bytes", 256, 64..=4 * KIB),
         requests_per_second: NonZeroU32::new(limits.number(

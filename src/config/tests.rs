@@ -102,9 +102,20 @@ fn the_reference_file_is_valid_and_shows_the_real_defaults() {
     let defaults = |Config { listen, store, runs, capture, http, .. }| {
         let runs = run::Settings { access: Default::default(), notes_parks: false, ..runs };
         let capture = capture::Settings { handoffs: Vec::new(), ..capture };
-        let times = (http.heartbeat, http.header_time, http.body_time, http.requests_per_second);
-        let sizes =
-            (http.max_body_bytes, http.max_waiting_bytes, http.max_json_depth, http.max_id_bytes);
+        let times = (
+            http.heartbeat,
+            http.patience.headers,
+            http.patience.write,
+            http.body_time,
+            http.requests_per_second,
+        );
+        let sizes = (
+            http.max_body_bytes,
+            http.max_input_bytes,
+            http.max_waiting_bytes,
+            http.max_json_depth,
+            http.max_id_bytes,
+        );
         format!("{listen} {store} {runs:?} {capture:?} {times:?} {sizes:?}")
     };
     assert_eq!(defaults(reference("").unwrap()), defaults(parse("", &[]).unwrap()));

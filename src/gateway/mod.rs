@@ -38,7 +38,7 @@ const HOUSEKEEPING: Duration = Duration::from_secs(600);
 pub struct Gateway {
     pub service: NormalizePath<Router>,
     engine: Arc<Engine>,
-    header_time: Duration,
+    patience: http::Patience,
     /// Cancelled when the gateway has drained.
     closing: CancellationToken,
 }
@@ -120,11 +120,11 @@ impl Gateway {
         let threads = Threads::new(engine.clone());
         let services =
             Services { engine: engine.clone(), threads, admitter, inbox, sessions, classifier };
-        let header_time = http.header_time;
+        let patience = http.patience;
         Ok(Self {
             service: http::service(services, http),
             engine,
-            header_time,
+            patience,
             closing: queue.stopped,
         })
     }
@@ -143,14 +143,14 @@ impl Gateway {
         metrics: Option<TcpListener>,
         shutdown: impl Future<Output = ()>,
     ) {
-        let Self { service, header_time, closing, .. } = &self;
+        let Self { service, patience, closing, .. } = &self;
         let server =
-            tokio::spawn(http::serve(listener, service.clone(), *header_time, closing.clone()));
+            tokio::spawn(http::serve(listener, service.clone(), *patience, closing.clone()));
         if let Some(listener) = metrics {
             tokio::spawn(http::serve(
                 listener,
                 http::metrics_service(),
-                *header_time,
+                *patience,
                 closing.clone(),
             ));
         }

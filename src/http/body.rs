@@ -11,9 +11,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{ApiError, App, auth::Caller, load::Ticket, params::last_event_id};
+use super::{ApiError, App, Settings, auth::Caller, load::Ticket, params::last_event_id};
 use crate::{
     admit::Submission,
+    budget,
     protocol::{
         RunInput,
         json::{self, JsonError},
@@ -24,6 +25,11 @@ use crate::{
 /// How long the rest of a refused body is read and dropped. A client that is still sending would
 /// otherwise see a reset and not the refusal.
 const LINGER: Duration = Duration::from_secs(2);
+
+/// What a body becomes while its run is admitted: the JSON, its typed form and the thread's new
+/// messages as trees; and as text, the task and what is stored.
+const TREE_COPIES: usize = 3;
+const TEXT_COPIES: usize = 2;
 
 /// The fields that may also be written in snake_case. Any other is left as it is, for a remote agent.
 const ALIASED: [&str; 11] = [
@@ -45,6 +51,11 @@ const IDS: [&str; 6] =
 
 /// What can be made of a JSON object.
 pub trait Payload: Sized {
+    /// The key of the limit on its size, and that limit.
+    fn limit(app: &App) -> (&'static str, usize) {
+        ("body_bytes", app.settings.max_body_bytes)
+    }
+
     fn read(json: Value, app: &App) -> Result<Self, ApiError>;
 }
 
@@ -58,9 +69,23 @@ impl<T: DeserializeOwned> Payload for T {
 pub struct Input(pub RunInput, pub Value);
 
 impl Payload for Input {
+    fn limit(app: &App) -> (&'static str, usize) {
+        let Settings { max_body_bytes, max_input_bytes, .. } = app.settings;
+        (
+            if max_input_bytes == max_body_bytes { "body_bytes" } else { "input_bytes" },
+            max_input_bytes,
+        )
+    }
+
     fn read(json: Value, app: &App) -> Result<Self, ApiError> {
         let mut input: RunInput = typed(&json)?;
         input.ids().try_for_each(|(field, id)| check_id(field, id, app))?;
+        // Answers are read with every list of questions, so they get no room for photos.
+        if !input.resume.is_empty()
+            && json::to_line(&input.resume).len() > app.settings.max_body_bytes
+        {
+            return Err(too_large("resume", "body_bytes", app.settings.max_body_bytes));
+        }
         name_resumed_messages(&mut input);
         input.invent_missing_ids(new_id);
         Ok(Self(input, json))
@@ -87,7 +112,7 @@ impl<T: Payload> FromRequest<App> for Body<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
-        T::read(parse(&read_bytes(request, app).await?, app)?, app).map(Self)
+        T::read(parse(read_bytes::<T>(request, app).await?, app).await?, app).map(Self)
     }
 }
 
@@ -95,10 +120,11 @@ impl<T: Payload> axum::extract::OptionalFromRequest<App> for Body<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Option<Self>, ApiError> {
-        let bytes = read_bytes(request, app).await?;
-        (!matches!(bytes.trim_ascii(), b"" | b"null"))
-            .then(|| T::read(parse(&bytes, app)?, app).map(Self))
-            .transpose()
+        let bytes = read_bytes::<T>(request, app).await?;
+        if matches!(bytes.trim_ascii(), b"" | b"null") {
+            return Ok(None);
+        }
+        T::read(parse(bytes, app).await?, app).map(|body| Some(Self(body)))
     }
 }
 
@@ -116,10 +142,9 @@ impl<T: Payload> FromRequest<App> for Submitted<T> {
         let idempotency_key = key.map(|key| key.as_bytes().escape_ascii().to_string());
         let path = parts.uri.path().to_owned();
 
-        let json = parse(&read_bytes(Request::from_parts(parts, body), app).await?, app)?;
-        let mut canonical = json.clone();
-        canonical.sort_all_objects();
-        let fingerprint = digest(&[&path, &canonical.to_string()]);
+        let json =
+            parse(read_bytes::<T>(Request::from_parts(parts, body), app).await?, app).await?;
+        let fingerprint = digest(&[&path, &canonical(&json)]);
         let names_its_run = !json["runId"].is_null() && json["runId"] != "";
         Ok(Self(
             Submission { user, idempotency_key, fingerprint, names_its_run, last_event_id },
@@ -128,8 +153,16 @@ impl<T: Payload> FromRequest<App> for Submitted<T> {
     }
 }
 
-fn parse(bytes: &[u8], app: &App) -> Result<Value, ApiError> {
-    match json::parse(bytes, app.settings.max_json_depth) {
+fn canonical(json: &Value) -> String {
+    let mut sorted = json.clone();
+    sorted.sort_all_objects();
+    sorted.to_string()
+}
+
+async fn parse(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {
+    budget::charge(TEXT_COPIES * bytes.len()).await?;
+    budget::charge(TREE_COPIES * std::str::from_utf8(&bytes).map_or(0, json::weight)).await?;
+    match json::parse(&bytes, app.settings.max_json_depth) {
         Ok(Value::Object(fields)) => {
             let json = Value::from(in_camel_case(fields));
             IDS.iter().try_for_each(|field| {
@@ -149,8 +182,13 @@ fn parse(bytes: &[u8], app: &App) -> Result<Value, ApiError> {
     }
 }
 
-async fn read_bytes(request: Request, app: &App) -> Result<Vec<u8>, ApiError> {
-    let (limit, deadline) = (app.settings.max_body_bytes, Instant::now() + app.settings.body_time);
+fn too_large(what: &str, key: &str, limit: usize) -> ApiError {
+    let detail = format!("The {what} is larger than limits.{key}, which is {limit} bytes.");
+    ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", detail)
+}
+
+async fn read_bytes<T: Payload>(request: Request, app: &App) -> Result<Vec<u8>, ApiError> {
+    let ((key, limit), deadline) = (T::limit(app), Instant::now() + app.settings.body_time);
     let declared = request
         .headers()
         .get(header::CONTENT_LENGTH)
@@ -161,9 +199,7 @@ async fn read_bytes(request: Request, app: &App) -> Result<Vec<u8>, ApiError> {
     let mut bytes = Vec::new();
     let refusal = loop {
         if declared.unwrap_or(0).max(bytes.len()) > limit {
-            let detail =
-                format!("The body is larger than limits.body_bytes, which is {limit} bytes.");
-            break ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", detail);
+            break too_large("body", key, limit);
         }
         let chunk = match timeout_at(deadline, chunks.next()).await {
             Ok(Some(Ok(chunk))) => chunk,

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::{
     auth::AuthError,
+    budget::Full,
     inbox::UnknownBucket,
     run::{Failure, Objection, Refusal},
     store::StoreError,
@@ -61,11 +62,20 @@ impl IntoResponse for ApiError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         let status = match error {
+            StoreError::Full(Full::TooLarge(_)) => StatusCode::PAYLOAD_TOO_LARGE,
+            StoreError::Full(Full::Share(_)) => StatusCode::TOO_MANY_REQUESTS,
+            StoreError::Full(Full::Room(_)) => StatusCode::SERVICE_UNAVAILABLE,
             StoreError::Invalid(_) => StatusCode::INTERNAL_SERVER_ERROR,
             StoreError::Conflict | StoreError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         let Failure { code, message } = error.into();
         Self::new(status, &code, message)
+    }
+}
+
+impl From<Full> for ApiError {
+    fn from(full: Full) -> Self {
+        StoreError::Full(full).into()
     }
 }
 

@@ -4,22 +4,25 @@ use std::{
     collections::HashMap,
     num::NonZeroU32,
     sync::{
-        Arc, OnceLock,
+        Arc,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
 use axum::{
+    body::{Body, HttpBody},
     extract::{Request, State},
-    http::StatusCode,
+    http::{StatusCode, header},
     middleware::Next,
     response::Response,
 };
+use futures_util::{StreamExt, TryStreamExt, stream};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 
-use super::{ApiError, App};
+use super::{ApiError, App, stream::PIECE_BYTES};
 use crate::{
+    budget::{self, Budget, Hold},
     ids::UserId,
     telemetry::{METRICS, Occupied},
 };
@@ -28,8 +31,6 @@ use crate::{
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
 /// What a request counts for before its body.
 const REQUEST_BYTES: usize = 4 * 1024;
-/// One user may hold this fraction of the room.
-const SHARES: usize = 4;
 /// Users whose allowance is full again are forgotten after this many requests.
 const FORGET_EVERY: usize = 10_000;
 
@@ -37,17 +38,10 @@ pub struct Load {
     rate: Option<DefaultKeyedRateLimiter<UserId>>,
     requests: AtomicUsize,
     /// For the requests that have come and are not answered yet.
-    room: usize,
-    held: Mutex<Held>,
+    waiting: Arc<Budget>,
     /// For each user. Zero means any number.
     max_streams: usize,
     streams: Mutex<HashMap<String, usize>>,
-}
-
-#[derive(Default)]
-struct Held {
-    total: usize,
-    by_user: HashMap<String, usize>,
 }
 
 impl Load {
@@ -57,8 +51,7 @@ impl Load {
         Self {
             rate,
             requests: AtomicUsize::new(0),
-            room,
-            held: Mutex::default(),
+            waiting: Budget::waiting(room),
             max_streams,
             streams: Mutex::default(),
         }
@@ -78,23 +71,45 @@ impl Load {
 /// One request's part of the load, until its response begins.
 pub struct Ticket {
     app: App,
-    user: OnceLock<UserId>,
-    bytes: AtomicUsize,
+    waiting: Hold,
+    memory: Arc<Hold>,
 }
 
 pub async fn issue_ticket(State(app): State<App>, mut request: Request, next: Next) -> Response {
-    let ticket = Arc::new(Ticket { app, user: OnceLock::new(), bytes: AtomicUsize::new(0) });
+    let memory = Arc::new(app.services.engine.settings.memory.modest_hold());
+    let ticket = Arc::new(Ticket { waiting: app.load.waiting.hold(), memory: memory.clone(), app });
     request.extensions_mut().insert(ticket.clone());
-    next.run(request).await
+    let response = budget::charged_to(&memory, next.run(request)).await;
+    counted_until_sent(response, memory)
+}
+
+/// A large body is handed to the connection a piece at a time, and counts until the last has gone.
+fn counted_until_sent(response: Response, hold: Arc<Hold>) -> Response {
+    let length = response.body().size_hint().exact().map(|length| length as usize);
+    let Some(length) = length.filter(|length| *length > 4 * PIECE_BYTES) else { return response };
+    hold.force(length);
+    let (mut parts, body) = response.into_parts();
+    parts.headers.insert(header::CONTENT_LENGTH, length.into());
+    let pieces = body.into_data_stream().map_ok(move |whole| {
+        let hold = hold.clone();
+        stream::iter((0..whole.len()).step_by(PIECE_BYTES)).map(move |start| {
+            let _counted = &hold;
+            Ok::<_, axum::Error>(whole.slice(start..whole.len().min(start + PIECE_BYTES)))
+        })
+    });
+    Response::from_parts(parts, Body::from_stream(pieces.try_flatten()))
 }
 
 impl Ticket {
     pub fn user(&self) -> Option<&str> {
-        self.user.get().map(|user| &**user)
+        self.memory.user().map(|user| &**user)
     }
 
     pub fn admit(&self, user: &str) -> Result<(), ApiError> {
-        self.app.load.check_rate(self.user.get_or_init(|| user.into()))?;
+        let id = user.into();
+        self.waiting.assign(&id);
+        self.memory.assign(&id);
+        self.app.load.check_rate(&id)?;
         let Load { max_streams, streams, .. } = &self.app.load;
         if *max_streams > 0 && streams.lock().get(user).is_some_and(|open| open >= max_streams) {
             let detail = format!(
@@ -106,30 +121,7 @@ impl Ticket {
     }
 
     pub fn hold(&self, bytes: usize) -> Result<(), ApiError> {
-        let Load { room, held, .. } = &self.app.load;
-        let held = &mut *held.lock();
-        let own = held.by_user.entry(self.user().unwrap_or_default().to_owned()).or_default();
-        if *own + bytes > room / SHARES {
-            let detail = "Your requests under way fill your share of limits.waiting_bytes. Wait for one to end.";
-            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail));
-        }
-        if held.total + bytes > *room {
-            let detail =
-                "The requests under way fill limits.waiting_bytes. Send this one again shortly.";
-            return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", detail));
-        }
-        (*own, held.total) = (*own + bytes, held.total + bytes);
-        self.bytes.fetch_add(bytes, Ordering::Relaxed);
-        Ok(())
-    }
-}
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        let (bytes, user) = (*self.bytes.get_mut(), self.user().unwrap_or_default());
-        let held = &mut *self.app.load.held.lock();
-        held.total -= bytes;
-        release(&mut held.by_user, user, bytes);
+        Ok(self.waiting.add(bytes)?)
     }
 }
 
@@ -153,13 +145,10 @@ impl OpenStream {
 
 impl Drop for OpenStream {
     fn drop(&mut self) {
-        release(&mut self.app.load.streams.lock(), &self.user, 1);
-    }
-}
-
-fn release(by_user: &mut HashMap<String, usize>, user: &str, amount: usize) {
-    match by_user.get_mut(user) {
-        Some(own) if *own > amount => *own -= amount,
-        _ => drop(by_user.remove(user)),
+        let mut streams = self.app.load.streams.lock();
+        match streams.get_mut(&self.user) {
+            Some(open) if *open > 1 => *open -= 1,
+            _ => drop(streams.remove(&self.user)),
+        }
     }
 }

@@ -20,7 +20,7 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
-pub use server::serve;
+pub use server::{Patience, serve};
 use tower::{ServiceBuilder, util::option_layer};
 use tower_http::{
     catch_panic::CatchPanicLayer,
@@ -45,9 +45,11 @@ pub struct Settings {
     /// Who may read `/metrics`.
     pub metrics_users: Vec<String>,
     pub heartbeat: Duration,
-    pub header_time: Duration,
+    pub patience: Patience,
     pub body_time: Duration,
     pub max_body_bytes: usize,
+    /// For a body that carries a transcript, which may hold photos.
+    pub max_input_bytes: usize,
     pub max_waiting_bytes: usize,
     pub max_json_depth: usize,
     pub max_id_bytes: usize,

@@ -6,6 +6,7 @@ use axum::{extract::Request, response::Response};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::{Service, ServiceExt};
 
@@ -14,12 +15,20 @@ const BUFFER_BYTES: usize = 64 * 1024;
 /// After running out of file descriptors, say.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-/// Serves until `closing`, and then until the responses under way have ended. A connection that
-/// takes longer than `header_time` to send a request's headers is closed, as is an idle one.
+/// How long a connection may keep the server waiting before it is closed.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    /// For a request's headers, which also ends an idle connection.
+    pub headers: Duration,
+    /// For its client to read any more of a response.
+    pub write: Duration,
+}
+
+/// Serves until `closing`, and then until the responses under way have ended.
 pub async fn serve<S>(
     listener: TcpListener,
     service: S,
-    header_time: Duration,
+    patience: Patience,
     closing: CancellationToken,
 ) where
     S: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
@@ -28,7 +37,7 @@ pub async fn serve<S>(
         + 'static,
 {
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(header_time).max_buf_size(BUFFER_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(patience.headers).max_buf_size(BUFFER_BYTES);
     let connections = TaskTracker::new();
     while let Some(accepted) = closing.run_until_cancelled(listener.accept()).await {
         let socket = match accepted {
@@ -41,10 +50,13 @@ pub async fn serve<S>(
         };
         // An event is sent when it is ready, not when a packet is full.
         let _ = socket.set_nodelay(true);
+        let mut socket = TimeoutWriter::new(socket);
+        socket.set_timeout(Some(patience.write));
         let (service, closing) = (service.clone(), closing.child_token());
         let service = service_fn(move |request| Box::pin(service.clone().oneshot(request)));
-        let mut connection =
-            Box::pin(http.serve_connection(TokioIo::new(socket), service).with_upgrades());
+        let mut connection = Box::pin(
+            http.serve_connection(TokioIo::new(Box::pin(socket)), service).with_upgrades(),
+        );
         connections.spawn(async move {
             if closing.run_until_cancelled(&mut connection).await.is_none() {
                 connection.as_mut().graceful_shutdown();

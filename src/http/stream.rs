@@ -17,7 +17,9 @@ use utoipa::{
 use super::{App, load::OpenStream, observe::ARRIVAL};
 use crate::{ids::UserId, protocol::sse, run::Follow, silence::Silence, telemetry::METRICS};
 
-const FRAMING_BYTES: usize = 32;
+const USUAL_EVENT_BYTES: usize = 160;
+/// How much of a response is handed to its connection at a time.
+pub const PIECE_BYTES: usize = 64 * 1024;
 
 /// Describes a stream in the OpenAPI file.
 #[derive(IntoResponses)]
@@ -60,8 +62,21 @@ pub fn stream(app: &App, user: &UserId, follow: Follow) -> Response {
             let mut text = String::new();
             match silence.within(groups.next()).await {
                 Some(Some(entries)) => {
-                    text.reserve(entries.iter().map(|entry| entry.json.len() + FRAMING_BYTES).sum());
-                    entries.iter().for_each(|entry| sse::write(&mut text, &entry.id, &entry.json));
+                    text.reserve(PIECE_BYTES.min(entries.len() * USUAL_EVENT_BYTES));
+                    for entry in &entries {
+                        sse::begin(&mut text, &entry.id);
+                        for mut rest in entry.pieces() {
+                            // A client that reads slowly must not cost a copy of a large event.
+                            while text.len() + rest.len() > PIECE_BYTES {
+                                let room = rest.ceil_char_boundary(PIECE_BYTES.saturating_sub(text.len()));
+                                text.push_str(&rest[..room]);
+                                rest = &rest[room..];
+                                yield Ok(std::mem::take(&mut text));
+                            }
+                            text.push_str(rest);
+                        }
+                        text.push_str(sse::END);
+                    }
                 }
                 Some(None) => break,
                 None => text.push_str(sse::HEARTBEAT),

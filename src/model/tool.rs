@@ -1,5 +1,7 @@
 //! Tools: how one is described to a model, and what becomes of a call to it.
 
+use std::sync::Arc;
+
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use utoipa::PartialSchema;
@@ -10,7 +12,7 @@ const MAX_DEPTH: usize = 64;
 
 /// Serialised once, since every request repeats it.
 #[derive(Serialize)]
-pub struct Tool(Box<RawValue>);
+pub struct Tool(Arc<RawValue>);
 
 impl Tool {
     pub fn new(name: &str, description: &str, parameters: Value) -> Self {
@@ -18,7 +20,7 @@ impl Tool {
             "type": "function",
             "function": {"name": name, "description": description, "parameters": parameters},
         });
-        Self(json::to_raw(&tool))
+        Self(json::to_shared(&tool))
     }
 
     pub fn without_parameters(name: &str, description: &str) -> Self {

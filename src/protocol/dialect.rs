@@ -1,7 +1,7 @@
 //! The downgrade for clients older than AG-UI 1.0.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Event, Message, Outcome, Role, message::text_of_part};
 
@@ -38,55 +38,94 @@ impl Dialect {
             )
     }
 
-    /// `event` as this client can take it, or nothing if it has no such event.
-    pub fn translate(self, mut event: Event) -> Option<Event> {
-        if self == Self::Current {
-            return Some(event);
-        }
-        match &mut event {
-            Event::RunFinished { outcome: Some(Outcome::Cancelled), .. } => {
+    /// `event` as this client can take it, or nothing if it has no such event. Many clients that
+    /// declare no version know reasoning all the same, and with `keeps_reasoning` they get it.
+    pub fn translate(self, mut event: Event, keeps_reasoning: bool) -> Option<Event> {
+        match (self, &mut event) {
+            (Self::Current, Event::MessagesSnapshot { messages }) => {
+                messages.iter_mut().for_each(|message| self.convert(message));
+            }
+            (Self::Current, _) => {}
+            (_, Event::RunFinished { outcome: Some(Outcome::Cancelled), .. }) => {
                 return Some(Event::error("cancelled", "The run was cancelled."));
             }
-            Event::RunFinished {
-                outcome: Some(Outcome::Success { pending_tool_call_ids }),
-                ..
-            } => *pending_tool_call_ids = None,
-            Event::MessagesSnapshot { messages } => {
-                messages.retain(|message| message.role != Role::Reasoning);
-                messages.iter_mut().for_each(keep_known_content);
+            (
+                _,
+                Event::RunFinished {
+                    outcome: Some(Outcome::Success { pending_tool_call_ids }),
+                    ..
+                },
+            ) => *pending_tool_call_ids = None,
+            (_, Event::MessagesSnapshot { messages }) => {
+                messages.retain(|message| keeps_reasoning || message.role != Role::Reasoning);
+                messages.iter_mut().for_each(|message| self.convert(message));
             }
-            Event::ToolCallResult { content, .. } => flatten_parts(content),
+            (_, Event::ToolCallResult { content, .. }) => flatten_parts(content),
+            (_, event) if is_new_in_1_0(event) && !(keeps_reasoning && is_reasoning(event)) => {
+                return None;
+            }
             _ => {}
         }
-        (!is_new_in_1_0(&event)).then_some(event)
+        Some(event)
     }
+
+    /// Puts a message's content in the form that this client knows.
+    pub fn convert(self, message: &mut Message) {
+        match (self, message.role, &mut message.content) {
+            (Self::Current, _, Some(Value::Array(parts))) => {
+                parts.iter_mut().for_each(binary_to_media)
+            }
+            (Self::Legacy, Role::User, Some(Value::Array(parts))) => {
+                parts.iter_mut().for_each(media_to_binary);
+                parts.retain(|part| text_of_part(part).is_some() || part["type"] == "binary");
+            }
+            (Self::Legacy, Role::Tool, Some(content)) => flatten_parts(content),
+            _ => {}
+        }
+    }
+}
+
+fn is_reasoning(event: &Event) -> bool {
+    <&str>::from(event).starts_with("REASONING_")
 }
 
 fn is_new_in_1_0(event: &Event) -> bool {
-    matches!(
-        event,
-        Event::ReasoningStart { .. }
-            | Event::ReasoningEnd { .. }
-            | Event::ReasoningMessageStart { .. }
-            | Event::ReasoningMessageContent { .. }
-            | Event::ReasoningMessageEnd { .. }
-            | Event::ReasoningMessageChunk { .. }
-            | Event::ReasoningEncryptedValue { .. }
-            | Event::SubagentStarted { .. }
-            | Event::SubagentFinished { .. }
-            | Event::SubagentError { .. }
-            | Event::Unknown
-    )
+    is_reasoning(event)
+        || matches!(
+            event,
+            Event::SubagentStarted { .. }
+                | Event::SubagentFinished { .. }
+                | Event::SubagentError { .. }
+                | Event::Unknown
+        )
 }
 
-fn keep_known_content(message: &mut Message) {
-    match (message.role, &mut message.content) {
-        (Role::User, Some(Value::Array(parts))) => {
-            parts.retain(|part| text_of_part(part).is_some())
-        }
-        (Role::Tool, Some(content)) => flatten_parts(content),
-        _ => {}
+/// Before 1.0 every attachment was a `binary` part. One that has only an id has no later form.
+fn binary_to_media(part: &mut Value) {
+    let source = ["data", "url"].into_iter().find(|source| part[source].is_string());
+    let mime_type =
+        part["mimeType"].as_str().filter(|_| part["type"] == "binary").map(str::to_owned);
+    let Some((source, mime_type)) = source.zip(mime_type) else { return };
+    let kind =
+        mime_type.split('/').next().filter(|kind| ["image", "audio", "video"].contains(kind));
+    let mut media = json!({"type": kind.unwrap_or("document"), "source": {"type": source, "mimeType": mime_type}});
+    media["source"]["value"] = part[source].take();
+    if part["filename"].is_string() {
+        media["metadata"] = json!({"filename": part["filename"]});
     }
+    *part = media;
+}
+
+fn media_to_binary(part: &mut Value) {
+    let source = ["data", "url"].into_iter().find(|source| part["source"]["type"] == *source);
+    let Some(source) = source else { return };
+    let mime_type = part["source"]["mimeType"].as_str().unwrap_or("application/octet-stream");
+    let mut binary = json!({"type": "binary", "mimeType": mime_type});
+    binary[source] = part["source"]["value"].take();
+    if part["metadata"]["filename"].is_string() {
+        binary["filename"] = part["metadata"]["filename"].take();
+    }
+    *part = binary;
 }
 
 fn flatten_parts(content: &mut Value) {
@@ -98,13 +137,12 @@ fn flatten_parts(content: &mut Value) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use serde_json::json;
 
     fn for_old_clients(event: Value) -> Value {
         let event: Event = serde_json::from_value(event).unwrap();
         assert!(Dialect::varies(&event));
-        assert_eq!(Dialect::Current.translate(event.clone()), Some(event.clone()));
-        json!(Dialect::Legacy.translate(event))
+        assert_eq!(Dialect::Current.translate(event.clone(), false), Some(event.clone()));
+        json!(Dialect::Legacy.translate(event, false))
     }
 
     #[test]
@@ -125,6 +163,21 @@ mod tests {
             for_old_clients(json!({"type": "SUBAGENT_FINISHED", "subagentRunId": "s"})),
             Value::Null
         );
+    }
+
+    #[test]
+    fn an_attachment_has_the_form_that_each_client_knows() {
+        let binary =
+            json!([{"type": "binary", "mimeType": "image/png", "data": "AA", "filename": "a.png"}]);
+        let mut message = Message { content: Some(binary.clone()), ..Message::default() };
+        Dialect::Current.convert(&mut message);
+        let source = json!({"type": "data", "mimeType": "image/png", "value": "AA"});
+        assert_eq!(
+            json!(message.content),
+            json!([{"type": "image", "source": source, "metadata": {"filename": "a.png"}}])
+        );
+        Dialect::Legacy.convert(&mut message);
+        assert_eq!(message.content, Some(binary));
     }
 
     #[test]

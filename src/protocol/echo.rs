@@ -84,6 +84,11 @@ impl EchoFilter {
                 });
                 position.is_some_and(|position| self.open_steps.remove(position).is_shown)
             }
+            Event::TextMessageStart { message_id, .. }
+                if envelope.reopens && self.muted_messages.contains(message_id) =>
+            {
+                false
+            }
             Event::TextMessageStart { message_id, name, .. } => {
                 let is_muted =
                     self.mutes(name.as_ref().or(self.open_steps.last().map(|step| &step.name)));

@@ -23,45 +23,56 @@ pub struct Envelope {
     event: Event,
     fields: Map<String, Value>,
     verbatim: Option<String>,
+    /// It is a start that the guard made, so that a message which had ended can go on.
+    pub(super) reopens: bool,
 }
 
 impl From<Event> for Envelope {
     fn from(event: Event) -> Self {
-        Self { event, fields: Map::new(), verbatim: None }
+        Self { event, fields: Map::new(), verbatim: None, reopens: false }
     }
 }
 
 impl Envelope {
     /// Reads one event's data, repairing what would upset a client. Nothing if it is past repair.
-    pub fn read(data: &str, max_depth: usize, repairs: &mut Repairs) -> Option<Self> {
-        if let Some(event) = plain_delta(data) {
-            return Some(Self {
-                verbatim: Some(json::on_one_line(data.to_owned())),
-                ..event.into()
-            });
+    pub fn read(mut data: String, max_depth: usize, repairs: &mut Repairs) -> Option<Self> {
+        if let Some(event) = plain_delta(&data) {
+            return Some(Self { verbatim: Some(json::on_one_line(data)), ..event.into() });
         }
-        let Ok(Value::Object(mut fields)) = json::parse(data.as_bytes(), max_depth) else {
+        let mut parsed = json::parse(data.as_bytes(), max_depth);
+        if parsed.is_err() {
+            data = json::with_finite_numbers(&data);
+            parsed =
+                json::parse(data.as_bytes(), max_depth).inspect(|_| count(repairs, "bad_field"));
+        }
+        let read = parsed.ok().and_then(|json| Self::from_json(json, repairs));
+        let Some((mut envelope, is_sound)) = read else {
             count(repairs, "malformed_event");
+            if repair::seems_meaningful(&data) {
+                count(repairs, repair::LOST_CONTENT);
+            }
             return None;
         };
-        let faults = repair::repair(&mut fields);
-        faults.iter().for_each(|fault| count(repairs, fault));
-        let Some(event) = Event::deserialize(&fields)
-            .ok()
-            .filter(|event| repair::is_usable(event) && fields["type"] != "")
-        else {
-            count(repairs, "malformed_event");
-            return None;
-        };
-        let verbatim = faults
-            .is_empty()
-            .then(|| json::on_one_line(data.trim_start_matches('\u{feff}').to_owned()));
-        Some(Self { event, fields, verbatim })
+        if is_sound {
+            data.drain(..data.len() - data.trim_start_matches('\u{feff}').len());
+            envelope.verbatim = Some(json::on_one_line(data));
+        }
+        Some(envelope)
     }
 
     /// Reads an event from a journal, whose nesting was bounded when it came in.
     pub fn read_own(json: &str) -> Option<Self> {
-        Self::read(json, usize::MAX, &mut Repairs::new())
+        Some(Self::from_json(json::parse_own(json)?, &mut Repairs::new())?.0)
+    }
+
+    /// The event, and whether it needed no repair.
+    fn from_json(json: Value, repairs: &mut Repairs) -> Option<(Self, bool)> {
+        let Value::Object(mut fields) = json else { return None };
+        let faults = repair::repair(&mut fields);
+        faults.iter().for_each(|fault| count(repairs, fault));
+        let event = Event::deserialize(&fields).ok();
+        let event = event.filter(|event| repair::is_usable(event) && fields["type"] != "")?;
+        Some((Self { fields, ..event.into() }, faults.is_empty()))
     }
 
     pub fn event(&self) -> &Event {
@@ -87,6 +98,15 @@ impl Envelope {
     /// The subagent that it is attributed to.
     pub fn owner(&self) -> Option<&str> {
         self.field(SUBAGENT)
+    }
+
+    pub fn metadata(&self) -> Option<&Map<String, Value>> {
+        self.value("metadata")?.as_object()
+    }
+
+    /// A field that the event's type leaves open.
+    pub fn value(&self, name: &str) -> Option<&Value> {
+        self.fields.get(name)
     }
 
     pub fn owned_by(mut self, owner: Option<&str>) -> Self {
@@ -181,7 +201,7 @@ mod tests {
     fn relayed(data: &str) -> (Option<String>, Vec<String>) {
         let mut repairs = Repairs::new();
         (
-            Envelope::read(data, 16, &mut repairs).map(Envelope::into_line),
+            Envelope::read(data.into(), 16, &mut repairs).map(Envelope::into_line),
             repairs.into_keys().collect(),
         )
     }
@@ -197,7 +217,7 @@ mod tests {
     }
 
     #[test]
-    fn a_mended_event_keeps_its_other_fields() {
+    fn a_repaired_event_keeps_its_other_fields() {
         let (line, repairs) = relayed(
             r#"{"type":"STEP_STARTED","stepName":"s","rawEvent":null,"timestamp":"now","later":[null]}"#,
         );
@@ -221,7 +241,7 @@ mod tests {
     }
 
     #[test]
-    fn a_delta_with_anything_to_mend_is_not_taken_for_a_plain_one() {
+    fn a_delta_with_anything_to_repair_is_not_taken_for_a_plain_one() {
         let plain = r#"{"type":"TOOL_CALL_ARGS","toolCallId":"c","delta":"a"}"#;
         for extra in
             [r#""timestamp":null"#, r#""timestamp":9007199254740992"#, r#""messageId":null"#]
@@ -231,15 +251,55 @@ mod tests {
     }
 
     #[test]
-    fn what_is_past_mending_is_dropped() {
-        for data in [
-            "[1]",
-            "{",
-            r#"{"type":"STEP_STARTED"}"#,
-            r#"{"type":"STATE_DELTA","delta":[{"op":"add"}]}"#,
-            r#"{"type":7}"#,
-            r#"{"type":""}"#,
+    fn a_repair_keeps_the_meaning() {
+        let pause = r#"{"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"id":"i","reason":"r"}]},"threadId":"","runId":""}"#;
+        for (sent, repaired) in [
+            (
+                r#"{"type":"STATE_SNAPSHOT","snapshot":{"a":NaN,"b":"NaN"}}"#,
+                r#"{"type":"STATE_SNAPSHOT","snapshot":{"a":null,"b":"NaN"}}"#,
+            ),
+            (
+                r#"{"type":"STATE_DELTA","delta":[{"op":"merge"},{"op":"remove","path":"/a"}]}"#,
+                r#"{"type":"STATE_DELTA","delta":[{"op":"remove","path":"/a"}]}"#,
+            ),
+            (
+                r#"{"type":"RUN_FINISHED","outcome":[{"id":"i","reason":"r","message":null}]}"#,
+                pause,
+            ),
+            (
+                r#"{"type":"RUN_FINISHED","outcome":[{"type":"interrupt","interrupts":[{"id":"i","reason":"r"}]}]}"#,
+                pause,
+            ),
         ] {
+            let (line, repairs) = relayed(sent);
+            assert_eq!((line.as_deref(), repairs), (Some(repaired), vec!["bad_field".into()]));
+        }
+    }
+
+    #[test]
+    fn an_outcome_that_cannot_be_read_is_no_success() {
+        for outcome in
+            ["[]", "7", r#""interrupt""#, r#"{"type":"interrupt"}"#, r#"[{"type":"interrupt"}]"#]
+        {
+            let (line, _) = relayed(&format!(r#"{{"type":"RUN_FINISHED","outcome":{outcome}}}"#));
+            assert!(line.unwrap().contains("RUN_ERROR"), "{outcome}");
+        }
+    }
+
+    #[test]
+    fn content_that_is_past_repair_counts_as_lost() {
+        for data in [
+            r#"{"type":"STATE_DELTA","delta":[{"op":"add"}]}"#,
+            r#"{"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"cut"#,
+            r#"{"type":"MESSAGES_SNAPSHOT","messages":[{"id":"r","role":"tool","content":"of no call"}]}"#,
+        ] {
+            assert!(relayed(data).1.contains(&repair::LOST_CONTENT.into()), "{data}");
+        }
+    }
+
+    #[test]
+    fn what_is_past_repair_is_dropped() {
+        for data in ["[1]", "{", r#"{"type":"STEP_STARTED"}"#, r#"{"type":7}"#, r#"{"type":""}"#] {
             assert_eq!(relayed(data), (None, vec!["malformed_event".into()]), "{data}");
         }
     }

@@ -1,15 +1,16 @@
 //! JSON as clients really send it, and as every line reader can take it.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
+use indexmap::IndexMap;
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{DeserializeOwned, Error as _},
 };
-use serde_json::{
-    Value,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::{Value, value::RawValue};
+
+/// What one parsed value takes, besides its text.
+pub(super) const NODE_BYTES: usize = 100;
 
 #[derive(Debug, thiserror::Error)]
 pub enum JsonError {
@@ -37,28 +38,71 @@ pub fn parse_as<T: DeserializeOwned>(bytes: &[u8], max_depth: usize) -> Result<T
     Ok(value)
 }
 
+/// Cuts JSON text into its strings, each with its quotes, and what lies between them.
+pub(super) fn spans(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let bytes = text.as_bytes();
+        let end = match bytes.first()? {
+            b'"' => string_end(bytes),
+            _ => memchr::memchr(b'"', bytes),
+        };
+        let span;
+        (span, text) = text.split_at(end.unwrap_or(text.len()));
+        Some(span)
+    })
+}
+
+fn string_end(bytes: &[u8]) -> Option<usize> {
+    let is_escaped =
+        |at: usize| bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    memchr::memchr_iter(b'"', bytes).skip(1).find(|at| !is_escaped(*at)).map(|at| at + 1)
+}
+
+/// About how much memory `text` takes once it is parsed, which can be 150 times its length.
+pub fn weight(text: &str) -> usize {
+    let nodes = |byte| match byte {
+        b',' | b':' => NODE_BYTES,
+        b'[' | b'{' => 3 * NODE_BYTES,
+        _ => 0,
+    };
+    let structure = spans(text).filter(|span| !span.starts_with('"')).flat_map(str::bytes);
+    text.len() + structure.map(nodes).sum::<usize>()
+}
+
+/// `text` with null for each `NaN` and `Infinity`, which Python writes and JSON does not have.
+pub(super) fn with_finite_numbers(text: &str) -> String {
+    let finite = |span: &str| {
+        ["NaN", "-Infinity", "Infinity"]
+            .iter()
+            .fold(span.to_owned(), |span, word| span.replace(word, "null"))
+    };
+    spans(text)
+        .map(|span| if span.starts_with('"') { Cow::from(span) } else { finite(span).into() })
+        .collect()
+}
+
 /// One pass that bounds the nesting and replaces lone surrogate escapes.
-pub(super) fn screen(text: &str, max_depth: usize) -> Result<Cow<'_, str>, JsonError> {
-    let mut repaired = Cow::Borrowed(text);
-    let (mut at, mut depth, mut in_string) = (0, 0_usize, false);
-    while let Some(byte) = text.as_bytes().get(at) {
-        match (in_string, byte) {
-            (_, b'"') => in_string = !in_string,
-            (true, b'\\') => match (escape_at(text, at), escape_at(text, at + 6)) {
-                (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 11,
-                (Some(0xD800..=0xDFFF), _) => {
-                    repaired.to_mut().replace_range(at..at + 6, "\\ufffd")
-                }
-                _ => at += 1,
-            },
-            (false, b'[' | b'{') if depth == max_depth => {
-                return Err(JsonError::TooDeep(max_depth));
-            }
-            (false, b'[' | b'{') => depth += 1,
-            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+fn screen(text: &str, max_depth: usize) -> Result<Cow<'_, str>, JsonError> {
+    let mut depth = 0_usize;
+    for byte in spans(text).filter(|span| !span.starts_with('"')).flat_map(str::bytes) {
+        match byte {
+            b'[' | b'{' if depth == max_depth => return Err(JsonError::TooDeep(max_depth)),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        at += 1;
+    }
+    let (mut repaired, mut next) = (Cow::Borrowed(text), 0);
+    for at in memchr::memchr_iter(b'\\', text.as_bytes()) {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match (escape_at(text, at), escape_at(text, at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => next = at + 12,
+            (Some(0xD800..=0xDFFF), _) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
     }
     Ok(repaired)
 }
@@ -73,8 +117,24 @@ pub fn to_line(value: &impl Serialize) -> String {
     on_one_line(serde_json::to_string(value).unwrap_or_default())
 }
 
-pub fn to_raw(value: &impl Serialize) -> Box<RawValue> {
-    to_raw_value(value).unwrap_or_default()
+/// Parses the gateway's own JSON, whose nesting was bounded when it came in.
+pub fn parse_own<T: DeserializeOwned>(text: &str) -> Option<T> {
+    parse_as(text.as_bytes(), usize::MAX).ok()
+}
+
+/// An object's fields in their order, each left as text.
+pub fn fields(text: &str) -> Option<IndexMap<String, &RawValue>> {
+    serde_json::from_str(text).ok()
+}
+
+/// Text that is fit to be part of an event's line.
+pub fn to_shared(value: &impl Serialize) -> Arc<RawValue> {
+    shared(to_line(value))
+}
+
+/// Null, if `text` is not JSON.
+pub fn shared(text: String) -> Arc<RawValue> {
+    RawValue::from_string(on_one_line(text)).unwrap_or_default().into()
 }
 
 /// The same JSON with no line break. U+0085, U+2028 and U+2029 count, since some readers split there.
@@ -120,6 +180,17 @@ mod tests {
     fn nesting_is_bounded_and_brackets_in_strings_do_not_count() {
         assert!(parse("\u{feff}[[\"[[\\\"[[\"]]".as_bytes(), 2).is_ok());
         assert!(matches!(parse(b"[[[]]]", 2), Err(JsonError::TooDeep(2))));
+    }
+
+    #[test]
+    fn structure_weighs_far_more_than_text_and_text_may_look_like_it() {
+        assert_eq!(weight(r#""[[\\\",{""#), 10);
+        assert_eq!(weight("[[0],0]"), 7 + 7 * NODE_BYTES);
+    }
+
+    #[test]
+    fn only_numbers_are_made_finite() {
+        assert_eq!(with_finite_numbers(r#"["NaN\\",NaN,-Infinity]"#), r#"["NaN\\",null,null]"#);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 const MEDIA: [&str; 4] = ["image", "audio", "video", "document"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Developer,
@@ -22,7 +22,7 @@ pub enum Role {
     Unknown,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
     #[serde(default, deserialize_with = "super::json::id_or_empty")]
@@ -60,6 +60,36 @@ impl Message {
         }
     }
 
+    /// The id of each of its calls.
+    pub fn call_ids(&self) -> impl Iterator<Item = &str> {
+        let calls = self.tool_calls.iter().flatten().filter(|_| self.role == Role::Assistant);
+        calls.map(|call| call["id"].as_str().unwrap_or_default())
+    }
+
+    /// The call that it is the result of.
+    pub fn answered_call(&self) -> Option<&str> {
+        self.tool_call_id.as_deref().filter(|_| self.role == Role::Tool)
+    }
+
+    /// Whether it is a later form of `earlier` that still says all that did.
+    pub fn carries_on(&self, earlier: &Self) -> bool {
+        let parts =
+            |message: &Self| message.content.as_ref().and_then(Value::as_array).map_or(0, Vec::len);
+        self.role == Role::Activity
+            || (self.text().starts_with(&earlier.text())
+                && (parts(earlier) <= parts(self).max(1))
+                && self.call_ids().count() >= earlier.call_ids().count())
+    }
+
+    /// Takes out the calls with these ids. Returns whether anything is left of it.
+    pub fn drop_calls(&mut self, is_dropped: impl Fn(&str) -> bool) -> bool {
+        let Some(calls) = self.tool_calls.as_mut().filter(|calls| !calls.is_empty()) else {
+            return true;
+        };
+        calls.retain(|call| !call["id"].as_str().is_some_and(&is_dropped));
+        self.tool_calls.take_if(|calls| calls.is_empty()).is_none() || !self.text().is_empty()
+    }
+
     /// This message as a snapshot may hold it, if its role's required fields are there.
     /// One malformed message would make a client reject the whole snapshot.
     pub fn well_formed(mut self) -> Option<Self> {
@@ -69,11 +99,13 @@ impl Message {
             _ => !value.is_null(),
         });
         if let Some(calls) = &mut self.tool_calls {
+            calls.iter_mut().for_each(complete_call);
             calls.retain(is_tool_call);
-            calls.iter_mut().for_each(drop_nulls);
         }
+        self.content = self.content_for_role();
         if let Some(Value::Array(parts)) = &mut self.content {
-            parts.retain(|part| is_part(part) || (self.role == Role::Tool && is_later_part(part)));
+            let may_be_later = |part: &Value| self.role == Role::Tool || part["type"] == "binary";
+            parts.retain(|part| is_part(part) || (is_later_part(part) && may_be_later(part)));
             parts.iter_mut().for_each(drop_nulls);
         }
         let is_string = matches!(self.content, Some(Value::String(_)));
@@ -90,6 +122,21 @@ impl Message {
             Role::Unknown => false,
         };
         complete.then_some(self)
+    }
+
+    pub fn all_well_formed(messages: Vec<Self>) -> Vec<Self> {
+        messages.into_iter().filter_map(Self::well_formed).collect()
+    }
+
+    /// Takes its content, as text if it is in a form that its role does not allow.
+    fn content_for_role(&mut self) -> Option<Value> {
+        match (self.role, &self.content) {
+            (Role::Activity, _) | (_, None | Some(Value::String(_))) => self.content.take(),
+            (Role::User, Some(Value::Array(_))) => self.content.take(),
+            (Role::Tool, Some(Value::Array(parts))) if are_parts(parts) => self.content.take(),
+            (role, Some(Value::Array(_))) if role != Role::Tool => Some(self.text().into()),
+            (_, Some(data)) => Some(data.to_string().into()),
+        }
     }
 }
 
@@ -119,6 +166,26 @@ pub(super) fn is_later_part(part: &Value) -> bool {
     part["type"].as_str().is_some_and(|kind| kind != "text" && !MEDIA.contains(&kind))
 }
 
+/// A list of nothing but unknown types is more likely a tool's own data.
+pub(super) fn are_parts(list: &[Value]) -> bool {
+    list.iter().all(|part| is_part(part) || is_later_part(part))
+        && (list.is_empty() || list.iter().any(is_part))
+}
+
+/// Some servers leave out a call's type, or give its arguments as an object.
+fn complete_call(call: &mut Value) {
+    drop_nulls(call);
+    if call["function"].is_object() {
+        call["type"] = "function".into();
+        let arguments = &mut call["function"]["arguments"];
+        match arguments {
+            Value::String(_) => {}
+            Value::Null => *arguments = "".into(),
+            _ => *arguments = arguments.to_string().into(),
+        }
+    }
+}
+
 fn is_tool_call(call: &Value) -> bool {
     let function = &call["function"];
     call["id"].is_string()
@@ -143,7 +210,22 @@ mod tests {
     }
 
     #[test]
-    fn a_message_that_would_spoil_a_snapshot_is_mended_or_left_out() {
+    fn content_in_the_wrong_form_keeps_its_meaning() {
+        let repaired = |value| json!(message(value).well_formed());
+        let data = json!({"role": "tool", "toolCallId": "c", "content": [{"row": 1}]});
+        assert_eq!(repaired(data)["content"], r#"[{"row":1}]"#);
+        let call = json!({"id": "c", "function": {"name": "f", "arguments": {"n": 1}}});
+        let said = repaired(
+            json!({"role": "assistant", "content": [{"type": "text", "text": "a"}], "toolCalls": [call]}),
+        );
+        assert_eq!(
+            json!([said["content"], said["toolCalls"][0]["function"]["arguments"]]),
+            json!(["a", "{\"n\":1}"])
+        );
+    }
+
+    #[test]
+    fn a_message_that_would_spoil_a_snapshot_is_repaired_or_left_out() {
         let repaired = message(
             json!({"id": "1", "role": "assistant", "content": null, "metadata": null, "toolCalls": [1]}),
         );

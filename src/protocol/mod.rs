@@ -1,5 +1,6 @@
 //! AG-UI 1.0 as data and pure functions: no I/O and no clock.
 
+pub mod abridge;
 mod dialect;
 mod echo;
 mod envelope;
@@ -8,19 +9,23 @@ mod guard;
 mod input;
 pub mod json;
 mod message;
+mod message_list;
 mod patch;
 mod repair;
 pub mod sse;
+mod thinking;
 mod transcript;
 
 pub use dialect::Dialect;
 pub use echo::{EchoFilter, Unwanted};
 pub use envelope::{Envelope, Repairs};
 pub use event::{Event, Interrupt, Outcome, Usage};
-pub use guard::Guard;
+pub use guard::{Guard, MAX_OPEN};
 pub use input::{ResumeEntry, ResumeStatus, RunInput};
 pub use message::{Message, Role};
-pub use transcript::Transcript;
+pub use message_list::{MessageList, fingerprint};
+pub use thinking::Thinking;
+pub use transcript::{Backlog, Transcript};
 
 /// The protocol version that the gateway declares on `RUN_STARTED`.
 pub const VERSION: &str = "1.0";

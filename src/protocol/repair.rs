@@ -1,16 +1,30 @@
 //! Repairing one event's fields, where the meaning is plain and a client's schema would refuse them.
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
-    Event, Message, Outcome,
-    message::{self, is_later_part, is_part},
+    Event, Message, Outcome, Role,
+    message::{self, are_parts, is_part},
 };
 
 /// Fields that are required and may hold anything, null included.
 const ANY_VALUE: [&str; 3] = ["value", "snapshot", "event"];
 const SPEAKING_ROLES: [&str; 4] = ["assistant", "user", "system", "developer"];
+const PATCH_OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
+/// The types of event whose loss would leave a client's messages or state incomplete.
+const MEANINGFUL: [&str; 8] = [
+    "MESSAGE_CONTENT",
+    "MESSAGE_CHUNK",
+    "TOOL_CALL_START",
+    "TOOL_CALL_ARGS",
+    "TOOL_CALL_CHUNK",
+    "TOOL_CALL_RESULT",
+    "_SNAPSHOT",
+    "_DELTA",
+];
+/// Reported beside a fault that no repair makes good, so that the run does not end in success.
+pub const LOST_CONTENT: &str = "lost_content";
 pub const LARGEST_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 type Fields = Map<String, Value>;
@@ -26,10 +40,20 @@ pub fn repair(event: &mut Fields) -> Vec<&'static str> {
     if had_nulls {
         faults.push("null_field");
     }
-    if drop_mistyped(event) | mend_by_type(&kind, event) {
+    if kind == "MESSAGES_SNAPSHOT"
+        && let Some(Value::Array(messages)) = event.get_mut("messages")
+    {
+        faults.extend(repair_messages(messages));
+    }
+    if drop_mistyped(event) | repair_by_type(&kind, event) {
         faults.push("bad_field");
     }
     faults
+}
+
+/// Whether an event that cannot be read seems to have had something to say.
+pub fn seems_meaningful(data: &str) -> bool {
+    MEANINGFUL.iter().any(|kind| data.contains(kind))
 }
 
 /// Whether the parts that the types leave open are sound.
@@ -44,9 +68,6 @@ pub fn is_usable(event: &Event) -> bool {
         Event::ActivitySnapshot { content, .. } => content.is_object(),
         Event::ReasoningEncryptedValue { subtype, .. } => {
             subtype == "message" || subtype == "tool-call"
-        }
-        Event::RunFinished { outcome: Some(Outcome::Interrupt { interrupts }), .. } => {
-            !interrupts.is_empty()
         }
         _ => true,
     }
@@ -93,7 +114,7 @@ fn drop_mistyped(fields: &mut Fields) -> bool {
 }
 
 /// Returns whether it changed anything.
-fn mend_by_type(kind: &str, event: &mut Fields) -> bool {
+fn repair_by_type(kind: &str, event: &mut Fields) -> bool {
     let role = event.get("role").map(|role| role.as_str().unwrap_or_default().to_owned());
     let mut set =
         |name: &str, value: Value| event.insert(name.to_owned(), value.clone()) != Some(value);
@@ -105,31 +126,24 @@ fn mend_by_type(kind: &str, event: &mut Fields) -> bool {
         }
         ("REASONING_MESSAGE_START", _) => set("role", "reasoning".into()),
         ("TOOL_CALL_RESULT", role) => {
-            (role.is_some() && set("role", "tool".into())) | mend_result(event)
+            (role.is_some() && set("role", "tool".into()))
+                | repair_result(event)
+                | name_result(event)
         }
         ("CUSTOM", _) if !event.contains_key("value") => {
             event.insert("value".to_owned(), Value::Null).is_none()
         }
-        ("RUN_FINISHED", _) => retain(event, |name, value| {
-            name != "outcome"
-                || matches!(value["type"].as_str(), Some("success" | "interrupt" | "cancelled"))
-        }),
+        ("RUN_FINISHED", _) => repair_outcome(event),
         ("SUBAGENT_FINISHED", _) => retain(event, |name, value| {
             name != "outcome" || matches!(value["type"].as_str(), Some("success" | "suspended"))
         }),
-        ("MESSAGES_SNAPSHOT", _) => {
-            event.get_mut("messages").and_then(Value::as_array_mut).is_some_and(mend_messages)
-        }
+        ("STATE_DELTA", _) => drop_unknown_operations(event.get_mut("delta")),
+        ("ACTIVITY_DELTA", _) => drop_unknown_operations(event.get_mut("patch")),
         _ => false,
     }
 }
 
-fn mend_result(event: &mut Fields) -> bool {
-    // A list of nothing but unknown types is more likely the tool's own data.
-    let are_parts = |list: &[Value]| {
-        list.iter().all(|part| is_part(part) || is_later_part(part))
-            && (list.is_empty() || list.iter().any(is_part))
-    };
+fn repair_result(event: &mut Fields) -> bool {
     let text = match event.get_mut("content") {
         Some(Value::String(_)) => return false,
         Some(Value::Array(parts)) if are_parts(parts) => {
@@ -144,10 +158,76 @@ fn mend_result(event: &mut Fields) -> bool {
     true
 }
 
-fn mend_messages(messages: &mut Vec<Value>) -> bool {
-    let sound =
-        messages.iter().filter_map(|message| Message::deserialize(message).ok()?.well_formed());
-    let repaired: Vec<Value> =
-        sound.filter_map(|message| serde_json::to_value(message).ok()).collect();
-    std::mem::replace(messages, repaired) != *messages
+fn name_result(event: &mut Fields) -> bool {
+    let call_id = event.get("toolCallId").and_then(Value::as_str);
+    let id = call_id.filter(|_| !event.contains_key("messageId")).map(|id| format!("{id}-result"));
+    id.is_some_and(|id| event.insert("messageId".to_owned(), id.into()).is_none())
+}
+
+/// A client skips an operation from a later version, and applies the others.
+fn drop_unknown_operations(patch: Option<&mut Value>) -> bool {
+    let Some(Value::Array(operations)) = patch else { return false };
+    let before = operations.len();
+    operations.retain(|operation| {
+        operation["op"].as_str().is_none_or(|name| PATCH_OPERATIONS.contains(&name))
+    });
+    operations.len() < before
+}
+
+/// An outcome of a later type reads as success. One of another shape may hide a pause, so it is
+/// read for what it says or, failing that, made an error.
+fn repair_outcome(event: &mut Fields) -> bool {
+    let outcome = match event.get("outcome") {
+        None => return false,
+        Some(Value::Array(list)) if list.len() == 1 && list[0]["type"].is_string() => {
+            list[0].clone()
+        }
+        Some(Value::Array(list)) => {
+            let interrupts = list.iter().flat_map(|entry| {
+                entry["interrupts"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice)
+            });
+            json!({"type": "interrupt", "interrupts": interrupts.filter(|it| it["id"].is_string()).collect::<Vec<_>>()})
+        }
+        // A draft of the protocol had the interrupt beside the outcome.
+        Some(Value::String(kind)) if kind == "interrupt" => {
+            json!({"type": kind, "interrupts": [event.get("interrupt")]})
+        }
+        Some(Value::String(kind)) if kind == "success" || kind == "cancelled" => {
+            json!({"type": kind})
+        }
+        Some(outcome) => outcome.clone(),
+    };
+    match (outcome["type"].as_str(), Outcome::deserialize(&outcome)) {
+        (_, Ok(Outcome::Interrupt { interrupts })) if interrupts.is_empty() => {}
+        (_, Ok(_)) => {
+            let was_sound = event.insert("outcome".to_owned(), outcome.clone()) == Some(outcome);
+            return drop_nested_nulls(event) || !was_sound;
+        }
+        (Some(kind), Err(_)) if kind != "interrupt" => {
+            return event.shift_remove("outcome").is_some();
+        }
+        _ => {}
+    }
+    let error = Event::error(
+        "upstream_invalid",
+        "The agent ended its run with an outcome that cannot be read.",
+    );
+    *event = json!(error).as_object().cloned().unwrap_or_default();
+    true
+}
+
+/// Returns the faults that it found.
+fn repair_messages(messages: &mut Vec<Value>) -> impl Iterator<Item = &'static str> + use<> {
+    let (mut is_changed, mut is_lost) = (false, false);
+    messages.retain_mut(|sent| {
+        let message = Message::deserialize(&*sent).ok();
+        // A client skips a role from a later version too.
+        let says_nothing = sent["content"].is_null()
+            || message.as_ref().is_some_and(|it| it.role == Role::Unknown);
+        let repaired = message.and_then(Message::well_formed).map(|message| json!(message));
+        is_changed |= repaired.as_ref() != Some(sent);
+        is_lost |= repaired.is_none() && !says_nothing;
+        repaired.map(|repaired| *sent = repaired).is_some()
+    });
+    is_changed.then_some("bad_field").into_iter().chain(is_lost.then_some(LOST_CONTENT))
 }

@@ -5,11 +5,14 @@ use std::fmt::{Display, Write};
 /// A comment that keeps proxies from closing a quiet stream.
 pub const HEARTBEAT: &str = ": keep-alive\n\n";
 
-/// Appends one event: an `id:` line and one `data:` line, LF only. `json` holds no line break.
-pub fn write(out: &mut String, id: impl Display, json: &str) {
+/// Begins an event: an `id:` line and one `data:` line, LF only. Its JSON follows, with no line
+/// break, and then [`END`].
+pub fn begin(out: &mut String, id: impl Display) {
     // Writing to a string cannot fail.
-    let _ = write!(out, "id: {id}\ndata: {json}\n\n");
+    let _ = write!(out, "id: {id}\ndata: ");
 }
+
+pub const END: &str = "\n\n";
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("an event is larger than the limit of {0} bytes")]
@@ -46,6 +49,11 @@ impl Reader {
     /// What to send as `Last-Event-ID`.
     pub fn last_id(&self) -> &str {
         std::str::from_utf8(&self.last_id).unwrap_or_default()
+    }
+
+    /// What it holds of an event that has not ended.
+    pub fn bytes(&self) -> usize {
+        self.line.len() + self.data.len()
     }
 
     /// Adds to `events` those that `bytes` complete.
@@ -87,8 +95,15 @@ impl Reader {
                 .unwrap_or_else(|broken| String::from_utf8_lossy(broken.as_bytes()).into_owned());
             event = Some(data).filter(|data| !data.trim().is_empty());
         } else if let Some(value) = line.strip_prefix(b"data:") {
-            self.data.reserve(value.len() + 1);
-            self.data.extend_from_slice(value.strip_prefix(b" ").unwrap_or(value));
+            let start = self.line.len() - value.strip_prefix(b" ").unwrap_or(value).len();
+            // An event is nearly always one line, and a large one is not copied.
+            if self.data.is_empty() && self.line.len() > KEPT_BYTES {
+                self.line.drain(..start);
+                std::mem::swap(&mut self.data, &mut self.line);
+            } else {
+                self.data.reserve(value.len() + 1);
+                self.data.extend_from_slice(&self.line[start..]);
+            }
             self.data.push(b'\n');
         } else if let Some(value) = line.strip_prefix(b"id:") {
             value.trim_ascii().clone_into(&mut self.id);

@@ -83,10 +83,6 @@ impl Changes {
         Self { updated, asked: failed.take(LARGEST_CATCH_UP).map(ask_again).collect() }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.updated.is_empty() && self.asked.is_empty()
-    }
-
     /// After a turn that ended well, on the questions in `raised` if it paused. `waiting` are the
     /// subject's open and held ones, and `carried` those whose answers the turn delivered.
     pub fn after_turn(

@@ -1,12 +1,15 @@
 //! What an agent is to the engine.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use utoipa::ToSchema;
 
 use super::{NewRun, Refusal, Run};
 use crate::{
+    budget::Full,
     ids::UserId,
     protocol::{Envelope, Event, Interrupt, Message, ResumeEntry, Unwanted},
     question::Question,
@@ -58,7 +61,7 @@ pub trait Agent: Send + Sync {
     }
 
     /// Does some work as a step of another agent's run. That agent keeps whatever is to be kept.
-    async fn assist(&self, _run: &Run, _errand: Subtask) -> Verdict {
+    async fn assist(&self, _run: &Run, _subtask: Subtask) -> Verdict {
         Verdict::Failed(Failure::unknown_agent())
     }
 }
@@ -95,7 +98,7 @@ pub struct Ending {
     /// A remote agent's own terminal event, whose other fields are passed on.
     pub terminal: Option<Envelope>,
     /// Kept in the subject's history, for the run that answers a pause.
-    pub continuation: Option<Value>,
+    pub continuation: Option<Arc<RawValue>>,
 }
 
 impl From<Verdict> for Ending {
@@ -160,6 +163,8 @@ pub enum Halt {
     Shutdown,
     TimedOut,
     TooLarge,
+    /// It would hold more than its user has left of the memory budget.
+    OutOfMemory,
     /// It panicked, or its process died too often.
     Crashed,
     /// Its process died after it had called a remote agent, which is not called twice unasked.
@@ -191,9 +196,14 @@ impl From<Halt> for Failure {
             Halt::TimedOut => {
                 Self::new("run_timeout", "The run took longer than runs.timeout_seconds.")
             }
-            Halt::TooLarge => {
-                Self::new("run_too_large", "The run's events passed limits.run_bytes.")
-            }
+            Halt::TooLarge => Self::new(
+                "run_too_large",
+                "The run's events passed limits.run_bytes, or their part of limits.memory_bytes.",
+            ),
+            Halt::OutOfMemory => Self::new(
+                "overloaded",
+                "The runs under way fill limits.memory_bytes, so this one was stopped.",
+            ),
             Halt::CutOff => Self::new(
                 "run_interrupted",
                 "The gateway crashed during the run. The agent may have acted, so it was not called again.",
@@ -224,11 +234,25 @@ impl Failure {
     }
 }
 
+impl From<Full> for Failure {
+    fn from(full: Full) -> Self {
+        let code = match full {
+            Full::TooLarge(_) => "too_large",
+            Full::Share(_) => "rate_limited",
+            Full::Room(_) => "overloaded",
+        };
+        Self::new(code, full.to_string())
+    }
+}
+
 impl From<StoreError> for Failure {
     /// The cause can name files and hosts, so it goes to the log alone.
     fn from(error: StoreError) -> Self {
-        tracing::error!(%error, "a store call failed");
+        if !matches!(error, StoreError::Full(_)) {
+            tracing::error!(%error, "a store call failed");
+        }
         match error {
+            StoreError::Full(full) => full.into(),
             StoreError::Invalid(_) => Self::new(
                 "internal_error",
                 "The gateway could not read or write its data. Its log has the cause.",

@@ -2,11 +2,12 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, AtomicU32, Ordering},
+    atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering},
 };
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use tokio::sync::{Notify, oneshot, watch};
 
 use super::{
@@ -16,11 +17,16 @@ use super::{
 use crate::{
     ids::{RunId, ThreadId, UserId},
     model::Output,
+    offload::Lane,
     protocol::{
-        EchoFilter, Envelope, Event, Guard, Message, Repairs, Transcript, Unwanted, Usage, json,
+        Backlog, EchoFilter, Envelope, Event, Guard, Message, Repairs, Transcript, Unwanted, Usage,
+        json,
     },
     store::{Batch, StoreError, retry_on_conflict},
 };
+
+/// A run that has said less than this is not stopped for want of memory, which others have taken.
+const SMALL_RUN_BYTES: usize = 1024 * 1024;
 
 pub struct Run {
     pub user: UserId,
@@ -29,7 +35,11 @@ pub struct Run {
     pub subject: Option<String>,
     pub agent: String,
     pub(super) attempt: u32,
+    /// Without its task and its muted messages, which are moved out of it.
     pub spec: RunSpec,
+    task: Mutex<Option<Arc<RawValue>>>,
+    start_weight: usize,
+    added_weight: AtomicUsize,
     pub(super) pipeline: Mutex<Pipeline>,
     pub(super) feed: Arc<SharedFeed>,
     /// What the work has asked to be committed now, for the writer to take.
@@ -57,11 +67,11 @@ impl Run {
         unwanted: Unwanted,
         settings: Arc<Settings>,
     ) -> Self {
-        // It is held for as long as the run lives, and thousands may be idle at once.
-        spec.history.shrink_to_fit();
         let guard = Guard::new(&record.thread_id, &record.client_run_id);
-        let echo = EchoFilter::new(unwanted, spec.muted_messages.clone());
-        let transcript = Transcript::new(spec.history.clone(), spec.state.clone());
+        let echo = EchoFilter::new(unwanted, std::mem::take(&mut spec.muted_messages));
+        let task = std::mem::replace(&mut spec.task, json::to_shared(&()));
+        let feed = SharedFeed::new(&settings.memory, user, spec.known());
+        feed.held_by_run.force(spec.start.bytes() + task.get().len());
         Self {
             subject: record.subject.clone(),
             dispatched: Mutex::new(record.dispatched.clone().map(|(agent, _)| agent)),
@@ -70,10 +80,13 @@ impl Run {
             thread_id: record.thread_id.clone(),
             agent: record.agent.clone(),
             attempt: record.attempt,
+            pipeline: Mutex::new(Pipeline::new(guard, echo, Backlog::new(spec.known()))),
+            task: Mutex::new(Some(task)),
+            start_weight: spec.start.weight(),
+            added_weight: AtomicUsize::new(0),
             spec,
-            pipeline: Mutex::new(Pipeline::new(guard, echo, transcript)),
             settings,
-            feed: Arc::default(),
+            feed: Arc::new(feed),
             interim: Mutex::default(),
             has_interim: Notify::new(),
             halt: watch::Sender::new(None),
@@ -83,27 +96,63 @@ impl Run {
     }
 
     pub fn task<T: DeserializeOwned>(&self) -> Result<T, StoreError> {
-        // Its nesting was bounded when it came in.
-        json::parse_as(self.spec.task.get().as_bytes(), usize::MAX)
-            .map_err(|_| StoreError::Invalid(format!("the task of run {} cannot be read", self.id)))
+        let task = self.task.lock().clone();
+        task.and_then(|task| json::parse_own(task.get())).ok_or_else(|| {
+            StoreError::Invalid(format!("the task of run {} cannot be read", self.id))
+        })
+    }
+
+    /// For an agent that needs its task only to begin, so that an idle run does not hold it.
+    pub fn take_task(&self) -> Option<Arc<RawValue>> {
+        self.task.lock().take()
+    }
+
+    /// Where the agent's work takes its steps. Until it has let go of its task, it may read that
+    /// or the thread at any of them.
+    pub(super) fn lane(&self) -> Option<Lane> {
+        let task_bytes = self.task.lock().as_ref()?.get().len();
+        Lane::of(&self.user, self.start_weight + task_bytes)
+    }
+
+    /// About what it takes to fold its transcript.
+    pub fn weight(&self) -> usize {
+        self.start_weight + self.added_weight.load(Ordering::Relaxed)
     }
 
     /// Sends events now. For what a client may hear before it is stored; facts go in the ending.
     pub fn emit(&self, events: impl IntoIterator<Item = impl Into<Envelope>>) {
         let mut pipeline = self.pipeline.lock();
-        if pipeline.bytes <= self.settings.max_run_bytes {
-            self.feed.extend(pipeline.process(events));
+        if matches!(self.halt(), Some(Halt::TooLarge | Halt::OutOfMemory)) {
+            return;
         }
-        if pipeline.bytes > self.settings.max_run_bytes {
+        self.feed.extend(pipeline.process(events));
+        let (Settings { max_run_bytes, memory, .. }, backlog) =
+            (&*self.settings, &pipeline.backlog);
+        self.added_weight.store(backlog.weight(), Ordering::Relaxed);
+        if pipeline.bytes > *max_run_bytes || backlog.weight() > memory.heaviest() {
             self.stop(Halt::TooLarge);
         }
+        let task_bytes = self.task.lock().as_ref().map_or(0, |task| task.get().len());
+        let bytes = self.spec.start.bytes() + task_bytes + backlog.bytes();
+        if self.feed.held_by_run.set(bytes).is_err() {
+            self.feed.held_by_run.force(bytes);
+            if backlog.bytes() > SMALL_RUN_BYTES {
+                self.stop(Halt::OutOfMemory);
+            }
+        }
+    }
+
+    /// Waits while much of what was emitted has yet to be stored, so that a fast agent is slowed
+    /// and its events do not pile up.
+    pub async fn until_stored(&self) {
+        self.feed.until(|feed| !feed.is_backed_up()).await;
     }
 
     /// Gives a client that keeps a transcript the messages that the run begins with. An answer that
     /// came by `resume` then stands before the reply to it, and not after.
     pub fn restate_history(&self) {
         if self.spec.tracks_interrupts {
-            self.emit([Event::MessagesSnapshot { messages: self.spec.history.clone() }]);
+            self.emit([Event::MessagesSnapshot { messages: self.history() }]);
         }
     }
 
@@ -141,8 +190,8 @@ impl Run {
     }
 
     /// The messages that the run began with.
-    pub fn history(&self) -> &[Message] {
-        &self.spec.history
+    pub fn history(&self) -> Vec<Message> {
+        self.spec.start.messages.parse()
     }
 
     pub fn may_use(&self, agent: &dyn Agent) -> bool {
@@ -165,13 +214,21 @@ impl Run {
 
     /// What the client holds by now.
     pub fn transcript(&self) -> Transcript {
-        self.pipeline.lock().transcript.clone()
+        let backlog = self.pipeline.lock().backlog.clone();
+        let mut transcript = self.spec.start.fold(backlog.events());
+        transcript.state = transcript.state.or_else(|| self.spec.start.parse_state());
+        transcript
     }
 
     pub fn add_repairs(&self, repairs: Repairs) {
-        for (fault, count) in repairs {
-            *self.pipeline.lock().guard.repairs.entry(fault).or_default() += count;
+        if !repairs.is_empty() {
+            self.pipeline.lock().guard.note(repairs);
         }
+    }
+
+    /// Looks at what the guard has made of its events.
+    pub fn check_guard(&self, check: impl FnOnce(&Guard) -> bool) -> bool {
+        check(&self.pipeline.lock().guard)
     }
 
     /// An id for a message or a tool call. It starts with the run's, and no other run makes it.

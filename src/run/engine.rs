@@ -10,16 +10,16 @@ use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Agent, Halt, Refusal, RunRecord, RunSpec, RunStatus, Settings,
+    Agent, Halt, Refusal, RunRecord, RunSpec, Settings,
     cluster::{self, lease::Replica, readiness::Readiness},
     exec::{Worker, live::LiveRuns},
     narrator::Narrator,
 };
 use crate::{
-    clock,
     ids::{ThreadId, UserId},
-    protocol::{Dialect, EchoFilter, Message, Repairs},
+    protocol::{Dialect, EchoFilter, Message},
     store::{Batch, Store},
+    thread::{Conversation, Thread},
 };
 
 /// How long stopped runs get to commit their endings.
@@ -45,6 +45,10 @@ pub struct NewRun {
     pub client_run_id: String,
     pub subject: Option<String>,
     pub dialect: Dialect,
+    /// What the client holds as the run begins. Starting it puts them in `spec`.
+    pub messages: Vec<Message>,
+    /// For a turn: where those messages are kept.
+    pub conversation: Option<Conversation>,
     pub spec: RunSpec,
     /// Committed in one batch with the run, before its first event.
     pub writes: Batch,
@@ -74,39 +78,46 @@ impl Engine {
         if !self.settings.access.allows(user, &new.agent) {
             return Err(Refusal::NotAllowed);
         }
-        // The history comes back in snapshots, so it must be fit for one.
-        new.spec.history = new.spec.history.into_iter().filter_map(Message::well_formed).collect();
+        // The messages come back in snapshots, so they must be fit for one.
+        new.messages = Message::all_well_formed(new.messages);
         if let Some(agent) = self.agent(&new.agent).filter(|_| !new.spec.is_narration) {
             agent.vet(user, &mut new).await?;
         }
-        let NewRun { agent, thread_id, client_run_id, subject, dialect, mut spec, mut writes } =
-            new;
-        let record = RunRecord {
-            id: spec.run_id.clone(),
+        let NewRun {
             agent,
             thread_id,
             client_run_id,
             subject,
             dialect,
-            status: RunStatus::Running,
-            attempt: 1,
-            handovers: 0,
+            mut messages,
+            conversation,
+            mut spec,
+            mut writes,
+        } = new;
+        let record = RunRecord {
+            subject,
             owner: self.replica.id.clone(),
-            journaled: 0,
-            cancel_requested: false,
-            deleted: false,
             is_narration: spec.is_narration,
-            dispatched: None,
-            repairs: Repairs::new(),
-            created_at: clock::now(),
-            finished_at: None,
-            usage: Vec::new(),
-            outcome: None,
-            error: None,
+            ..RunRecord::new(spec.run_id.clone(), agent, thread_id, client_run_id, dialect)
         };
         EchoFilter::new(self.agent_for(&record).unwanted(), spec.muted_messages.clone())
-            .strip(&mut spec.history);
-        writes.insert(&record).insert(&spec);
+            .strip(&mut messages);
+        if let Some(conversation) = conversation {
+            spec.log.clone_from(&record.subject);
+            (spec.listing, spec.start) =
+                conversation.save(&messages, spec.start.state, &mut writes);
+        } else {
+            let thread = match spec.has_resent(&messages) {
+                true => Thread::get(&self.store, user, &record.agent, &record.thread_id).await?,
+                false => None,
+            };
+            spec.list_in(&self.store, user, thread, &messages, &mut writes).await?;
+        }
+        drop(messages);
+        if !spec.is_narration && !self.settings.has_room_for(&spec.start) {
+            return Err(Refusal::ThreadFull);
+        }
+        writes.insert(&record).insert(&spec.stored());
 
         Worker::start(self, user, record, spec, writes).await
     }

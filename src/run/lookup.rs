@@ -1,10 +1,10 @@
 //! Finding runs, and how far they have got.
 
-use super::{Engine, EventId, RunRecord, stream::journal};
+use super::{Engine, EventId, RunRecord, StoredSpec, stream::journal};
 use crate::{
-    clock,
+    budget, clock,
     ids::{RunId, ThreadId, UserId},
-    protocol::{Envelope, Transcript},
+    protocol::{Backlog, Message},
     store::{Page, Paging, Query, StoreError, Versioned},
     thread::Thread,
 };
@@ -76,20 +76,26 @@ impl Engine {
         }))
     }
 
-    /// `transcript`, which the run began with, and what the run has added since.
-    pub async fn transcript_so_far(
+    /// The messages that a run began with, and what it has added since. Nothing if it is being deleted.
+    pub async fn messages_so_far(
         &self,
         user: &UserId,
         record: &RunRecord,
-        mut transcript: Transcript,
-    ) -> Result<Transcript, StoreError> {
+    ) -> Result<Option<Vec<Message>>, StoreError> {
         if let Some(run) = self.live.get(user, &record.id) {
-            return Ok(run.transcript());
+            budget::charge(run.weight()).await?;
+            return Ok(Some(run.transcript().messages));
         }
-        let fold = |events: Vec<Envelope>| {
-            events.iter().for_each(|envelope| transcript.apply(envelope.event()))
+        let Some(spec) = self.store.get::<StoredSpec>(user, &record.id).await? else {
+            return Ok(None);
         };
-        journal::replay(&self.store, user, &record.id, record.attempt, fold).await?;
-        Ok(transcript)
+        let start = spec.start(&self.store, user).await?;
+        let mut backlog = Backlog::new(start.messages.clone());
+        journal::replay(&self.store, user, &record.id, record.attempt, &start.messages, |event| {
+            _ = backlog.push(event)
+        })
+        .await?;
+        budget::charge(backlog.weight()).await?;
+        Ok(Some(start.fold(backlog.events()).messages))
     }
 }

@@ -14,19 +14,23 @@ mod narrator;
 mod record;
 mod refusal;
 mod removal;
+mod spec;
 mod stream;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 pub use access::Access;
 pub use agent::{Agent, Ending, Failure, Finalizer, Halt, Subtask, Verdict};
 pub use cluster::lease::offer_imported_runs;
 pub use context::Run;
 pub use engine::{Engine, NewRun};
-pub use record::{RunRecord, RunSpec, RunStatus};
+pub use record::{RunRecord, RunStatus};
 pub use refusal::{Objection, Refusal};
 pub use removal::{Deletions, RunExpiry, Tombstone};
-pub use stream::{EventId, Follow, journal::Segment};
+pub use spec::{RunSpec, StoredSpec};
+pub use stream::{EventId, Follow, Restatement, RestatementId, journal::Segment};
+
+use crate::{budget::Budget, thread::Snapshot};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -37,7 +41,11 @@ pub struct Settings {
     pub drain: Duration,
     /// How long a finished run's journal is kept.
     pub retention: Duration,
+    /// A run's events as they are stored, and also a thread's messages.
     pub max_run_bytes: usize,
+    pub memory: Arc<Budget>,
+    /// Whether clients that declare no protocol version get reasoning.
+    pub legacy_reasoning: bool,
     /// On this replica, at once. Zero means any number.
     pub runs_per_user: usize,
     /// Of all users together.
@@ -45,4 +53,11 @@ pub struct Settings {
     pub access: Access,
     /// Whether a pause leaves a notice for the webhook.
     pub notes_parks: bool,
+}
+
+impl Settings {
+    /// Whether a thread that holds this much may go on. It can be read whatever it holds.
+    pub fn has_room_for(&self, thread: &Snapshot) -> bool {
+        thread.messages.bytes() <= self.max_run_bytes && thread.weight() <= self.memory.heaviest()
+    }
 }

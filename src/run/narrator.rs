@@ -10,7 +10,8 @@ use crate::{
 };
 
 impl NewRun {
-    /// A run that sends `events`, raises the thread's open interrupts, and ends.
+    /// A run that sends a snapshot of its messages if it is given any, then `events`, and ends on
+    /// the thread's open interrupts.
     pub fn narration(
         run_id: &RunId,
         agent: &str,
@@ -24,10 +25,12 @@ impl NewRun {
             client_run_id: input.run_id.clone(),
             subject,
             dialect: input.dialect(),
+            messages: Vec::new(),
+            conversation: None,
             spec: RunSpec {
                 tracks_interrupts: true,
                 is_narration: true,
-                task: json::to_raw(&events),
+                task: json::to_shared(&events),
                 ..RunSpec::new(run_id)
             },
             writes: Batch::default(),
@@ -51,6 +54,9 @@ impl Agent for Narrator {
     async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
         if !run.spec.is_narration {
             return Ok(Box::new(Verdict::Failed(Failure::unknown_agent())));
+        }
+        if !run.spec.start.messages.is_empty() {
+            run.restate_history();
         }
         run.emit(run.task::<Vec<Event>>()?);
         Ok(Box::new(Verdict::Done))

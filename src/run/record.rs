@@ -1,18 +1,18 @@
 //! A run as it is stored.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
 use utoipa::ToSchema;
 
 use super::{EventId, Failure, cluster::lease};
 use crate::{
+    clock,
     ids::{RunId, ThreadId, UserId},
-    protocol::{Dialect, Message, Outcome, Repairs, Transcript, Usage},
+    protocol::{Dialect, Outcome, Repairs, Usage},
     store::{Document, Index, Query, Store, StoreError, Tag, Versioned, time_key},
-    thread::{Memory, Thread},
+    thread::Thread,
 };
 
 #[derive(
@@ -66,6 +66,39 @@ pub struct RunRecord {
 impl RunRecord {
     pub(super) const SUBJECT: Tag = Tag::First;
     pub(super) const LIVE_ON: Tag = Tag::Second;
+
+    /// A run in its first attempt, about no subject and owned by nobody.
+    pub(super) fn new(
+        id: RunId,
+        agent: String,
+        thread_id: ThreadId,
+        client_run_id: String,
+        dialect: Dialect,
+    ) -> Self {
+        Self {
+            id,
+            agent,
+            thread_id,
+            client_run_id,
+            subject: None,
+            dialect,
+            status: RunStatus::Running,
+            attempt: 1,
+            handovers: 0,
+            owner: String::new(),
+            journaled: 0,
+            cancel_requested: false,
+            deleted: false,
+            is_narration: false,
+            dispatched: None,
+            repairs: Repairs::new(),
+            created_at: clock::now(),
+            finished_at: None,
+            usage: Vec::new(),
+            outcome: None,
+            error: None,
+        }
+    }
 
     pub fn is_live(&self) -> bool {
         self.finished_at.is_none() && !self.deleted
@@ -148,67 +181,5 @@ impl Document for RunRecord {
             .tag(Self::SUBJECT, self.subject.as_ref())
             .tag(Self::LIVE_ON, is_live.then(|| Thread::key(&self.agent, &self.thread_id)))
             .sweep(Some(sweep))
-    }
-}
-
-/// All that is needed to do a run again. It never changes, so it is kept apart from the record.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct RunSpec {
-    pub run_id: RunId,
-    /// The messages that the client holds as the run begins.
-    #[serde(default)]
-    pub history: Vec<Message>,
-    pub state: Option<Value>,
-    /// Whether the client tracks interrupts, and so must be reminded of any that it left open.
-    #[serde(default)]
-    pub tracks_interrupts: bool,
-    /// Messages that were muted in earlier runs.
-    #[serde(default)]
-    pub muted_messages: BTreeSet<String>,
-    #[serde(default)]
-    pub memory: Memory,
-    /// The task is a list of events, and no agent is called.
-    #[serde(default)]
-    pub is_narration: bool,
-    /// What the agent is to do, in its own terms. Kept as text, which is far smaller than a tree.
-    #[serde(default)]
-    pub task: Box<RawValue>,
-}
-
-impl RunSpec {
-    /// With no history and no task.
-    pub fn new(run_id: &RunId) -> Self {
-        Self {
-            run_id: run_id.clone(),
-            history: Vec::new(),
-            state: None,
-            tracks_interrupts: false,
-            muted_messages: BTreeSet::new(),
-            memory: Memory::Nothing,
-            is_narration: false,
-            task: Box::default(),
-        }
-    }
-
-    /// The thread as the run found it, given the thread as it is stored. The run may have ended
-    /// since, so its own messages are left out.
-    pub fn before_run(self, stored: Transcript) -> Transcript {
-        if let Memory::Everything = self.memory {
-            return Transcript::new(self.history, self.state);
-        }
-        let state = self.state.or(stored.state.clone());
-        let earlier = stored
-            .into_messages()
-            .into_iter()
-            .filter(|message| !message.id.starts_with(&*self.run_id));
-        Transcript::new(earlier.chain(self.history), state)
-    }
-}
-
-impl Document for RunSpec {
-    const KIND: &'static str = "brief";
-
-    fn id(&self) -> String {
-        self.run_id.to_string()
     }
 }

@@ -19,7 +19,9 @@ pub enum Refusal {
     NotAllowed,
     #[error("The thread has a run under way. Connect to it, stop it, or wait for it to end.")]
     ThreadBusy,
-    #[error("The thread's history has passed limits.run_bytes. Start a new thread.")]
+    #[error(
+        "The thread has passed limits.run_bytes, or its part of limits.memory_bytes. Start a new thread."
+    )]
     ThreadFull,
     #[error(
         "The question was not found. Check the id: it must be of an item or a thread that was asked about, and is not deleted."

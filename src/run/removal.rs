@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, Halt, RunRecord, RunSpec, stream::journal::Segment};
+use super::{Engine, Halt, RunRecord, StoredSpec, stream::journal::Segment};
 use crate::{
     ids::{RunId, UserId},
     jobs::{self, Job},
@@ -14,7 +14,7 @@ use crate::{
     store::{
         Batch, Document, Index, Query, StoreError, Versioned, retry_on_conflict, unless_beaten,
     },
-    thread::{History, Thread},
+    thread::{History, Log, LogPage, Thread},
 };
 
 /// Committed with the deletion of a subject, and kept until all that was about it is gone too.
@@ -94,6 +94,7 @@ impl Engine {
         }
         self.store.purge::<Question>(user, Question::SUBJECT, subject).await?;
         self.store.purge::<History>(user, History::THREAD, subject).await?;
+        self.store.purge::<LogPage>(user, LogPage::SUBJECT, subject).await?;
         retry_on_conflict(|| self.leave_thread(user, subject)).await?;
         let mut batch = Batch::default();
         if let Some(tombstone) = self.store.get::<Tombstone>(user, subject).await? {
@@ -118,7 +119,16 @@ impl Engine {
                 < 2
             {
                 batch.delete(&thread);
+                self.store.purge::<LogPage>(user, LogPage::SUBJECT, &thread.subject).await?;
             }
+            // Clients sent them again with later captures, whose runs refer to those copies.
+            Log::erase(
+                &self.store,
+                user,
+                &thread.subject,
+                &history.snapshot(&Log::default()).messages.parse(),
+            )
+            .await?;
         }
         batch.delete(&history);
         self.store.commit(user, batch).await.map(drop)
@@ -162,7 +172,7 @@ impl Engine {
     ) -> Result<(), StoreError> {
         self.store.purge::<Segment>(user, Segment::RUN, &record.id).await?;
         let mut batch = Batch::default();
-        self.store.discard::<RunSpec>(user, &record.id, &mut batch).await?;
+        self.store.discard::<StoredSpec>(user, &record.id, &mut batch).await?;
         batch.delete(&record);
         self.store.commit(user, batch).await.map(drop)
     }

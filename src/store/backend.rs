@@ -31,6 +31,9 @@ pub trait Backend: Send + Sync {
 
     fn hints(&self) -> &Hints;
 
+    /// Finishes what it has begun, and leaves its files whole.
+    async fn close(&self) {}
+
     /// Whether its driver may send a commit twice, which can then conflict with itself.
     fn resends_commits(&self) -> bool {
         false

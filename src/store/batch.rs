@@ -72,6 +72,14 @@ impl Batch {
         self.writes.len()
     }
 
+    /// Of the documents that it writes.
+    pub fn bytes(&self) -> usize {
+        self.writes
+            .iter()
+            .map(|write| if let Write::Put { record, .. } = write { record.body.len() } else { 0 })
+            .sum()
+    }
+
     /// Adds all that `other` holds.
     pub fn append(&mut self, other: Self) {
         self.writes.extend(other.writes);

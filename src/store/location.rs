@@ -28,13 +28,13 @@ impl Location {
         })
     }
 
-    /// Creates whatever is missing. Only Cosmos DB needs this before its first use.
+    /// Creates what opening does not. Only Cosmos DB has any such thing.
     pub async fn initialise(&self) -> Result<(), StoreError> {
         #[cfg(feature = "cosmos")]
         if let Self::Cosmos(address) = self {
             cosmos::provision(address).await?;
         }
-        self.open().await.map(drop)
+        Ok(())
     }
 }
 

@@ -22,6 +22,7 @@ mod read;
 mod spill;
 mod sql;
 mod sqlite;
+mod upgrade;
 mod write;
 
 use std::{future::Future, sync::Arc, time::Duration};
@@ -30,9 +31,9 @@ use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-pub use backend::{Backend, Index, Query, Tag};
+pub use backend::{Backend, Index, Query, Record, Tag};
 #[cfg(test)]
-pub use backend::{Commit, Record, Scan, ScanPage, Write};
+pub use backend::{Commit, Scan, ScanPage, Write};
 pub use batch::Batch;
 pub use cursor::{Cursor, Page, Paging};
 pub use document::{Document, Versioned, digest, fold_case, new_id, time_key, time_of_key};
@@ -40,12 +41,14 @@ pub use hints::{Hints, Watch};
 pub use limits::check_user;
 pub use location::Location;
 pub use spill::Spill;
+pub use sqlite::back_up;
+pub use upgrade::PendingUpgrade;
 pub use write::{MayConflict, retry_on_conflict, unless_beaten};
 
-use crate::telemetry::METRICS;
+use crate::{budget::Full, telemetry::METRICS};
 
 /// The layout of the stored data. A store that records a higher number is refused.
-const FORMAT_VERSION: i32 = 1;
+const FORMAT_VERSION: i32 = 2;
 
 /// The partition for what belongs to no user. A user's name cannot start with `$`.
 pub const SYSTEM: &str = "$system";
@@ -63,6 +66,9 @@ pub enum StoreError {
     /// The request or the stored data is wrong, so trying again cannot help.
     #[error("{0}")]
     Invalid(String),
+    /// The reader has no memory left to hold it in.
+    #[error(transparent)]
+    Full(#[from] Full),
 }
 
 impl StoreError {
@@ -88,6 +94,11 @@ impl Store {
     /// Wakes when a batch that announces `topic` is committed. A hint may be lost, so poll too.
     pub fn watch(&self, topic: &str) -> Watch {
         self.backend.hints().watch(topic)
+    }
+
+    /// For the end of the process. No write may follow.
+    pub async fn close(&self) {
+        self.backend.close().await;
     }
 }
 

@@ -10,8 +10,10 @@ use super::{
     limits, persist,
     spill::{PART_KIND, Spill},
 };
-use crate::ids::UserId;
+use crate::{budget, ids::UserId, offload, protocol::json};
 
+/// A document under this size is not worth weighing.
+const LIGHT_BYTES: usize = 2 * 1024;
 const SCAN_PAGE: u32 = 50;
 const FILTERED_PAGE: u32 = 500;
 const FILTERED_READS: usize = 40;
@@ -102,6 +104,43 @@ impl Store {
         Ok(Page { items, next: query.after.map(Cursor) })
     }
 
+    /// Every match of `query`, fetched `query.limit` at a time. One is read whole only when it is
+    /// asked for, and only if `is_wanted` says so of its sort key.
+    pub fn walk<T: Document>(
+        &self,
+        partition: &str,
+        mut query: Query,
+        mut is_wanted: impl FnMut(&str) -> bool,
+    ) -> impl Stream<Item = Result<Versioned<T>, StoreError>> {
+        async_stream::try_stream! {
+            let mut is_end = false;
+            while !is_end {
+                let records = self.page_records(partition, T::KIND, &query).await?;
+                is_end = records.len() < query.limit as usize;
+                for record in records {
+                    query.after.clone_from(&record.index.sort);
+                    if !query.after.as_deref().is_some_and(&mut is_wanted) {
+                        continue;
+                    }
+                    if let Some(document) = self.decode(record).await? {
+                        yield document;
+                    }
+                }
+            }
+        }
+    }
+
+    /// The sort key of the first match of `query`.
+    pub async fn first_key<T: Document>(
+        &self,
+        partition: &str,
+        query: Query,
+    ) -> Result<Option<String>, StoreError> {
+        let mut records =
+            self.page_records(partition, T::KIND, &Query { limit: 1, ..query }).await?;
+        Ok(records.pop().and_then(|record| record.index.sort))
+    }
+
     /// Every document of a kind whose sweep key is in `keys`, with its partition.
     /// One that cannot be read is logged and passed over, so that it does not block the rest.
     pub fn sweep<T: Document>(
@@ -116,14 +155,24 @@ impl Store {
         )
     }
 
-    /// Every record of every user, each with its whole body.
-    pub fn dump(&self) -> impl Stream<Item = Result<Record, StoreError>> {
-        self.scan_records(None).try_filter_map(move |record| async move {
-            if record.partition == SYSTEM || [PART_KIND, Spill::KIND].contains(&&*record.kind) {
-                return Ok(None);
-            }
-            Ok(self.gather(record).await?.map(|(record, _)| record))
-        })
+    /// Every record of every user that `is_wanted`, each with its whole body.
+    pub fn dump(
+        &self,
+        mut is_wanted: impl FnMut(&Record) -> bool,
+    ) -> impl Stream<Item = Result<Record, StoreError>> {
+        let is_users = |record: &Record| {
+            record.partition != SYSTEM && ![PART_KIND, Spill::KIND].contains(&&*record.kind)
+        };
+        self.scan_records(None)
+            .try_filter(move |record| std::future::ready(is_users(record) && is_wanted(record)))
+            .try_filter_map(async |record| Ok(self.gather(record).await?.map(|(record, _)| record)))
+    }
+
+    /// The user and the id of every document of a kind. It reads through the whole store.
+    pub fn all_ids<T: Document>(&self) -> impl Stream<Item = Result<(UserId, String), StoreError>> {
+        self.scan_records(None)
+            .try_filter(|record| std::future::ready(record.kind == T::KIND))
+            .map_ok(|record| (record.partition.into(), record.id))
     }
 
     /// Unlike [`get`](Self::get), refuses an id that could never be stored.
@@ -207,7 +256,15 @@ impl Store {
         &self,
         record: Record,
     ) -> Result<Option<Versioned<T>>, StoreError> {
-        let whole = self.gather(record).await?;
-        whole.map(|(record, spill)| Versioned::decode(record, spill)).transpose()
+        let bytes = Spill::of(&record).map_or(record.body.len(), |spill| spill.most_bytes());
+        budget::charge(2 * bytes).await?;
+        let Some((record, spill)) = self.gather(record).await? else { return Ok(None) };
+        let (user, bytes) = (record.partition.clone(), record.body.len());
+        let weight = match bytes {
+            ..LIGHT_BYTES => bytes,
+            _ => offload::run(&user, bytes, || json::weight(&record.body)).await,
+        };
+        budget::charge(weight - bytes).await?;
+        offload::run(&user, weight, || Versioned::decode(record, spill).map(Some)).await
     }
 }

@@ -13,6 +13,8 @@ use crate::clock;
 /// Small enough that the several documents of a batch fit in one request, even when escaped.
 const INLINE_BYTES: usize = 96 * 1024;
 const PART_BYTES: usize = 512 * 1024;
+/// A damaged record could name any number of parts.
+const MOST_RESERVED: usize = 256 * PART_BYTES;
 pub(super) const PART_KIND: &str = "part";
 /// The body of a record whose value is in parts, followed by their number. No JSON starts so.
 const MARK: &str = "parts:";
@@ -50,6 +52,10 @@ impl Spill {
         })
     }
 
+    pub(super) fn most_bytes(&self) -> usize {
+        self.parts.saturating_mul(PART_BYTES).min(usize::MAX / 4)
+    }
+
     fn part_ids(&self) -> impl Iterator<Item = String> + use<> {
         let id = self.id();
         (0..self.parts).map(move |number| format!("{id}.{number}"))
@@ -75,9 +81,9 @@ impl Store {
         partition: &str,
         version: &str,
         record: &mut Record,
-    ) -> Result<(), StoreError> {
+    ) -> Result<Option<Spill>, StoreError> {
         if record.body.len() <= INLINE_BYTES {
-            return Ok(());
+            return Ok(None);
         }
         let body = std::mem::take(&mut record.body);
         let mut rest = body.as_str();
@@ -100,7 +106,7 @@ impl Store {
             batch.put_raw(PART_KIND, id, Index::default(), part.to_owned(), Expect::Anything);
             self.commit_as(partition, version, std::mem::take(&mut batch)).await?;
         }
-        Ok(())
+        Ok(Some(spill))
     }
 
     /// `record` with its whole body, or a later version if it was replaced meanwhile.
@@ -140,7 +146,7 @@ impl Store {
         partition: &str,
         spill: &Spill,
     ) -> Result<Option<String>, StoreError> {
-        let mut body = String::new();
+        let mut body = String::with_capacity(spill.most_bytes().min(MOST_RESERVED));
         for id in spill.part_ids() {
             let Some(part) = self.get_record(partition, PART_KIND, &id).await? else {
                 return Ok(None);

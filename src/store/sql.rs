@@ -3,7 +3,7 @@
 use super::backend::{Query, Record, Scan};
 
 pub const COLUMNS: &str =
-    "partition, kind, id, version, sort, tag0, tag1, tag2, search, sweep, body";
+    "partition, kind, id, revision, sort, tag0, tag1, tag2, search, sweep, body";
 
 /// The indexes of the one table, besides that on `sort`.
 /// Partial, so a document pays only for those it uses.

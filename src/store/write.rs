@@ -14,6 +14,7 @@ use super::{
     backend::{Commit, Write},
     limits, persist,
 };
+use crate::budget;
 
 const PURGE_PAGE: u32 = 50;
 
@@ -21,13 +22,19 @@ impl Store {
     /// Commits `batch`, and returns the version that its documents now have.
     pub async fn commit(&self, partition: &str, mut batch: Batch) -> Result<String, StoreError> {
         let version = new_version();
+        let mut spills = Vec::new();
         for write in &mut batch.writes {
             if let Write::Put { record, .. } = write {
-                self.spill_if_large(partition, &version, record).await?;
+                spills.extend(self.spill_if_large(partition, &version, record).await?);
             }
         }
         let released = std::mem::take(&mut batch.released);
-        self.commit_as(partition, &version, batch).await?;
+        let committed = self.commit_as(partition, &version, batch).await;
+        // The race may have been lost to a deletion, which these parts must not outlive.
+        for spill in spills.iter().filter(|_| committed == Err(StoreError::Conflict)) {
+            self.release_if_unused(partition, spill).await?;
+        }
+        committed?;
         self.release_all(partition, &released).await;
         Ok(version)
     }
@@ -153,7 +160,7 @@ pub fn unless_beaten<T>(result: Result<T, StoreError>) -> Result<(), StoreError>
 }
 
 /// Repeats `attempt`, which reads, decides and commits, until it is not beaten to the write.
-pub async fn retry_on_conflict<T, E, F>(attempt: impl FnMut() -> F) -> Result<T, E>
+pub async fn retry_on_conflict<T, E, F>(mut attempt: impl FnMut() -> F) -> Result<T, E>
 where
     E: MayConflict,
     F: Future<Output = Result<T, E>>,
@@ -163,5 +170,5 @@ where
         .with_max_delay(Duration::from_millis(100))
         .with_max_times(40)
         .with_jitter();
-    attempt.retry(backoff).when(E::is_conflict).await
+    (|| budget::refunding(attempt())).retry(backoff).when(E::is_conflict).await
 }

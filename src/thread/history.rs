@@ -1,36 +1,65 @@
-//! What was said on a thread, as it is stored.
+//! Which of a thread's messages stand, and in which order.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
-use super::Thread;
+use super::{Abridged, Listing, Log, Thread};
 use crate::{
     clock,
-    protocol::{Message, Transcript},
-    run::Run,
-    store::{Batch, Document, Index, Store, StoreError, Tag, time_key},
+    ids::{RunId, UserId},
+    protocol::{Envelope, Message, MessageList, Transcript, json},
+    store::{Batch, Document, Index, Store, StoreError, Tag, Versioned, time_key},
 };
 
-/// What was said about one subject, folded from its runs' events. A conversation has one. A thread
-/// of captures has one for each, so that they never wait for one another and can be deleted singly.
+/// What was said about one subject. A conversation has one, which refers to its [`Log`]. A thread of
+/// captures has one for each, with its few messages written out, so that they never wait for one
+/// another and can be deleted singly.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     subject: String,
     pub thread_key: String,
-    thread_subject: String,
+    pub thread_subject: String,
     created_at: Timestamp,
-    pub messages: Vec<Message>,
-    pub state: Option<Value>,
+    pub messages: Listing,
+    /// What an edit or an agent's snapshot has taken out, in the order of its going.
+    #[serde(default, skip_serializing_if = "Listing::is_empty")]
+    pub replaced: Listing,
+    /// The ids of the answers that the gateway wrote in, which a client may never have seen.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub answers: BTreeSet<String>,
+    pub state: Option<Abridged>,
     pub muted_messages: BTreeSet<String>,
     /// What the agent needs to go on after a pause, in its own terms.
-    pub continuation: Option<Value>,
+    pub continuation: Option<Arc<RawValue>>,
+    /// The turn that began last. Only an import can bring an earlier one that has yet to end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<RunId>,
 }
 
 impl History {
     pub const THREAD: Tag = Tag::First;
+
+    pub fn new(subject: &str, thread: &Thread) -> Self {
+        Self {
+            subject: subject.to_owned(),
+            thread_key: thread.id(),
+            thread_subject: thread.subject.clone(),
+            created_at: clock::now(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_conversation(&self) -> bool {
+        self.subject == self.thread_subject
+    }
+
+    /// Its messages and its state. For a capture's history, any log will do.
+    pub fn snapshot(&self, log: &Log) -> Snapshot {
+        Snapshot::read(log, &self.messages, self.state.as_ref())
+    }
 }
 
 impl Document for History {
@@ -46,88 +75,99 @@ impl Document for History {
     }
 }
 
-/// What a run leaves in the history of its subject.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Memory {
-    #[default]
-    Nothing,
-    /// The whole transcript. The subject is the thread's own.
-    Everything,
-    /// These messages of the spec, and those that the run adds.
-    Own(Vec<String>),
+/// A thread's messages and state at one moment, as text.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub messages: MessageList,
+    pub state: Option<Arc<RawValue>>,
 }
 
-/// Adds to a run's last commit what it leaves in its history.
-pub async fn remember(
-    store: &Store,
-    run: &Run,
-    transcript: &Transcript,
-    muted_messages: &BTreeSet<String>,
-    continuation: Option<Value>,
-    batch: &mut Batch,
-) -> Result<(), StoreError> {
-    let Some(subject) =
-        run.subject.as_ref().filter(|_| !matches!(run.spec.memory, Memory::Nothing))
-    else {
-        return Ok(());
-    };
-    let stored = store.get::<History>(&run.user, subject).await?;
-    let mut history = match &stored {
-        Some(stored) => History::clone(stored),
-        None => begin(store, run, subject, batch).await?,
-    };
-    let messages = transcript.messages().iter().cloned().filter_map(Message::well_formed);
-    history.messages = match &run.spec.memory {
-        Memory::Own(own) => {
-            let others: HashSet<_> = run
-                .spec
-                .history
-                .iter()
-                .map(|message| &message.id)
-                .filter(|id| !own.contains(id))
-                .collect();
-            Transcript::new(
-                history
-                    .messages
-                    .into_iter()
-                    .chain(messages.filter(|message| !others.contains(&message.id))),
-                None,
-            )
-            .into_messages()
-        }
-        _ => messages.collect(),
-    };
-    history.state = transcript.state.clone().or(history.state);
-    history.muted_messages.clone_from(muted_messages);
-    history.continuation = continuation.or(history.continuation);
-    batch.save(stored, history);
-    Ok(())
+impl Snapshot {
+    pub fn read(log: &Log, messages: &Listing, state: Option<&Abridged>) -> Self {
+        let messages = log.resolve(messages);
+        Self { state: state.map(|state| state.expand(&messages)), messages }
+    }
+
+    pub fn parse_state(&self) -> Option<Value> {
+        json::parse_own(self.state.as_ref()?.get())
+    }
+
+    /// What a client that held this holds after `events`.
+    pub fn fold(&self, events: impl IntoIterator<Item = Envelope>) -> Transcript {
+        Transcript::fold(self.messages.parse(), || self.parse_state(), events)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.messages.bytes() + self.state.as_ref().map_or(0, |state| state.get().len())
+    }
+
+    pub fn weight(&self) -> usize {
+        self.messages.weight() + self.state.as_ref().map_or(0, |state| json::weight(state.get()))
+    }
 }
 
-async fn begin(
-    store: &Store,
-    run: &Run,
-    subject: &str,
-    batch: &mut Batch,
-) -> Result<History, StoreError> {
-    let thread_key = Thread::key(&run.agent, &run.thread_id);
-    let thread_subject = match run.spec.memory {
-        Memory::Own(_) => match store.get::<Thread>(&run.user, &thread_key).await? {
-            Some(thread) => thread.into_inner().subject,
-            None => {
-                let thread = Thread::new(&run.agent, &run.thread_id);
-                batch.insert(&thread);
-                thread.subject
+/// A conversation's history, read so that it can be changed.
+#[derive(Clone)]
+pub struct Conversation {
+    stored: Option<Versioned<History>>,
+    pub history: History,
+    log: Log,
+}
+
+impl Conversation {
+    /// `known` is a listing whose messages the caller holds, which need not be read again.
+    pub async fn read(
+        store: &Store,
+        user: &UserId,
+        thread: &Thread,
+        known: Option<(&Listing, &MessageList)>,
+    ) -> Result<Self, StoreError> {
+        let subject = &thread.subject;
+        let stored = store.get::<History>(user, subject).await?;
+        let history = stored.as_deref().cloned().unwrap_or_else(|| History::new(subject, thread));
+        let log = match known.filter(|(listing, _)| **listing == history.messages) {
+            Some((listing, messages)) => {
+                Log::resume(store, user, subject, listing, messages).await?
             }
-        },
-        _ => subject.to_owned(),
-    };
-    Ok(History {
-        subject: subject.to_owned(),
-        thread_key,
-        thread_subject,
-        created_at: clock::now(),
-        ..History::default()
-    })
+            None => Log::read(store, user, subject, &history.messages).await?,
+        };
+        Ok(Self { stored, history, log })
+    }
+
+    /// For a thread that is not stored yet.
+    pub fn begin(thread: &Thread) -> Self {
+        Self {
+            stored: None,
+            history: History::new(&thread.subject, thread),
+            log: Log::empty(&thread.subject),
+        }
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.history.snapshot(&self.log)
+    }
+
+    pub fn note_replaced(&mut self, replaced: &[Message]) {
+        self.history.replaced.append(self.log.list(replaced, |_| false));
+    }
+
+    /// Adds to `batch` that it now holds these. Returns how they are stored.
+    pub fn save(
+        mut self,
+        messages: &[Message],
+        state: Option<Arc<RawValue>>,
+        batch: &mut Batch,
+    ) -> (Listing, Snapshot) {
+        let listing = self.log.list(messages, |_| false);
+        let messages = self.log.resolve(&listing);
+        self.history.messages = listing.clone();
+        self.history.state = state.as_ref().map(|state| Abridged::state(state, &messages));
+        self.log.write(batch);
+        batch.save(self.stored, self.history);
+        (listing, Snapshot { messages, state })
+    }
 }

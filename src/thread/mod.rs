@@ -1,13 +1,21 @@
 //! A thread and its messages.
 
-pub mod history;
+mod abridged;
+mod history;
+mod log;
+mod memory;
 mod threads;
+mod view;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use history::{History, Memory};
+pub use abridged::Abridged;
+pub use history::{Conversation, History, Snapshot};
+pub use log::{Listing, Log, LogPage};
+pub use memory::{Memory, Remembered};
 pub use threads::Threads;
+pub use view::{Merged, View};
 
 use crate::{
     clock,
@@ -43,6 +51,11 @@ impl Thread {
 
     pub fn key(agent: &str, id: &ThreadId) -> String {
         digest(&[agent, id])
+    }
+
+    /// The subject of the thread that has this sort key.
+    pub fn subject_in(sort_key: &str) -> Option<&str> {
+        Some(sort_key.split_once('.')?.1)
     }
 
     pub async fn get(

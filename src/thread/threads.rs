@@ -2,44 +2,36 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use serde_json::Value;
-
-use super::{History, Thread};
+use super::{History, Log, Snapshot, Thread, view::union};
 use crate::{
+    budget,
     ids::{RunId, ThreadId, UserId},
-    protocol::{Event, Interrupt, Message, RunInput, Transcript},
+    protocol::{Interrupt, Message, MessageList, RunInput},
     question::Question,
-    run::{Engine, Follow, NewRun, Refusal, RunSpec, Tombstone},
-    store::{Batch, Page, Paging, Query, StoreError, Versioned, retry_on_conflict},
+    run::{Engine, Follow, Restatement, RestatementId, RunRecord, RunSpec, Tombstone},
+    store::{Batch, Document, Page, Paging, Query, StoreError, Versioned, retry_on_conflict},
 };
 
 /// A thread of captures is read back to this many.
 const HISTORIES: u32 = 200;
+/// What was replaced has no limit of its own, so it is read back to about this much.
+const REPLACED_BYTES: usize = 32 * 1024 * 1024;
 
 #[derive(Default)]
 pub struct ThreadContents {
     /// Absent until the first capture on it has ended.
     pub thread: Option<Thread>,
-    pub messages: Vec<Message>,
-    pub state: Option<Value>,
+    /// As it stands or, while it has a live run, as it stood when that began.
+    pub snapshot: Snapshot,
     pub interrupts: Vec<Interrupt>,
     pub live_run: Option<RunId>,
+    /// Absent for a thread of captures.
+    conversation: Option<History>,
 }
 
 impl ThreadContents {
     pub fn exists(&self) -> bool {
         self.thread.is_some() || self.live_run.is_some()
-    }
-
-    /// What takes a client to this point. For a thread that is unknown, nothing, so that the
-    /// client keeps what it has.
-    pub fn snapshots(&self) -> Vec<Event> {
-        let messages =
-            self.exists().then(|| Event::MessagesSnapshot { messages: self.messages.clone() });
-        messages
-            .into_iter()
-            .chain(self.state.clone().map(|snapshot| Event::StateSnapshot { snapshot }))
-            .collect()
     }
 }
 
@@ -62,91 +54,111 @@ impl Threads {
         self.engine.store.page(user, paging.newest_first().tagged(Thread::AGENT, agent)).await
     }
 
-    /// A thread as it stands, or, while it has a live run, as it stood when that began.
     pub async fn read(
         &self,
         user: &UserId,
         agent: &str,
         thread_id: &ThreadId,
     ) -> Result<ThreadContents, StoreError> {
-        let live_run = self
-            .engine
-            .live_runs(user, agent, thread_id)
-            .await?
-            .into_iter()
-            .next()
-            .map(|run| run.into_inner().id);
-        let thread = Thread::get(&self.engine.store, user, agent, thread_id)
-            .await?
-            .map(Versioned::into_inner);
-        let mut transcript = Transcript::default();
+        let store = &self.engine.store;
+        let live_runs = self.engine.live_runs(user, agent, thread_id).await?;
+        let live_run = live_runs.into_iter().next().map(|run| run.into_inner().id);
+        let thread = Thread::get(store, user, agent, thread_id).await?.map(Versioned::into_inner);
+        let mut histories = Vec::new();
         if let Some(thread) = &thread {
-            let histories = self
-                .engine
-                .store
-                .list::<History>(
-                    user,
-                    &Query::last(HISTORIES).tagged(History::THREAD, &thread.subject),
-                )
-                .await?;
-            histories
-                .into_iter()
-                .rev()
-                .for_each(|history| append(&mut transcript, history.into_inner()));
+            let query = Query::last(HISTORIES).tagged(History::THREAD, &thread.subject);
+            histories.extend(
+                store
+                    .list::<History>(user, &query)
+                    .await?
+                    .into_iter()
+                    .rev()
+                    .map(Versioned::into_inner),
+            );
         }
-        if let Some(run_id) = &live_run
-            && let Some(spec) = self.engine.store.get::<RunSpec>(user, run_id).await?
-        {
-            transcript = spec.into_inner().before_run(transcript);
-        }
-        let open = Question::open_on(&self.engine.store, user, agent, thread_id).await?;
+        let conversation = histories.pop_if(|history| history.is_conversation());
+        let snapshot = match (&conversation, &live_run) {
+            (Some(history), _) => {
+                history.snapshot(&Log::read(store, user, &history.id(), &history.messages).await?)
+            }
+            (None, None) => join(&histories, None),
+            (None, Some(run_id)) => join(&histories, RunSpec::read(store, user, run_id).await?),
+        };
+        let open = Question::open_on(store, user, agent, thread_id).await?;
         let interrupts = open.into_iter().map(|question| question.into_inner().interrupt).collect();
-        Ok(ThreadContents {
-            thread,
-            state: transcript.state.take(),
-            messages: transcript.into_messages(),
-            interrupts,
-            live_run,
-        })
+        Ok(ThreadContents { thread, snapshot, interrupts, live_run, conversation })
     }
 
-    /// Like [`read`](Self::read), with what its live run has said so far.
-    pub async fn read_live(
+    /// What edits and snapshots have taken out of a thread, in the order of its going.
+    pub async fn replaced(
         &self,
         user: &UserId,
-        agent: &str,
-        thread_id: &ThreadId,
-    ) -> Result<ThreadContents, StoreError> {
-        let mut contents = self.read(user, agent, thread_id).await?;
-        let Some(record) = self.engine.find(user, contents.live_run.as_ref()).await? else {
-            return Ok(contents);
-        };
-        let before = Transcript::new(contents.messages, contents.state);
-        let mut transcript = self.engine.transcript_so_far(user, &record, before).await?;
-        (contents.state, contents.messages) = (transcript.state.take(), transcript.into_messages());
-        Ok(contents)
+        contents: &ThreadContents,
+    ) -> Result<MessageList, StoreError> {
+        let history = contents.conversation.as_ref().filter(|history| !history.replaced.is_empty());
+        let Some(history) = history else { return Ok(MessageList::default()) };
+        let store = &self.engine.store;
+        let replaced = history.replaced.without(&history.messages);
+        Ok(Log::read_newest(store, user, &history.id(), Some(&replaced), REPLACED_BYTES)
+            .await?
+            .resolve(&replaced))
     }
 
-    /// Restates a thread as one stream: its history, its live run if it has one, and its open interrupts.
+    /// The messages of `contents`, with what its live run has said so far.
+    pub async fn messages_so_far(
+        &self,
+        user: &UserId,
+        contents: &ThreadContents,
+    ) -> Result<Vec<Message>, StoreError> {
+        budget::charge(contents.snapshot.weight()).await?;
+        let so_far = match self.engine.find(user, contents.live_run.as_ref()).await? {
+            Some(record) => self.engine.messages_so_far(user, &record).await?,
+            None => None,
+        };
+        Ok(so_far.unwrap_or_else(|| contents.snapshot.messages.parse()))
+    }
+
+    /// Restates a thread as one stream: its history, its live run if it has one, and its open
+    /// interrupts. It writes nothing.
     pub async fn connect(
         &self,
         user: &UserId,
         agent: &str,
         input: &RunInput,
-    ) -> Result<Follow, Refusal> {
+    ) -> Result<Follow, StoreError> {
         let contents = self.read(user, agent, &input.thread()).await?;
-        let snapshots = contents.snapshots();
-        if let Some(run_id) = &contents.live_run {
-            return Ok(Follow {
-                prelude: Some(snapshots),
-                ..Follow::from_start(run_id, input.dialect())
-            });
-        }
-        let (run_id, subject) = (RunId::fresh(), contents.thread.map(|thread| thread.subject));
-        self.engine
-            .start(user, NewRun::narration(&run_id, agent, subject, input, &snapshots))
-            .await?;
-        Ok(Follow::from_start(&run_id, input.dialect()))
+        let subject = contents.thread.as_ref().map(|thread| thread.subject.clone());
+        let id =
+            RestatementId::new(agent, input, subject, &contents.snapshot, &contents.interrupts);
+        Ok(follow(&id, contents))
+    }
+
+    /// Restates a thread again, as it now is. Nothing if it has been deleted since.
+    pub async fn reconnect(
+        &self,
+        user: &UserId,
+        id: &RestatementId,
+    ) -> Result<Option<Follow>, StoreError> {
+        Ok(self.read_again(user, id).await?.map(|contents| follow(id, contents)))
+    }
+
+    /// A restatement as the run that its client takes it for.
+    pub async fn restated(
+        &self,
+        user: &UserId,
+        id: &RestatementId,
+    ) -> Result<Option<RunRecord>, StoreError> {
+        Ok(self.read_again(user, id).await?.map(|contents| id.record(contents.interrupts)))
+    }
+
+    async fn read_again(
+        &self,
+        user: &UserId,
+        id: &RestatementId,
+    ) -> Result<Option<ThreadContents>, StoreError> {
+        let contents = self.read(user, &id.agent, &id.thread_id).await?;
+        let subject = contents.thread.as_ref().map(|thread| &thread.subject);
+        Ok((id.subject.is_none() || id.subject.as_ref() == subject).then_some(contents))
     }
 
     /// Cancels the thread's live runs, or only the one with this client id. Returns how many.
@@ -194,22 +206,38 @@ impl Threads {
     }
 }
 
-/// Captures may share a message id and still be different messages.
-fn append(transcript: &mut Transcript, history: History) {
-    let taken: HashSet<String> = history
-        .messages
-        .iter()
-        .map(|message| message.id.clone())
-        .filter(|id| transcript.holds(id))
-        .collect();
-    let offset = transcript.messages().len();
-    let renamed = |message: Message| {
-        if taken.contains(&message.id) {
-            Message { id: format!("{}-{offset}", message.id), ..message }
-        } else {
-            message
+fn follow(id: &RestatementId, contents: ThreadContents) -> Follow {
+    // For a thread that is unknown there is no snapshot, so that the client keeps what it has.
+    let snapshot = contents.exists().then_some(contents.snapshot);
+    match contents.live_run {
+        Some(run_id) => Follow {
+            restate: true,
+            // A turn's own start is the conversation, and a capture's is only a part of its thread.
+            prelude: snapshot.filter(|_| contents.conversation.is_none()),
+            ..Follow::from_start(&run_id, id.dialect)
+        },
+        None => Restatement::follow(id, snapshot, contents.interrupts),
+    }
+}
+
+/// The histories of captures as one, up to the start of the live run with this spec. That run may
+/// have ended since, so its own messages are left out.
+fn join(histories: &[History], live: Option<RunSpec>) -> Snapshot {
+    let (mut messages, mut ids, mut state) = (Vec::new(), HashSet::new(), None);
+    for history in histories {
+        let snapshot = history.snapshot(&Log::default());
+        let (offset, mut own) = (messages.len(), snapshot.messages.parse());
+        // Captures may share a message id and still be different messages.
+        for message in own.iter_mut().filter(|message| ids.contains(&message.id)) {
+            message.id = format!("{}-{offset}", message.id);
         }
-    };
-    transcript.merge(history.messages.into_iter().map(renamed));
-    transcript.state = history.state.or(transcript.state.take());
+        ids.extend(own.iter().map(|message| message.id.clone()));
+        messages.append(&mut own);
+        state = snapshot.state.or(state);
+    }
+    if let Some(RunSpec { run_id, start, .. }) = live {
+        messages.retain(|message| !message.id.starts_with(&*run_id));
+        (messages, state) = (union(&messages, &start.messages.parse()), start.state.or(state));
+    }
+    Snapshot { messages: MessageList::of(&messages), state }
 }

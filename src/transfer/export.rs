@@ -1,11 +1,21 @@
 //! Writing every user's documents out.
 
-use std::{io::Write, pin::pin};
+use std::{collections::HashSet, io::Write, pin::pin};
 
 use futures_util::TryStreamExt;
 
 use super::{FORMAT, Line};
-use crate::{protocol::json, store::Store};
+use crate::{
+    agents::{brainstorm::Content, panel::Progress},
+    protocol::json,
+    run::{RunRecord, Segment, StoredSpec},
+    store::{Document, Record, Store, Tag},
+    thread::{History, LogPage, Thread},
+};
+
+/// A gateway may be writing meanwhile, and not every store can be read at one instant. So a document
+/// is read in a pass before those that it refers to, which are then at least as new as it is.
+const PASSES: u32 = 3;
 
 /// Calls `progress` after each document, and returns how many there were.
 pub async fn export(
@@ -15,18 +25,42 @@ pub async fn export(
 ) -> anyhow::Result<u64> {
     writeln!(out, "{}", json::to_line(&Line::Header { agui_gateway_export: FORMAT }))?;
     let mut count = 0;
-    let mut records = pin!(store.dump());
-    while let Some(record) = records.try_next().await? {
-        let document = json::parse(record.body.as_bytes(), super::import::MAX_DEPTH)?;
-        writeln!(
-            out,
-            "{}",
-            json::to_line(&Line::Document { user: record.partition, kind: record.kind, document })
-        )?;
-        count += 1;
-        progress();
+    let mut owners = HashSet::new();
+    for pass in 0..PASSES {
+        let is_due = |record: &Record| {
+            let (due, owner) = place(record);
+            if pass == 0 && record.kind == Thread::KIND {
+                owners.extend(
+                    record.index.sort.as_deref().and_then(Thread::subject_in).map(str::to_owned),
+                );
+            } else if pass == 0 && record.kind == RunRecord::KIND {
+                owners.insert(record.id.clone());
+            }
+            due == pass && owner.is_none_or(|owner| owners.contains(owner))
+        };
+        let mut records = pin!(store.dump(is_due));
+        while let Some(record) = records.try_next().await? {
+            let document = json::parse(record.body.as_bytes(), super::import::MAX_DEPTH)?;
+            let line = Line::Document { user: record.partition, kind: record.kind, document };
+            writeln!(out, "{}", json::to_line(&line))?;
+            count += 1;
+            progress();
+        }
     }
     writeln!(out, "{}", json::to_line(&Line::Trailer { end_of_export: count }))?;
     out.flush()?;
     Ok(count)
+}
+
+/// The pass in which a record is written, and the thread or the run without which it is left out.
+fn place(record: &Record) -> (u32, Option<&str>) {
+    let tag = |tag: Tag| record.index.tags[tag as usize].as_deref();
+    match &*record.kind {
+        History::KIND => (1, tag(History::THREAD)),
+        StoredSpec::KIND => (1, Some(&record.id)),
+        Segment::KIND => (1, tag(Segment::RUN)),
+        Content::KIND | Progress::KIND => (1, None),
+        LogPage::KIND => (2, tag(LogPage::SUBJECT)),
+        _ => (0, None),
+    }
 }

@@ -20,6 +20,7 @@ use crate::{
     inbox::Buckets,
     run,
     store::{self, Store, StoreError, retry_on_conflict},
+    upgrade,
 };
 
 /// Room for the deepest input that a gateway accepts, inside a document.
@@ -55,7 +56,7 @@ pub struct Tally {
 enum Entry {
     Document { user: String, incoming: Incoming },
     Bad(String),
-    Header,
+    Header(u32),
     Trailer(u64),
 }
 
@@ -89,7 +90,7 @@ impl Import<'_> {
                     tally.bad += 1;
                     report(&format!("{place}: {problem}"));
                 }
-                Entry::Header => (tally.is_cut_short, since_header) = (true, 0),
+                Entry::Header(_) => (tally.is_cut_short, since_header) = (true, 0),
                 Entry::Trailer(count) => tally.is_cut_short = since_header <= count,
             }
         }
@@ -100,6 +101,7 @@ impl Import<'_> {
             })
             .await?;
         if !self.is_dry_run {
+            upgrade::finish(self.store).await?;
             run::offer_imported_runs(self.store).await?;
         }
         Ok(tally)
@@ -112,7 +114,7 @@ impl Import<'_> {
                     "the export has format {format}, and this version reads up to {FORMAT}; upgrade agui-gateway"
                 )
             }
-            Ok(Line::Header { .. }) => return Ok(Entry::Header),
+            Ok(Line::Header { agui_gateway_export: format }) => return Ok(Entry::Header(format)),
             Ok(Line::Trailer { end_of_export }) => return Ok(Entry::Trailer(end_of_export)),
             Ok(Line::Document { user, kind, document }) => {
                 Incoming::read(&kind, &document).map(|incoming| (user, incoming))
@@ -129,6 +131,9 @@ impl Import<'_> {
 
     /// Returns whether it was new. An entry that the store refuses becomes a bad one.
     async fn store_entry(&self, entry: &mut Entry) -> anyhow::Result<bool> {
+        if matches!(entry, Entry::Header(..FORMAT)) && !self.is_dry_run {
+            upgrade::schedule(self.store).await?;
+        }
         let Entry::Document { user, incoming } = entry else { return Ok(false) };
         let is_new = match self.store.contains(user, incoming.kind, &incoming.id).await {
             Ok(false) if !self.is_dry_run => {

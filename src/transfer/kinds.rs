@@ -13,9 +13,9 @@ use crate::{
     inbox::{Correction, Item, Status},
     notify::Notice,
     question::Question,
-    run::{RunRecord, RunSpec, Segment, Tombstone},
+    run::{RunRecord, Segment, StoredSpec, Tombstone},
     store::{Batch, Document},
-    thread::{History, Thread},
+    thread::{History, LogPage, Thread},
 };
 
 /// One document, ready to be inserted.
@@ -45,7 +45,8 @@ impl Incoming {
             RunRecord::KIND => Self::of(&typed::<RunRecord>(document)?.imported()),
             Thread::KIND => Self::of::<Thread>(&typed(document)?),
             History::KIND => Self::of::<History>(&typed(document)?),
-            RunSpec::KIND => Self::of::<RunSpec>(&typed(document)?),
+            LogPage::KIND => Self::of::<LogPage>(&typed(document)?),
+            StoredSpec::KIND => Self::of::<StoredSpec>(&typed(document)?),
             Segment::KIND => Self::of::<Segment>(&typed(document)?),
             Receipt::KIND => Self::of::<Receipt>(&typed(document)?),
             Notice::KIND => Self::of::<Notice>(&typed(document)?),

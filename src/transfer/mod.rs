@@ -17,7 +17,7 @@ pub use import::{Import, Source};
 pub use split::records;
 
 /// The layout of an export. A file with a higher number is refused.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]

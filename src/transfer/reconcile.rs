@@ -9,7 +9,7 @@ use crate::{
     ids::UserId,
     inbox::{Buckets, Item, Status},
     question::{self, Question},
-    run::{RunRecord, RunSpec, RunStatus},
+    run::{RunRecord, RunStatus, StoredSpec},
     store::{Batch, Store, StoreError},
 };
 
@@ -49,7 +49,7 @@ pub async fn reconcile(
         let run_id = item.run_id.as_deref().unwrap_or_default();
         let (run, spec) = (
             store.get::<RunRecord>(user, run_id).await?,
-            store.get::<RunSpec>(user, run_id).await?,
+            store.get::<StoredSpec>(user, run_id).await?,
         );
         if spec.is_none() || run.is_none_or(|run| run.status != RunStatus::Running) {
             item.set_status(Status::Unresolved);

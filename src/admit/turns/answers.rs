@@ -1,19 +1,39 @@
 //! Finding the answers in a turn's request, and sorting them by the table.
 
+use std::collections::HashSet;
+
 use super::words::words;
 use crate::{
     admit::Request,
     clock,
-    protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, Transcript},
+    protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput},
     question::{self, Answer, Given, Question, Ruling, Status, Target, Via},
     store::{Batch, Versioned, new_id},
 };
 
 type Stored = Versioned<Question>;
 
+/// The messages of a thread, as they are stored.
+pub struct Known {
+    pub messages: Vec<Message>,
+    ids: HashSet<String>,
+}
+
+impl Known {
+    pub fn new(messages: Vec<Message>) -> Self {
+        Self { ids: messages.iter().map(|message| message.id.clone()).collect(), messages }
+    }
+
+    pub fn holds(&self, id: &str) -> bool {
+        self.ids.contains(id)
+    }
+}
+
 /// The tool results that end a request, by which a client without `resume` answers calls.
 pub fn trailing_results(input: &RunInput) -> impl Iterator<Item = &Message> {
-    input.messages.iter().rev().take_while(|message| message.role == Role::Tool)
+    let mut seen = HashSet::new();
+    let results = input.messages.iter().rev().take_while(|message| message.role == Role::Tool);
+    results.filter(move |result| seen.insert(&result.tool_call_id))
 }
 
 pub fn last_said(input: &RunInput) -> Option<String> {
@@ -21,11 +41,7 @@ pub fn last_said(input: &RunInput) -> Option<String> {
 }
 
 /// A new chat message as the answer to each open question.
-pub fn by_chat<'a>(
-    input: &RunInput,
-    history: &Transcript,
-    questions: &[Stored],
-) -> Vec<Answer<'a>> {
+pub fn by_chat<'a>(input: &RunInput, history: &Known, questions: &[Stored]) -> Vec<Answer<'a>> {
     let is_new = input.messages.last().is_some_and(|last| !history.holds(&last.id));
     let Some(said) = last_said(input).filter(|_| is_new) else { return Vec::new() };
     let answer = |question: &Stored| Answer {
@@ -50,7 +66,7 @@ impl<'a> Sorted<'a> {
     pub fn of(
         request: &Request,
         answers: &[Answer],
-        history: &Transcript,
+        history: &Known,
         questions: &'a [Stored],
     ) -> Self {
         let mut sorted = Self::default();
@@ -65,7 +81,7 @@ impl<'a> Sorted<'a> {
         sorted
     }
 
-    fn add_results(&mut self, request: &Request, history: &Transcript, questions: &'a [Stored]) {
+    fn add_results(&mut self, request: &Request, history: &Known, questions: &'a [Stored]) {
         let mut stale = Vec::new();
         for result in trailing_results(request.input) {
             let answer = Answer {
@@ -111,6 +127,14 @@ impl<'a> Sorted<'a> {
         !self.accepted.is_empty()
     }
 
+    pub fn accepts(&self, question: &Question) -> bool {
+        self.accepted.iter().any(|taken| taken.id == question.id)
+    }
+
+    pub fn only_cancels(&self) -> bool {
+        self.accepted.iter().all(|question| question.took_a_cancel())
+    }
+
     /// A ruling on an answer that differs from the one that is held for its question.
     pub fn contradicts_held(&self) -> Option<Ruling<'a>> {
         self.stale
@@ -120,7 +144,7 @@ impl<'a> Sorted<'a> {
     }
 
     /// The answers that are to be sent as messages, where `transcript` would not otherwise show them.
-    pub fn messages(&self, questions: &'a [Stored], transcript: &Transcript) -> Vec<Message> {
+    pub fn messages(&self, questions: &'a [Stored], transcript: &[Message]) -> Vec<Message> {
         let held = self.siblings(questions).filter(|other| other.is_held());
         let untold = held.chain(&self.accepted).filter_map(|question| {
             let payload = question.answer.as_ref()?.payload.as_ref();
@@ -129,8 +153,7 @@ impl<'a> Sorted<'a> {
             (question.interrupt.tool_call_id.is_none() && !is_retry).then(|| words(payload))
         });
         // The client may have sent its answers as messages too.
-        let latest =
-            transcript.messages().iter().rev().take_while(|message| message.role == Role::User);
+        let latest = transcript.iter().rev().take_while(|message| message.role == Role::User);
         let said: Vec<_> = latest
             .take(self.siblings(questions).count() + self.accepted.len())
             .map(Message::text)
@@ -218,8 +241,8 @@ impl<'a> Sorted<'a> {
 }
 
 /// Whether the agent's last message makes a new call under the id that `question` was about.
-fn is_called_anew(question: &Question, history: &Transcript) -> bool {
-    let last = history.messages().iter().rfind(|message| message.role == Role::Assistant);
+fn is_called_anew(question: &Question, history: &Known) -> bool {
+    let last = history.messages.iter().rfind(|message| message.role == Role::Assistant);
     last.is_some_and(|last| {
         let mut calls = last.tool_calls.iter().flatten();
         question.last_message.as_ref() != Some(&last.id)

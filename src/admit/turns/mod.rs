@@ -3,6 +3,7 @@
 //! The run's task is the request, as a `RunAgentInput`, and its subject is the thread's.
 
 mod answers;
+mod outgoing;
 mod stale;
 mod turn;
 mod words;
@@ -14,11 +15,17 @@ use serde_json::{Value, json};
 
 use super::{Admission, Plan, Receipt, Receipts, Request, Ruled};
 use crate::{
-    protocol::{Role, VERSION},
-    run::{Engine, Refusal},
+    budget,
+    protocol::{Dialect, Role, VERSION, json},
+    run::{Engine, Objection, Refusal},
+    store::StoreError,
     thread::Thread,
 };
 use turn::Turn;
+pub use words::words;
+
+/// Each is ruled on, and a pause has far fewer.
+const MAX_ANSWERS: usize = 1000;
 
 pub struct Turns {
     engine: Arc<Engine>,
@@ -54,6 +61,10 @@ impl Admission for Turns {
 
     async fn plan_run(&self, request: &Request<'_>, _: &mut Receipts) -> Result<Plan, Refusal> {
         let input = request.input;
+        if input.resume.len() > MAX_ANSWERS {
+            let message = format!("A request may hold at most {MAX_ANSWERS} resume entries.");
+            return Err(Objection::Invalid.because("invalid_request", message));
+        }
         let chats = input.resume.is_empty()
             && self.engine.agent(request.agent).is_some_and(|agent| agent.takes_chat_as_answer());
         let may_answer =
@@ -64,7 +75,7 @@ impl Admission for Turns {
         } else {
             request.resumed()
         };
-        turn.plan(&answers, request.body.clone(), false).await
+        turn.plan(&answers, request.body, false).await
     }
 
     /// Answers as the question's client would have: with the history, the state and the same tools.
@@ -75,15 +86,31 @@ impl Admission for Turns {
     ) -> Result<Plan, Refusal> {
         // The table rules again, on what is read after the thread, and so is no older than it.
         let turn = Turn::read(&self.engine, *request, true).await?;
-        let history = turn.history.as_deref().ok_or(Refusal::QuestionNotFound)?;
-        let mut body = history
-            .continuation
-            .clone()
+        if !turn.conversation.is_stored() {
+            return Err(Refusal::QuestionNotFound);
+        }
+        let continuation = turn.conversation.history.continuation.as_ref();
+        budget::charge(
+            turn.stored.weight() + continuation.map_or(0, |text| json::weight(text.get())),
+        )
+        .await
+        .map_err(StoreError::Full)?;
+        let mut body = continuation
+            .and_then(|text| json::parse_own(text.get()))
             .filter(Value::is_object)
             .unwrap_or_else(|| json!({"protocolVersion": VERSION}));
-        let messages: Vec<_> =
-            history.messages.iter().filter(|message| message.role != Role::Activity).collect();
-        (body["messages"], body["state"]) = (json!(messages), json!(history.state));
-        turn.plan(std::slice::from_ref(ruled.answer), body, true).await
+        let dialect = Dialect::declared_by(body["protocolVersion"].as_str());
+        let messages =
+            turn.transcript.messages.iter().filter(|message| message.role != Role::Activity);
+        let messages = messages.cloned().map(|mut message| {
+            // A legacy client's attachments are stored in the form that its agent knows.
+            if dialect == Dialect::Current {
+                dialect.convert(&mut message);
+            }
+            json!(message)
+        });
+        // Any value will do for the state, since the run's own is sent in its place.
+        (body["messages"], body["state"]) = (messages.collect(), json!({}));
+        turn.plan(std::slice::from_ref(ruled.answer), &body, true).await
     }
 }

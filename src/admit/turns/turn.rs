@@ -1,31 +1,33 @@
 //! One request for a turn, with its thread as it was read.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
-use serde_json::{Value, json};
+use serde_json::{Value, value::RawValue};
 
 use super::{
-    answers::{Sorted, last_said},
-    stale,
+    answers::{Known, Sorted, last_said},
+    outgoing, stale,
     words::words,
 };
 use crate::{
     admit::{Plan, Request},
-    protocol::{Event, Message, ResumeEntry, Role, RunInput, Transcript, json::to_raw},
-    question::{Answer, Changes, Question, Ruling},
+    budget,
+    protocol::{Event, Message, Role, json},
+    question::{Answer, Question, Ruling},
     run::{Engine, NewRun, Refusal, RunRecord, RunSpec, RunStatus},
     store::{Batch, StoreError, Versioned, new_id},
-    thread::{History, Memory, Thread},
+    thread::{Conversation, Memory, Merged, Snapshot, Thread, View},
 };
 
 pub struct Turn<'a> {
     engine: &'a Engine,
     request: Request<'a>,
-    stored: Option<Versioned<Thread>>,
+    stored_thread: Option<Versioned<Thread>>,
     thread: Thread,
     last_run: Option<Versioned<RunRecord>>,
-    pub history: Option<Versioned<History>>,
-    pub transcript: Transcript,
+    pub conversation: Conversation,
+    pub stored: Snapshot,
+    pub transcript: Known,
     pub questions: Vec<Versioned<Question>>,
 }
 
@@ -37,13 +39,19 @@ impl<'a> Turn<'a> {
         may_answer: bool,
     ) -> Result<Self, StoreError> {
         let (Request { user, agent, input, .. }, store) = (request, &engine.store);
-        let stored = Thread::get(store, user, agent, &input.thread()).await?;
-        let thread =
-            stored.as_deref().cloned().unwrap_or_else(|| Thread::new(agent, &input.thread()));
+        let stored_thread = Thread::get(store, user, agent, &input.thread()).await?;
+        let thread = stored_thread
+            .as_deref()
+            .cloned()
+            .unwrap_or_else(|| Thread::new(agent, &input.thread()));
         let last_run = engine.find(user, thread.last_run.as_ref()).await?;
-        let history = store.get::<History>(user, &thread.subject).await?;
-        let transcript =
-            Transcript::new(history.iter().flat_map(|history| history.messages.clone()), None);
+        let conversation = match stored_thread {
+            Some(_) => Conversation::read(store, user, &thread, None).await?,
+            None => Conversation::begin(&thread),
+        };
+        let stored = conversation.snapshot();
+        budget::charge(stored.bytes()).await?;
+        let transcript = Known::new(stored.messages.parse());
         let mut questions = if may_answer {
             Question::about(store, user, &thread.subject).await?
         } else {
@@ -53,31 +61,17 @@ impl<'a> Turn<'a> {
         for question in &mut questions {
             question.last_message.take_if(|id| !transcript.holds(id));
         }
-        let turn =
-            Self { engine, request, stored, thread, last_run, history, transcript, questions };
-        turn.upgrade_questions().await?;
-        Ok(turn)
-    }
-
-    /// Brings the questions that version 0.1.0 wrote up to date. If there was anything to do, what
-    /// was read is stale, which is reported as a conflict so that the request is planned afresh.
-    async fn upgrade_questions(&self) -> Result<(), StoreError> {
-        let (store, user) = (&self.engine.store, self.request.user);
-        let is_busy = self.last_run.as_ref().is_some_and(|run| run.is_live());
-        if is_busy || !self.questions.iter().any(|question| question.is_from_first_release()) {
-            return Ok(());
-        }
-        let failed_runs = RunRecord::failed_in_a_row(store, user, &self.thread.subject).await?;
-        let changes = Changes::after_first_release(&self.questions, &failed_runs);
-        if changes.is_empty() {
-            return Ok(());
-        }
-        let mut batch = Batch::default();
-        changes.write(&mut batch);
-        // Writing the thread back makes sure that only one of several requests does this.
-        self.stored.iter().for_each(|thread| _ = batch.update(thread));
-        store.commit(user, batch).await?;
-        Err(StoreError::Conflict)
+        Ok(Self {
+            engine,
+            request,
+            stored_thread,
+            thread,
+            last_run,
+            conversation,
+            stored,
+            transcript,
+            questions,
+        })
     }
 
     /// `body` is what the agent is to be sent. `is_alone` if the answer came on its own, in which
@@ -85,13 +79,13 @@ impl<'a> Turn<'a> {
     pub async fn plan(
         &self,
         answers: &[Answer<'_>],
-        body: Value,
+        body: &Value,
         is_alone: bool,
     ) -> Result<Plan, Refusal> {
         let (request, input) = (&self.request, self.request.input);
         let sorted = Sorted::of(request, answers, &self.transcript, &self.questions);
-        let only_answers = (sorted.accepts_any() || !sorted.stale.is_empty())
-            && !self.has_news(answers, &sorted.stale).await?;
+        let only_answers =
+            (sorted.accepts_any() || !sorted.stale.is_empty()) && !self.has_news(answers);
         if only_answers && !sorted.accepts_any() {
             return self.turn_away(&sorted.stale, is_alone).await;
         }
@@ -102,57 +96,102 @@ impl<'a> Turn<'a> {
         if self.last_run.as_ref().is_some_and(|run| run.status == RunStatus::Running) {
             return Err(Refusal::ThreadBusy);
         }
-        let mut transcript = self.transcript.clone();
-        transcript.merge(input.messages.iter().cloned());
-        let wants_all =
-            !self.engine.agent(request.agent).is_some_and(|agent| agent.takes_partial_resume());
-        let must_wait = wants_all && !sorted.is_complete(&self.questions);
-        if !must_wait {
-            transcript.merge(sorted.messages(&self.questions, &transcript));
-        }
-        if serde_json::to_vec(transcript.messages()).map_or(0, |bytes| bytes.len())
-            > self.engine.settings.max_run_bytes
-        {
-            return Err(Refusal::ThreadFull);
+
+        // A client that answers and lacks a message is behind, and has not dropped it.
+        let may_drop = !only_answers || sorted.only_cancels();
+        let cut_calls =
+            if may_drop { outgoing::cut_calls(&input.messages) } else { HashSet::new() };
+        let Merged { mut messages, replaced } = self.merge(may_drop, &cut_calls);
+        let (mut conversation, mut writes) = (self.conversation.clone(), Batch::default());
+        conversation.note_replaced(&replaced);
+        if !only_answers {
+            self.supersede_edited(&messages, &replaced, &sorted, &mut writes).await?;
         }
 
-        let mut writes = Batch::default();
+        let wants_all =
+            !self.engine.agent(request.agent).is_some_and(|agent| agent.takes_partial_resume());
         let mut resume = Vec::new();
-        if must_wait {
+        if wants_all && !sorted.is_complete(&self.questions) {
             sorted.hold(&self.questions, only_answers, &mut writes);
             if only_answers {
-                return self.keep_waiting(transcript, writes);
+                return self.keep_waiting(conversation, &messages, writes);
             }
         } else {
+            let written_in = sorted.messages(&self.questions, &messages);
+            conversation
+                .history
+                .answers
+                .extend(written_in.iter().map(|message| message.id.clone()));
+            messages.extend(written_in);
             resume = sorted.send(request, &self.questions, wants_all, &mut writes);
         }
-        let tracks_interrupts = input.tracks_interrupts() || !answers.is_empty();
-        Ok(self.start(transcript, outgoing(input, body, &resume), tracks_interrupts, writes).into())
+        let spec = RunSpec {
+            tracks_interrupts: input.tracks_interrupts() || !answers.is_empty(),
+            task: outgoing::task(input, body, &resume, &cut_calls),
+            ..RunSpec::new(request.run_id)
+        };
+        Ok(self.start(conversation, messages, spec, writes).into())
+    }
+
+    fn merge(&self, may_drop: bool, cut_calls: &HashSet<&str>) -> Merged {
+        let input = self.request.input;
+        let mut sent = Message::all_well_formed(input.messages.clone());
+        sent.retain_mut(|message| message.drop_calls(|id| cut_calls.contains(id)));
+        let answers = &self.conversation.history.answers;
+        View { sent: &sent, dialect: input.dialect(), answers, may_drop }
+            .merge(&self.transcript.messages)
+    }
+
+    /// Closes the questions that an edit or a regenerated reply has taken out of the thread, so
+    /// that nobody approves what its user has taken back. A client that is merely behind closes none.
+    async fn supersede_edited(
+        &self,
+        messages: &[Message],
+        replaced: &[Message],
+        sorted: &Sorted<'_>,
+        writes: &mut Batch,
+    ) -> Result<(), StoreError> {
+        let is_edit = replaced.iter().any(|message| message.role == Role::User)
+            || messages.iter().all(|message| self.transcript.holds(&message.id));
+        if replaced.is_empty() || !is_edit {
+            return Ok(());
+        }
+        let is_gone = |id: &String| {
+            self.transcript.holds(id) && messages.iter().all(|message| message.id != *id)
+        };
+        for mut question in
+            Question::waiting(&self.engine.store, self.request.user, &self.thread.subject).await?
+        {
+            let is_answered = self
+                .questions
+                .iter()
+                .any(|other| other.shares_pause_with(&question) && sorted.accepts(other));
+            if !is_answered && question.last_message.as_ref().is_some_and(is_gone) {
+                question.supersede();
+                Question::save(&question, writes);
+            }
+        }
+        Ok(())
     }
 
     fn start(
         &self,
-        transcript: Transcript,
-        task: Value,
-        tracks_interrupts: bool,
+        mut conversation: Conversation,
+        messages: Vec<Message>,
+        spec: RunSpec,
         mut writes: Batch,
     ) -> NewRun {
         let Request { agent, input, run_id, .. } = self.request;
         writes.save(
-            self.stored.clone(),
+            self.stored_thread.clone(),
             Thread { last_run: Some(run_id.to_owned()), ..self.thread.clone() },
         );
-        let history = self.history.as_deref();
+        conversation.history.turn = Some(run_id.to_owned());
         let spec = RunSpec {
-            history: transcript.into_messages(),
-            state: input.state.clone().or_else(|| history?.state.clone()),
-            muted_messages: history
-                .map(|history| history.muted_messages.clone())
-                .unwrap_or_default(),
-            tracks_interrupts,
+            start: Snapshot { state: self.state(), ..Snapshot::default() },
+            muted_messages: conversation.history.muted_messages.clone(),
             memory: Memory::Everything,
-            task: to_raw(&task),
-            ..RunSpec::new(run_id)
+            ..spec
         };
         NewRun {
             agent: agent.to_owned(),
@@ -160,21 +199,36 @@ impl<'a> Turn<'a> {
             client_run_id: input.run_id.clone(),
             subject: Some(self.thread.subject.clone()),
             dialect: input.dialect(),
+            messages,
+            conversation: Some(conversation),
             spec,
             writes,
         }
     }
 
+    fn state(&self) -> Option<Arc<RawValue>> {
+        self.request.input.state.as_ref().map(json::to_shared).or(self.stored.state.clone())
+    }
+
     /// Keeps what came with held answers, and ends on the questions that are still open. It does
     /// not take the thread's turn, so the next answer need not wait for it.
-    fn keep_waiting(&self, transcript: Transcript, mut writes: Batch) -> Result<Plan, Refusal> {
-        let mut history = self.history.clone().ok_or(Refusal::QuestionNotFound)?;
-        history.messages =
-            transcript.into_messages().into_iter().filter_map(Message::well_formed).collect();
-        history.state = self.request.input.state.clone().or(history.state.take());
-        writes.update(&history);
-        self.stored.iter().for_each(|thread| _ = writes.update(thread));
-        Ok(Plan::Say { subject: self.subject(), events: Vec::new(), writes })
+    fn keep_waiting(
+        &self,
+        conversation: Conversation,
+        messages: &[Message],
+        mut writes: Batch,
+    ) -> Result<Plan, Refusal> {
+        let thread = self.stored_thread.as_ref().ok_or(Refusal::QuestionNotFound)?;
+        let (_, kept) = conversation.save(messages, self.state(), writes.update(thread));
+        if !self.engine.settings.has_room_for(&kept) {
+            return Err(Refusal::ThreadFull);
+        }
+        Ok(NewRun { writes, ..self.narration(&[]) }.into())
+    }
+
+    fn narration(&self, events: &[Event]) -> NewRun {
+        let Request { agent, input, run_id, .. } = self.request;
+        NewRun::narration(run_id, agent, self.subject(), input, events)
     }
 
     /// For a request that has nothing new for the agent.
@@ -207,52 +261,30 @@ impl<'a> Turn<'a> {
         let held: HashSet<_> = input.messages.iter().map(|message| &message.id).collect();
         let is_missed =
             |message: &Message| message.role != Role::User && !held.contains(&message.id);
-        let is_behind = !held.is_empty() && self.transcript.messages().iter().any(is_missed);
-        let snapshot = is_behind
-            .then(|| Event::MessagesSnapshot { messages: self.transcript.messages().to_vec() });
-        let events = snapshot.into_iter().chain(Event::text(&new_id(), agent, &text)).collect();
-        Ok(Plan::Say { subject, events, writes: Batch::default() })
+        let is_behind = !held.is_empty() && self.transcript.messages.iter().any(is_missed);
+        let messages = if is_behind { self.transcript.messages.clone() } else { Vec::new() };
+        Ok(NewRun { messages, ..self.narration(&Event::text(&new_id(), agent, &text)) }.into())
     }
 
     /// Whether the request ends in a message that is no answer, and that the agent has not had.
-    async fn has_news(
-        &self,
-        answers: &[Answer<'_>],
-        stale: &[Ruling<'_>],
-    ) -> Result<bool, StoreError> {
-        let Request { user, input, .. } = self.request;
+    fn has_news(&self, answers: &[Answer<'_>]) -> bool {
+        let input = self.request.input;
         let (Some(last), Some(said)) = (input.messages.last(), last_said(input)) else {
-            return Ok(false);
+            return false;
         };
-        let mut answered = answers.iter().flat_map(|answer| words(answer.payload.as_ref()));
-        if self.transcript.holds(&last.id) || answered.any(|text| text == said) {
-            return Ok(false);
-        }
-        // The history does not have it while the run that took it is under way.
-        for ruling in stale {
-            if let Ruling::Repeat(_, Some(run_id)) = ruling
-                && let Some(spec) = self.engine.store.get::<RunSpec>(user, run_id).await?
-                && spec.history.iter().any(|message| message.id == last.id)
-            {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        let is_known = self
+            .transcript
+            .messages
+            .iter()
+            .any(|known| known.id == last.id && known.text() == said);
+        !is_known
+            && answers
+                .iter()
+                .flat_map(|answer| words(answer.payload.as_ref()))
+                .all(|text| text != said)
     }
 
     fn subject(&self) -> Option<String> {
-        self.stored.as_ref().map(|thread| thread.subject.clone())
+        self.stored_thread.as_ref().map(|thread| thread.subject.clone())
     }
-}
-
-/// The client's request whole, with the ids that it lacked and only the answers that are to be sent.
-fn outgoing(input: &RunInput, mut body: Value, resume: &[ResumeEntry]) -> Value {
-    let sent = body.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
-    for (sent, understood) in sent.zip(&input.messages) {
-        if let Some(fields) = sent.as_object_mut() {
-            fields.insert("id".to_owned(), json!(understood.id));
-        }
-    }
-    (body["runId"], body["resume"]) = (json!(input.run_id), json!(resume));
-    body
 }

@@ -1,6 +1,6 @@
 //! A remote agent that holds the conversation, and the artifacts that its calls make.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -21,7 +21,7 @@ use crate::{
 const MAX_FILES: usize = 16;
 
 pub async fn drive(driver: &dyn Agent, run: &Run, session: &Session, input: RunInput) -> Verdict {
-    let mut messages = run.history().to_vec();
+    let mut messages = run.history();
     messages.retain(|message| message.role != Role::Activity);
     // A topic that was given with the session is in no message.
     if let Some(topic) = session.topic.as_ref().filter(|_| session.was_given_topic) {
@@ -76,7 +76,9 @@ impl Finalizer for Driven {
 fn files_written(run: &Run) -> BTreeMap<String, String> {
     let transcript = run.transcript();
     let (mut calls, mut files) = (BTreeMap::new(), BTreeMap::new());
-    for (position, message) in transcript.messages().iter().enumerate() {
+    let earlier: HashSet<_> =
+        run.history().into_iter().map(|message| (message.id, message.tool_call_id)).collect();
+    for message in &transcript.messages {
         let made = message
             .tool_calls
             .iter()
@@ -84,7 +86,7 @@ fn files_written(run: &Run) -> BTreeMap<String, String> {
             .filter(|call| call["function"]["name"] == WRITE_FILE);
         calls.extend(made.map(|call| (call["id"].as_str(), call)));
         if let Some(call) = calls.get(&message.tool_call_id.as_deref())
-            && position >= run.history().len()
+            && !earlier.contains(&(message.id.clone(), message.tool_call_id.clone()))
             && is_success(message)
             && let Ok(WriteFile { path, content }) = ToolCall::in_message(call).read()
         {

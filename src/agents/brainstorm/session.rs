@@ -127,7 +127,7 @@ impl Session {
     ) -> Result<(), Refusal> {
         let stored = Self::get(store, user, &run.thread_id).await?;
         let mut said =
-            run.spec.history.iter().filter(|message| message.role == Role::User).map(Message::text);
+            run.messages.iter().filter(|message| message.role == Role::User).map(Message::text);
         let (last, first) = (said.next_back(), said.next());
         settings.check_length(last.as_deref().unwrap_or_default())?;
         if creates && last.as_ref().is_some_and(|text| text.trim().is_empty()) {
@@ -154,7 +154,7 @@ impl Session {
             return Err(Objection::Invalid
                 .because("empty_message", "There is nothing to brainstorm. Send a user message."));
         }
-        session.add_turn(&run.spec.run_id, &run.agent, &run.spec.history);
+        session.add_turn(&run.spec.run_id, &run.agent, &run.messages);
         session.save(user, stored, &mut run.writes);
         Ok(())
     }

@@ -127,10 +127,11 @@ impl Sessions {
 
     pub async fn detail(&self, user: &UserId, id: &ThreadId) -> Result<Detail, Refusal> {
         let agent = self.get(user, id).await?.into_inner().agent;
-        let thread = self.threads.read_live(user, &agent, id).await?;
+        let thread = self.threads.read(user, &agent, id).await?;
+        let said = self.threads.messages_so_far(user, &thread).await?;
         // Read again, so that it has the turn and the artifacts of every message.
         let session = self.get(user, id).await?.into_inner();
-        let messages = messages::gather(&session, &thread.messages);
+        let messages = messages::gather(&session, &said);
         Ok(Detail { session, messages, questions: thread.interrupts, live_run: thread.live_run })
     }
 

@@ -15,7 +15,7 @@ use crate::{
     clock,
     ids::UserId,
     run::{Objection, Refusal},
-    store::{Query, StoreError, Versioned, Watch},
+    store::{Query, StoreError, Versioned, Watch, digest},
 };
 
 const MAX_SESSIONS: usize = 200;
@@ -35,7 +35,7 @@ struct Everything {
     since: Timestamp,
     /// The subjects of those that it has begun, so that one which ended is not begun again.
     seen: HashSet<String>,
-    /// The ids of those that the client has dropped since.
+    /// Digests of the ids that the client has dropped since. Of those that it never followed, only a few.
     dropped: HashSet<String>,
     changes: Watch,
     next_look: Instant,
@@ -75,9 +75,11 @@ impl Subscriptions {
         let keys: Vec<_> =
             self.streams.keys().filter(|(followed, _)| followed == id).cloned().collect();
         keys.iter().for_each(|key| drop(self.streams.remove(key)));
-        self.everything
-            .iter_mut()
-            .for_each(|everything| _ = everything.dropped.insert(id.to_owned()));
+        if let Some(Everything { dropped, .. }) = &mut self.everything
+            && (!keys.is_empty() || dropped.len() < MAX_SESSIONS)
+        {
+            dropped.insert(digest(&[id]));
+        }
     }
 
     pub fn subscribe_all(&mut self) {
@@ -118,7 +120,7 @@ impl Subscriptions {
             let is_new = |all: &&Everything| {
                 session.updated_at > all.since - engine.settings.timeout
                     && !all.seen.contains(&session.subject)
-                    && !all.dropped.contains(&*session.id)
+                    && !all.dropped.contains(&digest(&[&session.id]))
             };
             if let Some(since) = self.everything.as_ref().filter(is_new).map(|all| all.since) {
                 self.follow(session.into_inner(), Start::At(since)).await?;

@@ -1,5 +1,7 @@
 //! A capture that the Orchestrator hands to another agent.
 
+use std::collections::HashSet;
+
 use crate::{
     inbox::{Delegation, Item},
     protocol::{Event, Message, Role},
@@ -32,10 +34,11 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
         Verdict::Done => delegation = Delegation::to(agent.name()),
         Verdict::Paused(interrupts) => {
             let after = run.transcript();
+            let held: HashSet<_> = before.messages.iter().map(|message| &message.id).collect();
             let added = after
-                .messages()
+                .messages
                 .iter()
-                .filter(|message| !before.holds(&message.id) && message.role != Role::Activity);
+                .filter(|message| !held.contains(&message.id) && message.role != Role::Activity);
             delegation.messages.extend(added.cloned());
             (delegation.state, delegation.asked, delegation.answers) =
                 (after.state, interrupts.clone(), Vec::new());

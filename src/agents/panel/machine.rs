@@ -181,12 +181,8 @@ impl<'a> Machine<'a> {
     }
 
     fn take_message(&mut self) -> Result<(), Stop> {
-        let said = self
-            .run
-            .history()
-            .last()
-            .filter(|last| last.role == Role::User)
-            .map(|last| last.text());
+        let said =
+            self.run.history().pop().filter(|last| last.role == Role::User).map(|last| last.text());
         let command = Command::parse(
             &said.unwrap_or_default(),
             &self.run.task::<Value>()?["forwardedProps"],
@@ -278,7 +274,7 @@ impl<'a> Machine<'a> {
                 "That session has a turn under way. Send this again when it has ended.".to_owned(),
             ));
         }
-        draft.session.add_turn(&run.id, PANEL, run.history());
+        draft.session.add_turn(&run.id, PANEL, &run.history());
         for (path, content) in &self.files {
             draft.write(path, content).await?.map_err(|fault| {
                 Stop::Failed(Failure::new(

@@ -1,14 +1,16 @@
 //! The remote agent's runs: its own, and subtasks inside another agent's.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::{json, value::RawValue};
 
-use super::{Settings, upstream::Upstream};
+use super::{Settings, request::Request, upstream::Upstream};
 use crate::{
     outbound::Connect,
-    protocol::{Envelope, Event, Outcome, Unwanted, VERSION},
+    protocol::{
+        Envelope, Event, Guard, MAX_OPEN, Outcome, Unwanted, VERSION, json,
+    },
     run::{Agent, Ending, Failure, Finalizer, Halt, Run, Subtask, Verdict},
     store::StoreError,
 };
@@ -28,19 +30,42 @@ impl RemoteAgent {
         Ok(Self { upstream: Upstream::new(settings, connect)? })
     }
 
-    async fn call(&self, run: &Run, request: Value, alias: &str) -> (Verdict, Option<Envelope>) {
-        let mut entries = request["resume"].as_array().into_iter().flatten();
-        let is_answer = entries.any(|entry| entry["status"] == "resolved");
-        match self.upstream.call(run, request, alias).await {
-            Ok(terminal) => {
-                let mut verdict = verdict_of(run, terminal.event());
-                if let (Verdict::Failed(failure), true) = (&mut verdict, is_answer) {
-                    failure.message = format!("{} {AFTER_AN_ANSWER}", failure.message.trim_end());
-                }
-                (verdict, Some(terminal))
-            }
+    async fn call(&self, run: &Run, mut request: Request) -> Relayed {
+        let (mut verdict, terminal) = match self.upstream.call(run, &mut request).await {
+            Ok(terminal) => (verdict_of(run, terminal.event()), Some(terminal)),
             Err(failure) => (Verdict::Failed(failure), None),
+        };
+        if let (Verdict::Failed(failure), true) =
+            (&mut verdict, request.is_answer && terminal.is_some())
+        {
+            failure.message = format!("{} {AFTER_AN_ANSWER}", failure.message.trim_end());
         }
+        let loss = self.loss(run, &verdict);
+        let answers_stand = loss.is_some();
+        Relayed {
+            verdict: loss.map_or(verdict, Verdict::Failed),
+            answers_stand,
+            terminal,
+            continuation: request.continuation,
+        }
+    }
+
+    /// Why a run that the agent finished must end in an error all the same. A pause is kept unless
+    /// its calls are missing, since the agent waits on it either way.
+    fn loss(&self, run: &Run, verdict: &Verdict) -> Option<Failure> {
+        let what = match verdict {
+            Verdict::Done | Verdict::Paused(_) if run.check_guard(Guard::has_overflowed) => {
+                format!(
+                    "had more than {MAX_OPEN} messages, calls and steps open at once, which is the limit"
+                )
+            }
+            Verdict::Done if run.check_guard(|guard| guard.has_lost_content) => {
+                "sent content that could not be read or placed, so its reply is incomplete"
+                    .to_owned()
+            }
+            _ => return None,
+        };
+        Some(self.upstream.failure("upstream_invalid", &what))
     }
 }
 
@@ -64,9 +89,12 @@ impl Agent for RemoteAgent {
 
     /// The task is the request to send, and the subject is the agent's name for the thread.
     async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
-        let (verdict, terminal) =
-            self.call(run, run.task()?, run.subject.as_deref().unwrap_or(&run.id)).await;
-        Ok(Box::new(Relayed { verdict, terminal }))
+        let (state, alias) =
+            (run.spec.start.state.as_deref(), run.subject.as_deref().unwrap_or(&run.id));
+        let request = run.take_task().and_then(|task| Request::new(&task, state, alias));
+        let unreadable =
+            || StoreError::Invalid(format!("the task of run {} cannot be read", run.id));
+        Ok(Box::new(self.call(run, request.ok_or_else(unreadable)?).await))
     }
 
     fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
@@ -75,18 +103,22 @@ impl Agent for RemoteAgent {
 
     async fn assist(&self, run: &Run, subtask: Subtask) -> Verdict {
         let Subtask { thread_id, messages, state, resume } = subtask;
-        let request = json!({
+        let task = json::to_shared(&json!({
             "runId": run.new_id(),
             "protocolVersion": VERSION,
             "messages": messages,
             "state": state,
             "resume": resume,
-        });
+        }));
+        let Some(request) = Request::new(&task, None, &thread_id) else {
+            return Halt::Crashed.into();
+        };
+        drop((task, messages, state));
         // The agent knows only the subtask, so its snapshot would wipe the rest of the client's thread.
         let mut unwanted = self.unwanted();
         unwanted.events.push("MESSAGES_SNAPSHOT".to_owned());
         run.begin_visit(self.name(), unwanted);
-        self.call(run, request, &thread_id).await.0
+        self.call(run, request).await.verdict
     }
 }
 
@@ -119,25 +151,21 @@ fn verdict_of(run: &Run, terminal: &Event) -> Verdict {
 
 struct Relayed {
     verdict: Verdict,
+    /// The agent finished its work, even if the run does not end well.
+    answers_stand: bool,
     terminal: Option<Envelope>,
+    continuation: Arc<RawValue>,
 }
 
 #[async_trait]
 impl Finalizer for Relayed {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
-        let mut ending = Ending {
+        let ending = Ending::of_turn(run, self.verdict.clone());
+        Ok(Ending {
+            answers_stand: self.answers_stand,
             terminal: self.terminal.clone(),
-            ..Ending::of_turn(run, self.verdict.clone())
-        };
-        if ending.asks.is_empty() {
-            return Ok(ending);
-        }
-        // For an answer through `/respond`, which brings no tools or context of its own.
-        let mut request: Value = run.task()?;
-        if let Some(fields) = request.as_object_mut() {
-            fields.retain(|name, _| !["messages", "state", "resume", "runId"].contains(&&**name));
-        }
-        ending.continuation = Some(request);
-        Ok(ending)
+            continuation: (!ending.asks.is_empty()).then(|| self.continuation.clone()),
+            ..ending
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! A remote AG-UI agent as one more agent on the engine.
 
 mod agent;
-
+mod intake;
+mod request;
 mod terminal;
 mod upstream;
 

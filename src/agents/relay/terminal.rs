@@ -8,12 +8,15 @@ use crate::protocol::{Envelope, Event};
 
 /// Some agents make up their own run ids, and keep the stream open after their only run.
 const WAIT_FOR_NEXT_RUN: Duration = Duration::from_secs(2);
+/// A server that fails while it cleans up sends its error straight after its finish. Most close
+/// their stream then, and are not waited for at all.
+const WAIT_FOR_LATE_ERROR: Duration = Duration::from_millis(100);
 
 pub struct TerminalFinder {
     requested: String,
     /// The run under way has another id, so it may be a replay.
     is_foreign: bool,
-    /// The agent has begun a step or a tool, which an error does not undo.
+    /// The agent has begun a step or a tool, or finished, which an error does not undo.
     has_worked: bool,
     found: Option<(Box<Envelope>, Instant)>,
 }
@@ -32,6 +35,8 @@ impl TerminalFinder {
                 | Event::ToolCallChunk { .. }
                 | Event::ToolCallResult { .. }
         );
+        self.has_worked |=
+            !self.is_foreign && matches!(envelope.event(), Event::RunFinished { .. });
         let found = self.found.as_ref().map(|(terminal, _)| terminal.event());
         match (found, envelope.event()) {
             (_, Event::RunStarted { run_id, .. }) => {
@@ -52,18 +57,28 @@ impl TerminalFinder {
 
     /// Whether the agent sent an error before it had done anything.
     pub fn is_refusal(&self) -> bool {
-        let is_error =
-            |(terminal, _): &(Box<Envelope>, _)| matches!(terminal.event(), Event::RunError { .. });
-        !self.has_worked && self.found.as_ref().is_some_and(is_error)
+        !self.has_worked && self.has_error()
     }
 
+    /// Whether nothing that follows could change how the run ended.
     pub fn is_sure(&self) -> bool {
-        self.found.is_some() && !self.is_foreign
+        self.has_error() && !self.is_foreign
+    }
+
+    fn has_error(&self) -> bool {
+        self.found
+            .as_ref()
+            .is_some_and(|(terminal, _)| matches!(terminal.event(), Event::RunError { .. }))
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.deadline().is_some_and(|deadline| deadline <= Instant::now())
     }
 
     /// When the terminal event that was found stands, unless another run has begun.
     pub fn deadline(&self) -> Option<Instant> {
-        self.found.as_ref().map(|(_, time)| *time + WAIT_FOR_NEXT_RUN)
+        let wait = if self.is_foreign { WAIT_FOR_NEXT_RUN } else { WAIT_FOR_LATE_ERROR };
+        self.found.as_ref().map(|(_, time)| *time + wait)
     }
 
     pub fn into_terminal(self) -> Option<Envelope> {

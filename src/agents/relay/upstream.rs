@@ -1,20 +1,19 @@
 //! One request to a remote agent, and its events into the run.
 
+use bytes::Bytes;
 use futures_util::StreamExt;
-use memchr::memmem::Finder;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::{
     Response, StatusCode,
     header::{CONTENT_TYPE, HeaderName},
 };
-use serde_json::{Value, json};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{timeout, timeout_at};
 
-use super::{Settings, terminal::TerminalFinder};
+use super::{Settings, intake::Intake, request::Request};
 use crate::{
     outbound::{self, Connect, Endpoint},
-    protocol::{Envelope, Repairs, sse},
-    run::{Failure, Run},
+    protocol::{Envelope, sse},
+    run::{Failure, Halt, Run},
     silence::Silence,
 };
 
@@ -31,79 +30,69 @@ impl Upstream {
         Ok(Self { server: connect(settings.url.clone())?, settings })
     }
 
-    /// Emits the agent's events up to its terminal one, which is returned. The agent knows the
-    /// thread as `alias`. Nothing is retried, since the agent may have acted.
-    pub async fn call(
-        &self,
-        run: &Run,
-        mut request: Value,
-        alias: &str,
-    ) -> Result<Envelope, Failure> {
-        request["threadId"] = alias.into();
-        complete(&mut request);
-        let mut terminal = TerminalFinder::new(request["runId"].as_str().unwrap_or_default());
+    /// Emits the agent's events up to its terminal one, which is returned. Nothing is retried,
+    /// since the agent may have acted. It takes the request's body.
+    pub async fn call(&self, run: &Run, request: &mut Request) -> Result<Envelope, Failure> {
+        let mut intake = Intake::new(run, request, self.settings.max_json_depth);
         // Its headers are dropped, since they hold on to the buffer that they were read into.
-        let mut body = Box::pin(self.send(run, request)).await?.bytes_stream();
+        let mut body =
+            Box::pin(self.send(run, std::mem::take(&mut request.body))).await?.bytes_stream();
 
         let mut reader = sse::Reader::new(self.settings.max_event_bytes);
-        let [alias, thread_id] = [json!(alias), json!(run.thread_id)].map(|id| id.to_string());
-        let finder = Finder::new(&alias);
-        let map_back = |data: String| {
-            if finder.find(data.as_bytes()).is_some() {
-                data.replace(&alias, &thread_id)
-            } else {
-                data
-            }
+        let unfinished = run.settings.memory.hold().of(&run.user);
+        let too_large = |limit| {
+            self.failure("event_too_large", &format!("sent an event too large for {limit}"))
         };
         let mut silence = Silence::new(self.settings.silence);
-        let fed = loop {
-            let chunk = match terminal.deadline() {
+        let fault = loop {
+            run.until_stored().await;
+            let chunk = match intake.terminal.deadline() {
                 None => silence.within(body.next()).await.ok_or_else(|| self.silent())?,
-                Some(deadline) if deadline <= Instant::now() => None,
-                Some(deadline) => timeout_at(deadline, body.next()).await.unwrap_or_default(),
+                Some(deadline) => {
+                    Box::pin(timeout_at(deadline, body.next())).await.unwrap_or_default()
+                }
             };
             let (chunk, mut data) = (chunk.and_then(Result::ok), Vec::new());
             // Some servers leave out the blank line after their last event.
             let fed = reader.feed(chunk.as_deref().unwrap_or(b"\n\n"), &mut data);
-            self.forward(run, data.into_iter().map(map_back), &mut terminal);
-            if terminal.is_sure() || fed.is_err() || chunk.is_none() {
-                break fed;
+            if intake.take(data).await.is_err() {
+                break too_large("limits.memory_bytes");
+            } else if fed.is_err() {
+                break too_large("limits.agent_event_bytes, or event_bytes if only that is set");
+            } else if unfinished.set(reader.bytes()).is_err() {
+                break Halt::OutOfMemory.into();
+            } else if chunk.is_none() || intake.terminal.is_sure() || intake.terminal.is_overdue() {
+                break self.failure("upstream_closed", "closed its stream before the run ended");
             }
         };
-        if terminal.is_sure() {
+        if intake.terminal.is_sure() {
             outbound::recycle(body);
         }
-        if terminal.is_refusal() {
+        if intake.terminal.is_refusal() {
             run.note_refusal();
         }
-        terminal.into_terminal().ok_or_else(|| match fed {
-            Ok(()) => self.failure("upstream_closed", "closed its stream before the run ended"),
-            Err(_) => {
-                self.failure("event_too_large", "sent an event larger than limits.event_bytes")
-            }
-        })
+        intake.terminal.into_terminal().ok_or(fault)
     }
 
-    async fn send(&self, run: &Run, request: Value) -> Result<Response, Failure> {
+    async fn send(&self, run: &Run, body: Bytes) -> Result<Response, Failure> {
         run.dispatch(&self.settings.name).await?;
         let user = utf8_percent_encode(&run.user, UNFIT_FOR_A_HEADER).to_string();
         let mut headers = self.settings.headers.clone();
         headers.extend(user.parse().ok().map(|user| (USER_HEADER, user)));
-        let response =
-            timeout(self.settings.silence, self.server.post(headers, request.to_string().into()))
-                .await
-                .map_err(|_| self.silent())?
-                .map_err(|error| {
-                    tracing::warn!(
-                        agent = self.settings.name,
-                        cause = error.cause,
-                        "could not reach an agent"
-                    );
-                    if !error.may_have_arrived {
-                        run.note_refusal();
-                    }
-                    self.failure("upstream_unreachable", "could not be reached")
-                })?;
+        let response = timeout(self.settings.silence, self.server.post(headers, body))
+            .await
+            .map_err(|_| self.silent())?
+            .map_err(|error| {
+                tracing::warn!(
+                    agent = self.settings.name,
+                    cause = error.cause,
+                    "could not reach an agent"
+                );
+                if !error.may_have_arrived {
+                    run.note_refusal();
+                }
+                self.failure("upstream_unreachable", "could not be reached")
+            })?;
         if !response.status().is_success() {
             // These two are a proxy's, which does not know what the agent did either.
             if ![StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT].contains(&response.status())
@@ -126,50 +115,11 @@ impl Upstream {
         Ok(response)
     }
 
-    /// Events that arrived together are emitted together.
-    fn forward(
-        &self,
-        run: &Run,
-        data: impl ExactSizeIterator<Item = String>,
-        terminal: &mut TerminalFinder,
-    ) {
-        let (mut events, mut repairs) = (Vec::with_capacity(data.len()), Repairs::new());
-        for data in data.filter(|data| data.trim() != "[DONE]") {
-            let envelope = Envelope::read(&data, self.settings.max_json_depth, &mut repairs);
-            // Retired in 1.0, whose clients would read them by rules that the guard does not keep.
-            let envelope = envelope.filter(|envelope| !envelope.kind().starts_with("THINKING_"));
-            events.extend(envelope.and_then(|envelope| terminal.sift(envelope)));
-            if terminal.is_sure() {
-                break;
-            }
-        }
-        run.add_repairs(repairs);
-        run.emit(events);
-    }
-
     fn silent(&self) -> Failure {
         self.failure("upstream_silent", "said nothing for longer than its silence_seconds")
     }
 
-    fn failure(&self, code: &str, what: &str) -> Failure {
+    pub fn failure(&self, code: &str, what: &str) -> Failure {
         Failure::new(code, format!("The agent {} {what}.", self.settings.name))
-    }
-}
-
-/// Fills in the fields that servers from before 1.0 insist on, and leaves out an empty `resume`.
-fn complete(request: &mut Value) {
-    for (name, empty) in [
-        ("messages", json!([])),
-        ("tools", json!([])),
-        ("context", json!([])),
-        ("state", json!({})),
-        ("forwardedProps", json!({})),
-    ] {
-        if request[name].is_null() {
-            request[name] = empty;
-        }
-    }
-    if let Some(fields) = request.as_object_mut() {
-        fields.retain(|name, value| name != "resume" || *value != json!([]));
     }
 }

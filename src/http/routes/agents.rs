@@ -1,10 +1,10 @@
 //! Agents and their threads, on the routes that CopilotKit's clients use.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{Json, extract::State, http::StatusCode, response::Response};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use utoipa::ToSchema;
 
 use super::{Listing, Time, capture::RepeatHeaders};
@@ -167,8 +167,13 @@ pub struct ThreadView {
     thread_id: String,
     agent: String,
     /// Up to the start of the live run, if there is one.
-    messages: Vec<Message>,
-    state: Option<Value>,
+    #[schema(value_type = Vec<Message>)]
+    messages: Vec<Arc<RawValue>>,
+    /// What an edit, a regenerated reply or an agent's snapshot has taken out, oldest first.
+    #[schema(value_type = Vec<Message>)]
+    replaced: Vec<Arc<RawValue>>,
+    #[schema(value_type = Option<Value>)]
+    state: Option<Arc<RawValue>>,
     /// The open ones.
     interrupts: Vec<Interrupt>,
     live_run_id: Option<String>,
@@ -186,13 +191,14 @@ pub async fn get_thread(
     let contents = Some(app.services.threads.read(&user, &name, &thread_id).await?)
         .filter(|contents| contents.exists())
         .ok_or_else(not_found)?;
-    let (messages, state, interrupts) = (contents.messages, contents.state, contents.interrupts);
+    let replaced = app.services.threads.replaced(&user, &contents).await?;
     Ok(Json(ThreadView {
         thread_id: thread_id.into(),
         agent: name,
-        messages,
-        state,
-        interrupts,
+        messages: contents.snapshot.messages.to_vec(),
+        replaced: replaced.to_vec(),
+        state: contents.snapshot.state,
+        interrupts: contents.interrupts,
         live_run_id: contents.live_run.map(Into::into),
     }))
 }

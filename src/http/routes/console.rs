@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    console,
+    budget, console,
     http::{ApiError, App, auth::Caller, body::Body},
     markdown,
 };
@@ -58,6 +58,14 @@ pub struct Rendered {
 
 /// Turn Markdown into HTML that is safe to show: with no markup of its own, no script and no image.
 #[utoipa::path(post, path = "/api/markdown", tag = "service", request_body = Markdown, responses((status = 200, description = "The HTML", body = Rendered)))]
-pub async fn render(_: Caller, Body(body): Body<Markdown>) -> Json<Rendered> {
-    Json(Rendered { html: body.texts.iter().map(|text| markdown::to_html(text)).collect() })
+pub async fn render(_: Caller, Body(body): Body<Markdown>) -> Result<Json<Rendered>, ApiError> {
+    budget::charge(body.texts.iter().map(|text| markdown::weight(text)).max().unwrap_or(0)).await?;
+    let mut html = Vec::new();
+    for text in &body.texts {
+        // A few links that are used many times make HTML far longer than its text.
+        let rendered = markdown::to_html(text);
+        budget::charge(3 * rendered.len()).await?;
+        html.push(rendered);
+    }
+    Ok(Json(Rendered { html }))
 }

@@ -21,8 +21,8 @@ use crate::{
     },
     ids::RunId,
     protocol::{Dialect, Outcome, Usage},
-    run::{Failure, Follow, RunRecord, RunStatus},
-    store::Paging,
+    run::{Failure, Follow, Restatement, RestatementId, RunRecord, RunStatus},
+    store::{Paging, Versioned},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -85,8 +85,11 @@ pub async fn get_run(
     Caller(user): Caller,
     Id(id): Id<RunId>,
 ) -> Result<Json<RunView>, ApiError> {
-    let record = app.services.engine.find(&user, &id).await?.ok_or_else(not_found)?;
-    Ok(Json(record.into_inner().into()))
+    let record = match RestatementId::of(&id) {
+        Some(id) => app.services.threads.restated(&user, &id).await?,
+        None => app.services.engine.find(&user, &id).await?.map(Versioned::into_inner),
+    };
+    Ok(Json(record.ok_or_else(not_found)?.into()))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -114,13 +117,26 @@ pub async fn follow_run(
     Params(params): Params<FollowParams>,
 ) -> Result<Response, ApiError> {
     let after = last_event_id(&headers, params.after.as_deref())?;
-    let record = app.services.engine.find(&user, &id).await?.ok_or_else(not_found)?;
+    let (follow, is_over) = match RestatementId::of(&id) {
+        Some(id) => {
+            let follow = app.services.threads.reconnect(&user, &id).await?.ok_or_else(not_found)?;
+            let is_over = after.as_ref().is_some_and(Restatement::is_terminal);
+            // If the thread has a live run by now, no id of the restatement is one of that run's.
+            let after = after.filter(|_| follow.restatement.is_some());
+            (Follow { after, ..follow }, is_over)
+        }
+        None => {
+            let record = app.services.engine.find(&user, &id).await?.ok_or_else(not_found)?;
+            let is_over = after.as_ref().is_some_and(|id| record.ended_with(id));
+            (Follow { after, ..Follow::from_start(&id, record.dialect) }, is_over)
+        }
+    };
     // Only this stops a browser's `EventSource` from reconnecting for ever.
-    if after.as_ref().is_some_and(|id| record.ended_with(id)) {
+    if is_over {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    let dialect = if params.protocol_version.is_some() { Dialect::Current } else { record.dialect };
-    Ok(stream(&app, &user, Follow { after, ..Follow::from_start(&id, dialect) }))
+    let dialect = if params.protocol_version.is_some() { Dialect::Current } else { follow.dialect };
+    Ok(stream(&app, &user, Follow { dialect, ..follow }))
 }
 
 /// Stop a run, keeping what it has said. A run that has ended is left as it is.
@@ -136,7 +152,11 @@ pub async fn cancel_run(
     Caller(user): Caller,
     Id(id): Id<RunId>,
 ) -> Result<(StatusCode, Json<RunView>), ApiError> {
-    let record = app.services.engine.cancel(&user, &id).await?.ok_or_else(not_found)?;
+    let record = match RestatementId::of(&id) {
+        Some(id) => app.services.threads.restated(&user, &id).await?,
+        None => app.services.engine.cancel(&user, &id).await?,
+    };
+    let record = record.ok_or_else(not_found)?;
     let status =
         if record.status == RunStatus::Running { StatusCode::ACCEPTED } else { StatusCode::OK };
     Ok((status, Json(record.into())))

@@ -7,15 +7,17 @@ mod tests;
 
 use std::collections::HashSet;
 
-use super::{Envelope, Event, Repairs, VERSION, envelope::count};
+use super::{Envelope, Event, Repairs, VERSION, envelope::count, repair::LOST_CONTENT};
 use owners::Owners;
 use span::{Chunk, Kind, Part, Span};
 
 /// No sound stream has more open at once, and each event searches them.
-const MAX_OPEN: usize = 1024;
+pub const MAX_OPEN: usize = 1024;
+/// The fault of having more open than that.
+const TOO_MANY_OPEN: &str = "too_many_open";
 
-/// Starts the stream, drops strays, expands chunks, closes what is open before the finish, and
-/// lets nothing follow the terminal event.
+/// Starts the stream, opens a message for stray text, drops other strays, expands chunks, closes
+/// what is open before the finish, and lets nothing follow the terminal event.
 #[derive(Clone, Default)]
 pub struct Guard {
     thread_id: String,
@@ -26,7 +28,11 @@ pub struct Guard {
     /// Clients refuse a subagent id that was used before.
     subagents: HashSet<String>,
     owners: Owners,
+    /// For the ids of messages whose chunks give none.
+    unnamed: u32,
     pub repairs: Repairs,
+    /// Something was dropped that a client's messages or state would have held.
+    pub has_lost_content: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -44,6 +50,23 @@ impl Guard {
 
     pub fn step_is_open(&self, name: &str) -> bool {
         self.open.iter().any(|span| span.kind == Kind::Step && span.id == name)
+    }
+
+    /// Adds the faults that were found as events were read.
+    pub fn note(&mut self, mut repairs: Repairs) {
+        self.has_lost_content |= repairs.remove(LOST_CONTENT).is_some();
+        for (fault, count) in repairs {
+            *self.repairs.entry(fault).or_default() += count;
+        }
+    }
+
+    pub fn has_overflowed(&self) -> bool {
+        self.repairs.contains_key(TOO_MANY_OPEN)
+    }
+
+    /// The calls whose arguments have not ended.
+    pub fn open_calls(&self) -> impl Iterator<Item = &str> {
+        self.open.iter().filter(|span| span.kind == Kind::ToolCall).map(|span| &*span.id)
     }
 
     /// Adds `RUN_STARTED` to `out`, unless the stream has begun.
@@ -69,6 +92,13 @@ impl Guard {
     pub fn close_open(&mut self, out: &mut Vec<Envelope>) {
         let first = out.len();
         out.extend(self.open.drain(..).rev().map(Span::end));
+        self.attribute(&mut out[first..]);
+    }
+
+    /// Adds to `out` an end for everything that chunks have opened.
+    pub fn close_chunked(&mut self, out: &mut Vec<Envelope>) {
+        let first = out.len();
+        self.end_chunks(|_| true, out);
         self.attribute(&mut out[first..]);
     }
 
@@ -104,15 +134,32 @@ impl Guard {
             }
             _ => {
                 self.end_chunks_before(&envelope, out);
+                self.open_for_stray_text(&envelope, out);
                 return out.extend(self.track(envelope, false));
             }
         }
         out.push(envelope);
     }
 
+    /// Text for a message that has ended, or never began, gets a start. Like one that chunks
+    /// opened, that message ends when something else is said.
+    fn open_for_stray_text(&mut self, envelope: &Envelope, out: &mut Vec<Envelope>) {
+        let Some((kind, id, Part::Delta(text))) = span::part_of(envelope.event()) else { return };
+        if text.is_empty() || self.open.iter().rev().any(|span| span.kind == kind && span.id == id)
+        {
+            return;
+        }
+        if let Some(start) = kind.start_of_text(id.to_owned()) {
+            let mut start = Envelope::from(start).owned_by(envelope.owner());
+            start.reopens = true;
+            count(&mut self.repairs, "missing_start");
+            out.extend(self.track(start, true));
+        }
+    }
+
     /// Notes what an event opens or closes, and returns it if it belongs here.
     fn track(&mut self, mut envelope: Envelope, is_chunked: bool) -> Option<Envelope> {
-        self.mend_parents(&mut envelope);
+        self.repair_parents(&mut envelope);
         let Some((kind, id, part)) = span::part_of(envelope.event()) else { return Some(envelope) };
         let owner = envelope.owner();
         // Each subagent has steps of its own.
@@ -122,9 +169,12 @@ impl Guard {
                 && (kind != Kind::Step || span.owner.as_deref() == owner)
         };
         let opener = match (part, self.open.iter().rposition(is_same)) {
+            (Part::Start, None) if self.open.len() >= MAX_OPEN => {
+                count(&mut self.repairs, TOO_MANY_OPEN);
+                return None;
+            }
             (Part::Start, None)
-                if self.open.len() < MAX_OPEN
-                    && (kind != Kind::Subagent || self.subagents.insert(id.to_owned())) =>
+                if kind != Kind::Subagent || self.subagents.insert(id.to_owned()) =>
             {
                 let owner = owner.map(str::to_owned);
                 self.open.push(Span { kind, id: id.to_owned(), owner, is_chunked, metadata: None });
@@ -133,7 +183,8 @@ impl Guard {
             (Part::Delta(""), Some(_)) => return None,
             (Part::Delta(_), Some(position)) => self.open[position].owner.clone(),
             (Part::End, Some(position)) => self.open.remove(position).owner,
-            _ => {
+            (part, _) => {
+                self.has_lost_content |= matches!(part, Part::Delta(text) if !text.trim().is_empty());
                 count(&mut self.repairs, "stray_event");
                 return None;
             }
@@ -145,7 +196,7 @@ impl Guard {
         Some(envelope)
     }
 
-    fn mend_parents(&mut self, envelope: &mut Envelope) {
+    fn repair_parents(&mut self, envelope: &mut Envelope) {
         const PARENT: &str = "parentSubagentRunId";
         if matches!(envelope.event(), Event::SubagentStarted { .. })
             && envelope.field(PARENT).is_some_and(|parent| !self.subagents.contains(parent))
@@ -156,11 +207,17 @@ impl Guard {
     }
 
     /// Some clients read only start, content and end, so chunks are never sent as such.
-    fn expand(&mut self, chunk: Chunk, out: &mut Vec<Envelope>) {
+    fn expand(&mut self, mut chunk: Chunk, out: &mut Vec<Envelope>) {
         if chunk.place_in(&self.open).is_none() {
-            let Some(start) = chunk.start.clone() else {
-                return count(&mut self.repairs, "stray_event");
-            };
+            if chunk.start.is_none() && !chunk.delta.is_empty() {
+                self.unnamed += 1;
+                chunk.name(format!("{}-unnamed-{}", self.run_id, self.unnamed));
+                count(
+                    &mut self.repairs,
+                    if chunk.start.is_some() { "missing_start" } else { LOST_CONTENT },
+                );
+            }
+            let Some(start) = chunk.start.clone() else { return };
             // Calls may interleave, but a new message ends the one before.
             self.end_chunks(|span| span.kind != Kind::ToolCall && span.owner == chunk.owner, out);
             out.extend(self.track(start, true));

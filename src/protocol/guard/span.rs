@@ -14,6 +14,23 @@ pub enum Kind {
     Subagent,
 }
 
+impl Kind {
+    /// The plainest start of a message of this kind, if it is one that holds text.
+    pub fn start_of_text(self, message_id: String) -> Option<Event> {
+        match self {
+            Self::Text => Some(Event::TextMessageStart {
+                message_id,
+                role: Some(Role::Assistant),
+                name: None,
+            }),
+            Self::ReasoningMessage => {
+                Some(Event::ReasoningMessageStart { message_id, role: Role::Reasoning })
+            }
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Span {
     pub kind: Kind,
@@ -173,6 +190,13 @@ impl Chunk {
             delta: delta.clone().unwrap_or_default(),
             attachments,
         })
+    }
+
+    /// Lets a first chunk of text that has no id open a message.
+    pub fn name(&mut self, id: String) {
+        let start = self.kind.start_of_text(id.clone());
+        self.start = start.map(|start| Envelope::from(start).owned_by(self.owner.as_deref()));
+        self.id = Some(id);
     }
 
     /// The position of the span that it goes on with. With no id, that is the last one that its

@@ -145,8 +145,8 @@ impl Recovery {
     ) -> Result<(), Refusal> {
         let engine = &self.engine;
         // A run whose spec is damaged, or was left out of a backup, is adopted to end it in an error.
-        let spec = match engine.store.get::<RunSpec>(user, &record.id).await {
-            Ok(spec) => spec.map(Versioned::into_inner),
+        let spec = match RunSpec::read(&engine.store, user, &record.id).await {
+            Ok(spec) => spec,
             Err(StoreError::Invalid(_)) => None,
             Err(error) => return Err(error.into()),
         };

@@ -1,25 +1,27 @@
 //! A run's last commit: the agent's writes, the run's state and the terminal event, together.
 
-use std::{mem::discriminant, panic::AssertUnwindSafe};
+use std::{collections::HashSet, mem::discriminant, panic::AssertUnwindSafe};
 
 use futures_util::FutureExt;
 use serde_json::json;
 
 use super::{
+    pipeline::Pipeline,
     questions,
     stall::Stall,
     writer::{RunWriter, WriteError},
 };
 use crate::{
     clock,
-    protocol::{Envelope, Event, Interrupt, Outcome, Usage},
+    protocol::{Dialect, Envelope, Event, Guard, Interrupt, Message, Outcome, Transcript, Usage},
     question::Question,
     run::{
-        Agent, Ending, Failure, Finalizer, Halt, RunRecord, RunStatus, Verdict, stream::journal,
+        Agent, Ending, Failure, Finalizer, Halt, Run, RunRecord, RunStatus, Verdict,
+        stream::{feed::Frame, journal},
     },
     store::{Batch, StoreError},
     telemetry::METRICS,
-    thread::history,
+    thread::Remembered,
 };
 
 /// Each lost race means that another writer got on, so this is never reached in practice.
@@ -68,18 +70,24 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     let Ending {
         mut writes,
         asks,
-        answers_stand,
+        mut answers_stand,
         events,
-        verdict,
+        mut verdict,
         restates,
         terminal,
         continuation,
     } = ending;
     let (store, run) = (writer.store, writer.run);
     // An agent that ends its own run as cancelled has heard the answer.
-    let answers_stand =
-        answers_stand || (matches!(verdict, Verdict::Cancelled) && !writer.record.cancel_requested);
-    let mut changes = questions::changes(store, run, &verdict, asks, answers_stand).await?;
+    answers_stand |= matches!(verdict, Verdict::Cancelled) && !writer.record.cancel_requested;
+    let mut pipeline = run.pipeline.lock().clone();
+    let (mut announced, transcript) =
+        last_words(run, &mut pipeline, events, verdict.failure().is_some());
+    if transcript.has_overflowed && verdict.failure().is_none() {
+        (verdict, answers_stand) = (Halt::TooLarge.into(), true);
+    }
+    let mut changes =
+        questions::changes(store, run, &verdict, &transcript.messages, asks, answers_stand).await?;
     let outcome = async |raised| {
         let interrupts = questions::with_reminders(store, run, raised, &changes).await?;
         Ok::<_, StoreError>(outcome_of(interrupts, terminal.as_ref()))
@@ -101,12 +109,10 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
         writer.commit(first, writer.record.clone(), &[]).await?;
     }
 
-    let mut pipeline = run.pipeline.lock().clone();
-    let mut announced = pipeline.end_visit();
-    announced.extend(pipeline.process(events));
     if restates && matches!(result, Ok(Outcome::Interrupt { .. })) {
-        let messages = pipeline.transcript.messages().to_vec();
-        let snapshot = pipeline.transcript.state.clone().unwrap_or_else(|| json!({}));
+        let messages = transcript.messages.clone();
+        let state = transcript.state.clone().or_else(|| run.spec.start.parse_state());
+        let snapshot = state.filter(|state| !state.is_null()).unwrap_or_else(|| json!({}));
         announced.extend(
             pipeline
                 .process([Event::StateSnapshot { snapshot }, Event::MessagesSnapshot { messages }]),
@@ -118,16 +124,13 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
         terminal,
     )]));
     questions::write(run, &changes, &mut writes);
-    history::remember(
-        writer.store,
-        run,
-        &pipeline.transcript,
-        &pipeline.echo.muted_messages,
-        continuation,
-        &mut writes,
-    )
-    .await?;
+    let muted_messages = pipeline.echo.muted_messages;
+    Remembered { transcript, muted_messages, continuation }.write(store, run, &mut writes).await?;
 
+    let withholds = writer.record.dialect == Dialect::Legacy && !run.settings.legacy_reasoning;
+    if withholds && pipeline.reasoning_messages > 0 && run.dispatched_to().is_some() {
+        pipeline.guard.repairs.insert("reasoning_withheld".to_owned(), pipeline.reasoning_messages);
+    }
     let mut next = writer.record.clone();
     (next.usage, next.repairs) = (pipeline.usage, pipeline.guard.repairs);
     (next.finished_at, next.status) = (Some(clock::now()), status_of(&result));
@@ -136,6 +139,37 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     report(&writer.record);
     run.feed.finish(announced);
     Ok(())
+}
+
+/// The frames that come before the terminal event, and what the client holds after them.
+fn last_words(
+    run: &Run,
+    pipeline: &mut Pipeline,
+    events: Vec<Event>,
+    is_cut_short: bool,
+) -> (Vec<Frame>, Transcript) {
+    let cut_calls: HashSet<_> = pipeline
+        .guard
+        .open_calls()
+        .filter(|_| is_cut_short && run.spec.is_turn())
+        .map(str::to_owned)
+        .collect();
+    let mut frames = pipeline.end_visit();
+    frames.extend(pipeline.process(events));
+    if !cut_calls.is_empty() {
+        // Providers refuse a call with half of its arguments, so a snapshot takes it from the client.
+        frames.extend(pipeline.close(Guard::close_open));
+        let mut messages = run.spec.start.fold(pipeline.backlog.events()).messages;
+        messages.retain_mut(|message| message.drop_calls(|id| cut_calls.contains(id)));
+        frames.extend(
+            pipeline.process([Event::MessagesSnapshot {
+                messages: Message::all_well_formed(messages),
+            }]),
+        );
+    } else if !is_cut_short {
+        frames.extend(pipeline.close(Guard::close_chunked));
+    }
+    (frames, run.spec.start.fold(pipeline.backlog.events()))
 }
 
 fn report(RunRecord { agent, status, error, repairs, is_narration, .. }: &RunRecord) {

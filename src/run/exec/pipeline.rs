@@ -2,7 +2,7 @@
 
 use crate::{
     clock,
-    protocol::{EchoFilter, Envelope, Event, Guard, Transcript, Unwanted, Usage},
+    protocol::{Backlog, Dialect, EchoFilter, Envelope, Event, Guard, Unwanted, Usage},
     run::stream::feed::Frame,
 };
 
@@ -11,18 +11,19 @@ use crate::{
 pub struct Pipeline {
     pub guard: Guard,
     pub echo: EchoFilter,
-    /// What the client now holds.
-    pub transcript: Transcript,
+    pub backlog: Backlog,
     pub usage: Vec<Usage>,
+    /// Of its frames, as they are stored.
     pub bytes: usize,
+    pub reasoning_messages: u32,
     sequence: u64,
     /// The run's own filter, while that of a visiting agent stands in for it.
     suspended: Option<Unwanted>,
 }
 
 impl Pipeline {
-    pub fn new(guard: Guard, echo: EchoFilter, transcript: Transcript) -> Self {
-        Self { guard, echo, transcript, ..Self::default() }
+    pub fn new(guard: Guard, echo: EchoFilter, backlog: Backlog) -> Self {
+        Self { guard, echo, backlog, ..Self::default() }
     }
 
     pub fn process(&mut self, events: impl IntoIterator<Item = impl Into<Envelope>>) -> Vec<Frame> {
@@ -39,11 +40,16 @@ impl Pipeline {
     /// Closes the visitor's step, with whatever it left open inside.
     pub fn end_visit(&mut self) -> Vec<Frame> {
         let Some(own) = self.suspended.take() else { return Vec::new() };
-        let mut closers = Vec::new();
-        self.guard.close_open(&mut closers);
-        let frames = self.number(closers);
+        let frames = self.close(Guard::close_open);
         self.echo.unwanted = own;
         frames
+    }
+
+    /// Sends the ends that `close` has the guard make.
+    pub fn close(&mut self, close: fn(&mut Guard, &mut Vec<Envelope>)) -> Vec<Frame> {
+        let mut closers = Vec::new();
+        close(&mut self.guard, &mut closers);
+        self.number(closers)
     }
 
     fn number(&mut self, ordered: Vec<Envelope>) -> Vec<Frame> {
@@ -52,9 +58,12 @@ impl Pipeline {
             if matches!(envelope.event(), Event::StepStarted { .. } | Event::StepFinished { .. }) {
                 envelope.stamp_if_own(clock::now().as_millisecond());
             }
-            self.transcript.apply(envelope.event());
+            self.reasoning_messages +=
+                u32::from(matches!(envelope.event(), Event::ReasoningMessageStart { .. }));
             self.sequence += 1;
-            let frame = Frame::new(self.sequence, envelope);
+            let varies = Dialect::varies(envelope.event());
+            let frame =
+                Frame { sequence: self.sequence, varies, json: self.backlog.push(envelope) };
             self.bytes += frame.json.len();
             frames.push(frame);
         }

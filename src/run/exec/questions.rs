@@ -2,23 +2,22 @@
 
 use crate::{
     notify::Notice,
-    protocol::{Interrupt, Role},
+    protocol::{Interrupt, Message, Role},
     question::{Changes, Question},
     run::{Run, RunRecord, Verdict},
     store::{Batch, Store, StoreError},
-    thread::Memory,
 };
 
 pub async fn changes(
     store: &Store,
     run: &Run,
     verdict: &Verdict,
+    messages: &[Message],
     mut asks: Vec<Question>,
     answers_stand: bool,
 ) -> Result<Changes, StoreError> {
     // An agent whose runs do not take turns sees to its own questions.
-    let is_turn = matches!(run.spec.memory, Memory::Everything);
-    let Some(subject) = run.subject.as_deref().filter(|_| is_turn) else {
+    let Some(subject) = run.subject.as_deref().filter(|_| run.spec.is_turn()) else {
         return Ok(Changes { asked: asks, ..Changes::default() });
     };
     let carried = || Question::carried_by(store, &run.user, subject, &run.id);
@@ -35,18 +34,14 @@ pub async fn changes(
         }
         None => {}
     }
-    let last_message = last_message(run);
+    let last_message = messages
+        .iter()
+        .rfind(|message| message.role == Role::Assistant)
+        .map(|last| last.id.clone());
     asks.iter_mut().for_each(|question| question.last_message.clone_from(&last_message));
     let waiting = Question::waiting(store, &run.user, subject).await?;
     let carried = if waiting.is_empty() { Vec::new() } else { carried().await? };
     Ok(Changes::after_turn(&waiting, &carried, asks))
-}
-
-fn last_message(run: &Run) -> Option<String> {
-    let pipeline = run.pipeline.lock();
-    let last =
-        pipeline.transcript.messages().iter().rfind(|message| message.role == Role::Assistant);
-    last.map(|message| message.id.clone())
 }
 
 /// Adds the changes to the run's last commit, with a notice if one is wanted.

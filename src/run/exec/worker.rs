@@ -12,6 +12,7 @@ use tracing::Instrument;
 use super::{finish, writer::RunWriter};
 use crate::{
     ids::UserId,
+    offload::{self, Lane},
     protocol::Event,
     run::{
         Agent, Engine, Failure, Finalizer, Halt, Refusal, Run, RunRecord, RunSpec, stream::journal,
@@ -59,7 +60,9 @@ impl Worker {
         };
         let (reply, acquired) = oneshot::channel();
         let life = async move {
-            match Box::pin(worker.acquire(batch)).await {
+            let bytes = batch.bytes();
+            match offload::steps(|| Lane::of(&worker.run.user, bytes), worker.acquire(batch)).await
+            {
                 Ok(version) => {
                     let _ = reply.send(Ok(()));
                     worker.work(Versioned::committed(record, version)).await;
@@ -90,10 +93,12 @@ impl Worker {
         if let Some((_, attempt)) = record.dispatched {
             // What the remote agent had said is kept, as far as it can be read.
             let (store, run) = (&self.engine.store, &self.run);
-            let _ = Box::pin(journal::replay(store, &run.user, &run.id, attempt, |events| {
-                run.emit(events)
-            }))
-            .await;
+            let known = run.spec.known();
+            let _ =
+                Box::pin(journal::replay(store, &run.user, &run.id, attempt, &known, |event| {
+                    run.emit([event])
+                }))
+                .await;
             self.run.stop(Halt::CutOff);
         } else if record.cancel_requested {
             self.run.stop(Halt::Cancelled);
@@ -111,7 +116,8 @@ impl Worker {
         );
         let end = async {
             journalling?;
-            Box::pin(finish::finish(&mut writer, &*self.agent, finalizer?)).await
+            let lane = || Lane::of(&self.run.user, self.run.weight() + self.run.feed.lock().bytes);
+            offload::steps(lane, finish::finish(&mut writer, &*self.agent, finalizer?)).await
         };
         let end = end.await;
         self.run.feed.end(end);
@@ -125,14 +131,14 @@ impl Worker {
         // In a task of its own, so that an event wakes nothing else, and a panic ends nothing else.
         let (agent, run) = (self.agent.clone(), self.run.clone());
         let mut work = AbortOnDropHandle::new(tokio::spawn(
-            async move { agent.work(&run).await }.in_current_span(),
+            async move { offload::steps(|| run.lane(), agent.work(&run)).await }.in_current_span(),
         ));
         let halt = tokio::select! {
             biased;
             halt = self.run.stopped() => halt,
             () = tokio::time::sleep(self.engine.settings.timeout) => Halt::TimedOut,
             result = &mut work => match (result, self.run.halt()) {
-                (_, Some(Halt::TooLarge)) => Halt::TooLarge,
+                (_, Some(halt @ (Halt::TooLarge | Halt::OutOfMemory))) => halt,
                 (Ok(Ok(finalizer)), _) => return Ok(finalizer),
                 // Recovery would only meet it again.
                 (Ok(Err(StoreError::Invalid(error))), _) => {

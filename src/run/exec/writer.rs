@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::stall::Stall;
 use crate::{
     clock,
+    offload::{self, Lane},
     run::{
         Failure, Halt, Run, RunRecord,
         context::Interim,
@@ -51,21 +52,22 @@ impl<'a> RunWriter<'a> {
     }
 
     /// Journals new events until `done`, which never interrupts a commit. While the store fails
-    /// the events wait in the feed, which the run's size limit bounds.
+    /// the events wait in the feed, and once that is backed up so does a remote agent.
     pub async fn keep_up(&mut self, done: &CancellationToken) -> Result<(), Failure> {
-        let mut delay = FIRST_DELAY;
+        let (run, mut delay) = (self.run, FIRST_DELAY);
+        let lane = || Lane::of(&run.user, run.feed.lock().bytes);
         loop {
             let journaled = self.record.journaled;
             let gathered = async {
                 self.run.feed.until(|feed| feed.last > journaled).await;
-                tokio::time::sleep_until(on_the_beat(delay)).await;
+                let _ = timeout_at(on_the_beat(delay), self.run.feed.backed_up.notified()).await;
                 delay = LONGEST_DELAY.min(delay * 2);
             };
             let written = tokio::select! {
                 biased;
                 () = done.cancelled() => return Ok(()),
                 () = self.run.has_interim.notified() => Box::pin(self.commit_interim()).await,
-                () = gathered => Box::pin(self.flush(0)).await.or_else(|error| match error {
+                () = gathered => offload::steps(lane, self.flush(0)).await.or_else(|error| match error {
                     WriteError::Store(error) => {
                         tracing::warn!(%error, "could not journal yet");
                         Ok(())
@@ -140,7 +142,7 @@ impl<'a> RunWriter<'a> {
         match self.store.commit(&self.run.user, batch).await {
             Ok(version) => {
                 self.record = Versioned::committed(next.into_inner(), version);
-                self.run.feed.lock().trim(self.record.journaled);
+                self.run.feed.trim(self.record.journaled);
                 Ok(())
             }
             Err(StoreError::Conflict) => Err(self.after_conflict().await),

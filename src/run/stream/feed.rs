@@ -6,14 +6,19 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use crate::{
-    protocol::{Dialect, Envelope},
+    budget::{Budget, Hold},
+    ids::UserId,
+    protocol::{Dialect, Envelope, MessageList},
     run::Failure,
 };
 
 /// Journalled events are kept up to this size, so a follower that is just behind needs no read.
 const KEPT_BYTES: usize = 8 * 1024;
 
-/// An event, serialised once and shared by the journal and every follower.
+/// More than this is journalled at once, and a remote agent is not read until it is.
+const BACKED_UP_BYTES: usize = 1024 * 1024;
+
+/// An event, serialised and [abridged](crate::protocol::abridge) once, and shared by the journal and every follower.
 #[derive(Clone, Debug)]
 pub struct Frame {
     pub sequence: u64,
@@ -33,21 +38,54 @@ impl Frame {
 }
 
 /// A [`Feed`] between its worker and its followers. They hold only a position, so a slow one costs nothing.
-#[derive(Default)]
 pub struct SharedFeed {
     feed: Mutex<Feed>,
     changed: Notify,
+    pub backed_up: Notify,
+    /// The messages that its frames are abridged with.
+    pub known: MessageList,
+    /// It counts those messages too, which a follower may keep for longer than the run does.
+    pub held_by_run: Hold,
+    held_by_frames: Hold,
 }
 
 impl SharedFeed {
+    pub fn new(memory: &Arc<Budget>, user: &UserId, known: MessageList) -> Self {
+        Self {
+            feed: Mutex::default(),
+            changed: Notify::new(),
+            backed_up: Notify::new(),
+            known,
+            held_by_run: memory.hold().of(user),
+            held_by_frames: memory.hold().of(user),
+        }
+    }
+
     /// A change made through this wakes nobody.
     pub fn lock(&self) -> MutexGuard<'_, Feed> {
         self.feed.lock()
     }
 
     pub fn extend(&self, frames: Vec<Frame>) {
-        self.lock().extend(frames);
+        let mut feed = self.lock();
+        feed.extend(frames);
+        self.held_by_frames.force(feed.bytes);
+        if feed.is_backed_up() {
+            self.backed_up.notify_one();
+        }
+        drop(feed);
         self.changed.notify_waiters();
+    }
+
+    /// Drops old frames, now that the journal holds everything up to `sequence`.
+    pub fn trim(&self, sequence: u64) {
+        let mut feed = self.lock();
+        let was_backed_up = feed.is_backed_up();
+        feed.trim(sequence);
+        self.held_by_frames.force(feed.bytes);
+        if was_backed_up {
+            self.changed.notify_waiters();
+        }
     }
 
     /// Adds the last frames, unless it has already been ended without them.
@@ -82,6 +120,7 @@ impl SharedFeed {
 #[derive(Default)]
 pub struct Feed {
     frames: VecDeque<Frame>,
+    pub bytes: usize,
     /// The sequence number of the newest event.
     pub last: u64,
     /// Set once no more will come: `Ok` if the terminal event is among the frames.
@@ -90,7 +129,7 @@ pub struct Feed {
 
 impl Feed {
     fn extend(&mut self, frames: impl IntoIterator<Item = Frame>) {
-        self.frames.extend(frames);
+        self.frames.extend(frames.into_iter().inspect(|frame| self.bytes += frame.json.len()));
         self.last = self.frames.back().map_or(self.last, |frame| frame.sequence);
     }
 
@@ -107,15 +146,19 @@ impl Feed {
         self.frames.range(start..).take_while(fits).cloned().collect()
     }
 
-    /// Drops old frames, now that the journal holds everything up to `sequence`.
-    pub fn trim(&mut self, sequence: u64) {
+    pub fn is_backed_up(&self) -> bool {
+        self.bytes > BACKED_UP_BYTES
+    }
+
+    fn trim(&mut self, sequence: u64) {
         let mut bytes = 0;
         let newest_dropped = self.frames.iter().rposition(|frame| {
             bytes += if frame.sequence <= sequence { frame.json.len() } else { 0 };
             bytes > KEPT_BYTES
         });
         if let Some(position) = newest_dropped {
-            self.frames.drain(..=position);
+            self.bytes -=
+                self.frames.drain(..=position).map(|frame| frame.json.len()).sum::<usize>();
             self.frames.shrink_to(self.frames.len() * 2);
         }
     }

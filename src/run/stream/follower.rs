@@ -6,14 +6,19 @@ use futures_util::Stream;
 use tokio::time::{Instant, sleep};
 
 use super::{
+    Restatement,
     feed::{Frame, SharedFeed},
     journal,
+    outlet::{Entry, Outlet, frames_of},
 };
 use crate::{
+    budget::{self, Full, Hold},
     ids::{RunId, UserId},
-    protocol::{Dialect, Envelope, Event, Guard, json},
-    run::{Engine, EventId, Failure, Halt, RunSpec},
+    offload,
+    protocol::{Dialect, Envelope, Event, Guard, MessageList, abridge},
+    run::{Engine, EventId, Failure, Halt, StoredSpec},
     store::{StoreError, Watch},
+    thread::Snapshot,
 };
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
@@ -28,44 +33,83 @@ pub struct Follow {
     pub after: Option<EventId>,
     /// The client may hold part of the run, so a snapshot first takes it back to the start.
     pub restate: bool,
-    /// Snapshots to begin with, in place of the run's own.
-    pub prelude: Option<Vec<Event>>,
+    /// That snapshot, if it is not the run's own start.
+    pub prelude: Option<Snapshot>,
+    /// Set if there is no run, and the prelude is all that there is to say.
+    pub restatement: Option<Box<Restatement>>,
 }
 
 impl Follow {
     pub fn from_start(run_id: &RunId, dialect: Dialect) -> Self {
-        Self { run_id: run_id.to_owned(), dialect, after: None, restate: false, prelude: None }
+        Self {
+            run_id: run_id.to_owned(),
+            dialect,
+            after: None,
+            restate: false,
+            prelude: None,
+            restatement: None,
+        }
     }
 }
 
-pub struct Entry {
-    pub id: EventId,
-    pub json: Arc<str>,
-}
-
 impl Engine {
-    /// The run's events, in groups that were ready together, ending in one terminal event.
+    /// The run's events, in groups that were ready together, ending in one terminal event. Each
+    /// group counts against its user's memory until the next is asked for.
     pub fn follow(
         self: &Arc<Self>,
         user: &UserId,
-        follow: Follow,
+        mut follow: Follow,
     ) -> impl Stream<Item = Vec<Entry>> + use<> {
+        let restatement =
+            follow.restatement.take().map(|restatement| (restatement, follow.after.clone()));
         let mut follower = Follower::new(self.clone(), user, follow);
         async_stream::stream! {
+            if let Some((restatement, after)) = restatement {
+                let Follower { user, prelude, outlet, .. } = &mut follower;
+                let bytes = prelude.as_ref().map_or(0, Snapshot::bytes);
+                offload::run(user, bytes, || restatement.send(prelude.as_ref(), after.as_ref(), outlet)).await;
+                follower.has_ended = true;
+            }
             loop {
+                if !follower.outlet.entries.is_empty() {
+                    yield std::mem::take(&mut follower.outlet.entries);
+                }
+                follower.hold.force(follower.kept_bytes());
                 match follower.advance().await {
                     Ok(true) => {}
                     Ok(false) => break,
-                    Err(Failure { code, message }) => {
+                    Err(Stop::Full) => {
+                        follower.hold.force(follower.kept_bytes());
+                        Box::pin(sleep(RETRY_PAUSE)).await;
+                    }
+                    Err(Stop::Failed(Failure { code, message })) => {
                         follower.push_aside(code.clone(), Event::error(&code, message));
-                        yield std::mem::take(&mut follower.out);
-                        break;
+                        follower.has_ended = true;
                     }
                 }
-                if !follower.out.is_empty() {
-                    yield std::mem::take(&mut follower.out);
-                }
             }
+        }
+    }
+}
+
+/// Why a step was not taken.
+enum Stop {
+    /// There is no memory for it yet. It changed nothing, and can be tried again.
+    Full,
+    Failed(Failure),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<StoreError> for Stop {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Full(Full::Share(_) | Full::Room(_)) => Self::Full,
+            error => Self::Failed(error.into()),
         }
     }
 }
@@ -74,20 +118,19 @@ struct Follower {
     engine: Arc<Engine>,
     user: UserId,
     run_id: RunId,
-    dialect: Dialect,
     /// Zero until the first attempt to follow is known.
     attempt: u32,
     sequence: u64,
     restate: bool,
-    prelude: Option<Vec<Event>>,
+    prelude: Option<Snapshot>,
     /// How many snapshots the client has, if it was cut off in a restatement.
     snapshots_seen: Option<usize>,
-    has_sent: bool,
-    /// The terminal event has been read from the journal, so nothing may follow, not even an error.
+    /// The terminal event has been sent, so nothing may follow, not even an error.
     has_ended: bool,
     feed: Option<(u32, Arc<SharedFeed>)>,
     hint: Option<Watch>,
-    out: Vec<Entry>,
+    outlet: Outlet,
+    hold: Arc<Hold>,
 }
 
 /// How far the run has got.
@@ -106,27 +149,27 @@ impl Follower {
         let exact = after.filter(|id| id.aside.is_none() || snapshots_seen.is_some());
         let (attempt, sequence) = exact.map_or((0, 0), |id| (id.attempt, id.sequence));
         let mut follower = Self {
+            outlet: Outlet::new(follow.dialect, engine.settings.legacy_reasoning),
+            hold: Arc::new(engine.settings.memory.modest_hold().of(user)),
             engine,
             user: user.to_owned(),
             run_id: follow.run_id,
-            dialect: follow.dialect,
             attempt,
             sequence,
-            restate: follow.restate || follow.after.is_some() || follow.prelude.is_some(),
+            restate: follow.restate || follow.after.is_some(),
             prelude: follow.prelude,
             snapshots_seen,
-            has_sent: false,
             has_ended: false,
             feed: None,
             hint: None,
-            out: Vec::new(),
         };
+        follower.hold.force(follower.kept_bytes());
         follower.look_for_feed();
         follower
     }
 
-    /// Takes one step, which may add to `out`. False once the whole run has been sent.
-    async fn advance(&mut self) -> Result<bool, Failure> {
+    /// Takes one step, which may add to the outlet. False once the whole run has been sent.
+    async fn advance(&mut self) -> Result<bool, Stop> {
         if self.has_ended {
             return Ok(false);
         }
@@ -134,12 +177,12 @@ impl Follower {
         let cursor_was_lost = end.is_some() && self.sequence > last;
         if attempt != self.attempt || cursor_was_lost {
             Box::pin(self.begin(attempt)).await?;
-        } else if let Some(seen) = self.snapshots_seen.take() {
-            Box::pin(self.send_snapshots(seen)).await?;
+        } else if let Some(seen) = self.snapshots_seen {
+            Box::pin(self.send_rest_of_prelude(seen)).await?;
         } else if self.sequence < last {
             self.send_next().await?;
         } else if let Some(end) = end {
-            return end.map(|()| false);
+            return Ok(end.map(|()| false)?);
         } else {
             self.wait().await?;
         }
@@ -153,7 +196,7 @@ impl Follower {
         self.feed = run.map(|run| (run.attempt, run.feed.clone()));
     }
 
-    async fn progress(&mut self) -> Result<Progress, Failure> {
+    async fn progress(&mut self) -> Result<Progress, Stop> {
         if self.feed.is_none() {
             self.look_for_feed();
         }
@@ -174,8 +217,8 @@ impl Follower {
 
     /// Moves to the start of an attempt. A stream that is under way carries on into it, so that
     /// its client still hears how the run really ended.
-    async fn begin(&mut self, attempt: u32) -> Result<(), Failure> {
-        if self.has_sent {
+    async fn begin(&mut self, attempt: u32) -> Result<(), Stop> {
+        if self.outlet.has_sent {
             for (number, event) in self.closers().await?.into_iter().enumerate() {
                 self.push_aside(format!("close{number}"), event);
             }
@@ -186,7 +229,7 @@ impl Follower {
     }
 
     /// The ends of whatever the abandoned attempt had open at this follower's position.
-    async fn closers(&self) -> Result<Vec<Envelope>, Failure> {
+    async fn closers(&self) -> Result<Vec<Envelope>, Stop> {
         let mut guard = Guard::new("", "");
         let mut events = Vec::new();
         let mut sequence = 0;
@@ -197,99 +240,135 @@ impl Follower {
                 .iter()
                 .filter(|frame| frame.sequence <= self.sequence)
             {
-                Envelope::read_own(&frame.json)
-                    .into_iter()
-                    .for_each(|event| guard.admit(event, &mut events));
+                let admit = || outline(frame).map(|event| guard.admit(event, &mut events));
+                offload::run(&self.user, frame.json.len(), admit).await;
                 sequence = frame.sequence;
             }
             events.clear();
+            self.hold.force(self.kept_bytes());
         }
         guard.close_open(&mut events);
         Ok(events)
     }
 
-    async fn send_next(&mut self) -> Result<(), Failure> {
+    async fn send_next(&mut self) -> Result<(), Stop> {
         let live = self
             .feed
             .as_ref()
             .map(|(_, feed)| feed.lock().after(self.sequence, journal::SEGMENT_BYTES));
-        let frames = match live.filter(|frames| !frames.is_empty()) {
+        let live = live.filter(|frames| !frames.is_empty());
+        let is_live = live.is_some();
+        let frames = match live {
             Some(frames) => frames,
-            None => {
-                let frames = Box::pin(self.journal_after(self.sequence)).await?;
-                let last = frames.last().and_then(|frame| Envelope::read_own(&frame.json));
-                self.has_ended = matches!(
-                    last.as_ref().map(Envelope::event),
-                    Some(Event::RunFinished { .. } | Event::RunError { .. })
-                );
-                frames
+            None => Box::pin(self.journal_after(self.sequence)).await?,
+        };
+        let prelude = match self.restate && self.sequence == 0 {
+            true => Box::pin(self.prelude()).await?,
+            false => None,
+        };
+        let known = match frames.iter().any(|frame| abridge::is_abridged(&frame.json)) {
+            true => Some(Box::pin(self.known()).await?),
+            false => None,
+        };
+        let bytes = frames.iter().map(|frame| frame.json.len()).sum::<usize>()
+            + known.as_ref().map_or(0, MessageList::bytes)
+            + prelude.as_ref().map_or(0, Snapshot::bytes);
+        self.hold.set(self.kept_bytes() + bytes).map_err(StoreError::Full)?;
+
+        let Self { user, outlet, attempt, sequence, restate, has_ended, .. } = self;
+        let send = || {
+            *has_ended = !is_live && frames.last().is_some_and(is_terminal);
+            for frame in frames {
+                *sequence = frame.sequence;
+                let id = |aside| EventId { attempt: *attempt, sequence: *sequence, aside };
+                if frame.sequence > 1 || !*restate {
+                    outlet.push(id(None), frame, known.as_ref());
+                    continue;
+                }
+                if !outlet.has_sent {
+                    outlet.push(id(Some(format!("{RESTATED}0"))), frame, None);
+                }
+                prelude.iter().for_each(|prelude| send_prelude(outlet, *attempt, prelude, 0));
             }
         };
-        for frame in frames {
-            self.sequence = frame.sequence;
-            if frame.sequence == 1 && self.restate {
-                if !self.has_sent {
-                    self.push(Some(format!("{RESTATED}0")), frame);
-                }
-                Box::pin(self.send_snapshots(0)).await?;
-            } else {
-                self.push(None, frame);
-            }
-        }
+        offload::run(user, bytes, send).await;
         self.hint.iter_mut().for_each(Watch::hurry);
         Ok(())
     }
 
-    async fn send_snapshots(&mut self, seen: usize) -> Result<(), Failure> {
-        for (number, event) in (1..).zip(self.prelude().await?).skip(seen) {
-            self.push_aside(format!("{RESTATED}{number}"), event);
+    async fn send_rest_of_prelude(&mut self, seen: usize) -> Result<(), Stop> {
+        if let Some(prelude) = self.prelude().await? {
+            self.hold.set(self.kept_bytes() + prelude.bytes()).map_err(StoreError::Full)?;
+            let send = || send_prelude(&mut self.outlet, self.attempt, &prelude, seen);
+            offload::run(&self.user, prelude.bytes(), send).await;
         }
+        self.snapshots_seen = None;
         Ok(())
     }
 
-    /// What takes the client back to where the run began.
-    async fn prelude(&self) -> Result<Vec<Event>, Failure> {
-        if let Some(prelude) = &self.prelude {
-            return Ok(prelude.clone());
+    /// What takes the client back to where the run began. A narration needs nothing.
+    async fn prelude(&self) -> Result<Option<Snapshot>, Stop> {
+        if self.prelude.is_some() {
+            return Ok(self.prelude.clone());
         }
-        let spec = self
-            .patiently(|| self.engine.store.get::<RunSpec>(&self.user, &self.run_id))
-            .await?
-            .ok_or_else(Failure::deleted)?
-            .into_inner();
-        if spec.is_narration {
-            return Ok(Vec::new());
-        }
-        let state = spec.state.map(|snapshot| Event::StateSnapshot { snapshot });
-        Ok([Event::MessagesSnapshot { messages: spec.history }].into_iter().chain(state).collect())
+        let (start, is_narration) = self.start().await?;
+        Ok(Some(start).filter(|_| !is_narration))
     }
 
-    async fn journal_after(&self, sequence: u64) -> Result<Vec<Frame>, Failure> {
+    /// The messages that the run's frames are abridged with.
+    async fn known(&self) -> Result<MessageList, Stop> {
+        match &self.feed {
+            Some((_, feed)) => Ok(feed.known.clone()),
+            None => Ok(self.start().await?.0.messages),
+        }
+    }
+
+    /// What the run began with, and whether it is a narration.
+    async fn start(&self) -> Result<(Snapshot, bool), Stop> {
+        let Self { engine, user, run_id, .. } = self;
+        if let Some(run) = engine.live.get(user, run_id) {
+            return Ok((run.spec.start.clone(), run.spec.is_narration));
+        }
+        let read = || async {
+            let Some(spec) = engine.store.get::<StoredSpec>(user, run_id).await? else {
+                return Ok(None);
+            };
+            Ok(Some((spec.start(&engine.store, user).await?, spec.is_narration)))
+        };
+        Ok(self.patiently(read).await?.ok_or_else(Failure::deleted)?)
+    }
+
+    async fn journal_after(&self, sequence: u64) -> Result<Vec<Frame>, Stop> {
         let Self { engine, user, run_id, attempt, .. } = self;
         let frames = self
             .patiently(|| journal::read(&engine.store, user, run_id, *attempt, sequence))
             .await?;
-        if frames.is_empty() { Err(Failure::deleted()) } else { Ok(frames) }
+        if frames.is_empty() { Err(Failure::deleted().into()) } else { Ok(frames) }
     }
 
     /// The run is well even if the store is not, so a stream outlasts a short outage.
-    async fn patiently<T, F>(&self, mut read: impl FnMut() -> F) -> Result<T, Failure>
+    async fn patiently<T, F>(&self, mut read: impl FnMut() -> F) -> Result<T, Stop>
     where
         F: Future<Output = Result<T, StoreError>>,
     {
         let deadline = Instant::now() + 2 * self.engine.settings.lease;
         loop {
-            match read().await {
+            match budget::charged_to(&self.hold, budget::refunding(read())).await {
                 Err(StoreError::Unavailable(_)) if Instant::now() < deadline => {
                     self.engine
                         .stopped
                         .run_until_cancelled(sleep(RETRY_PAUSE))
                         .await
-                        .ok_or(Halt::Shutdown)?;
+                        .ok_or(Failure::from(Halt::Shutdown))?;
                 }
                 result => return Ok(result?),
             }
         }
+    }
+
+    /// What it holds between two groups.
+    fn kept_bytes(&self) -> usize {
+        self.prelude.as_ref().map_or(0, Snapshot::bytes)
     }
 
     async fn wait(&mut self) -> Result<(), Failure> {
@@ -303,27 +382,28 @@ impl Follower {
     }
 
     fn push_aside(&mut self, name: String, event: impl Into<Envelope>) {
-        self.push(Some(name), Frame::new(self.sequence, event.into()));
+        let id = EventId { attempt: self.attempt, sequence: self.sequence, aside: Some(name) };
+        self.outlet.push(id, Frame::new(self.sequence, event.into()), None);
     }
+}
 
-    fn push(&mut self, aside: Option<String>, frame: Frame) {
-        let json = if frame.varies && self.dialect != Dialect::Current {
-            let event = Envelope::read_own(&frame.json).map(Envelope::into_event);
-            match event {
-                Some(event) if !Dialect::varies(&event) => Some(frame.json),
-                event => event
-                    .and_then(|event| self.dialect.translate(event))
-                    .map(|event| json::to_line(&event).into()),
-            }
-        } else {
-            Some(frame.json)
-        };
-        if let Some(json) = json {
-            self.has_sent = true;
-            self.out.push(Entry {
-                id: EventId { attempt: self.attempt, sequence: frame.sequence, aside },
-                json,
-            });
-        }
+/// Sends its snapshots, but for the first `seen`. They follow the run's first event.
+fn send_prelude(outlet: &mut Outlet, attempt: u32, prelude: &Snapshot, seen: usize) {
+    for (number, frame) in (1..).zip(frames_of(prelude, 1)).skip(seen) {
+        let id = EventId { attempt, sequence: 1, aside: Some(format!("{RESTATED}{number}")) };
+        outlet.push(id, frame, Some(&prelude.messages));
     }
+}
+
+fn is_terminal(frame: &Frame) -> bool {
+    let event = frame.json.contains("\"RUN_").then(|| outline(frame)).flatten();
+    matches!(
+        event.map(Envelope::into_event),
+        Some(Event::RunFinished { .. } | Event::RunError { .. })
+    )
+}
+
+/// A frame's event, without whatever it repeats from its thread.
+fn outline(frame: &Frame) -> Option<Envelope> {
+    Envelope::read_own(&abridge::expand(&frame.json, &MessageList::default()))
 }

@@ -4,6 +4,9 @@ mod event_id;
 pub mod feed;
 mod follower;
 pub mod journal;
+mod outlet;
+mod restatement;
 
 pub use event_id::EventId;
 pub use follower::Follow;
+pub use restatement::{Restatement, RestatementId};

@@ -29,9 +29,24 @@ pub struct Item {
     search: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     sweep: Option<String>,
-    body: String,
+    body: Body,
     #[serde(rename = "_etag", skip_serializing)]
     pub etag: String,
+}
+
+/// Format 1 has the text alone. A replica of it that is still running cannot read the wrapped
+/// form, and so cannot change or delete anything that a later version wrote.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Body {
+    Wrapped { text: String },
+    Bare(String),
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self::Bare(String::new())
+    }
 }
 
 /// An id travels in a URL and in its signature, so any that is not plain is hashed.
@@ -61,7 +76,7 @@ impl From<Record> for Item {
             tag2,
             search,
             sweep,
-            body,
+            body: Body::Wrapped { text: body },
             etag: String::new(),
         }
     }
@@ -72,6 +87,7 @@ impl From<Item> for Record {
         let Item {
             user_id, kind, key, version, sort, tag0, tag1, tag2, search, sweep, body, ..
         } = item;
+        let (Body::Wrapped { text: body } | Body::Bare(body)) = body;
         Self {
             partition: user_id,
             kind,

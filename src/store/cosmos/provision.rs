@@ -8,8 +8,13 @@ use azure_data_cosmos::{
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
-use super::{Address, across_partitions, item::INDEXED_PATHS};
-use crate::store::{FORMAT_VERSION, SYSTEM, StoreError};
+use super::{
+    Address, across_partitions,
+    item::{INDEXED_PATHS, Item},
+};
+use crate::store::{
+    Document, FORMAT_VERSION, Index, PendingUpgrade, SYSTEM, StoreError, backend::Record, new_id,
+};
 
 const PARTITION_KEY: &str = "/userId";
 const FORMAT_ITEM: &str = "format";
@@ -43,7 +48,8 @@ pub async fn ensure_format(container: &ContainerClient) -> Result<(), StoreError
             .as_i64()
             .and_then(|found| found.try_into().ok())
         {
-            Some(found) if found <= FORMAT_VERSION => Ok(()),
+            Some(1) => raise_format(container).await,
+            Some(FORMAT_VERSION) => Ok(()),
             found => Err(StoreError::newer_format(found.unwrap_or(i32::MAX))),
         },
         Err(error) if error.status().is_not_found() => claim(container).await,
@@ -73,8 +79,25 @@ async fn claim(container: &ContainerClient) -> Result<(), StoreError> {
                        name a new one, and see `agui-gateway import`";
         return Err(StoreError::Invalid(problem.into()));
     }
-    let marker = json!({"id": FORMAT_ITEM, "userId": SYSTEM, "format": FORMAT_VERSION});
-    unless_present(container.create_item(SYSTEM, FORMAT_ITEM, marker, None).await.map(drop))
+    unless_present(container.create_item(SYSTEM, FORMAT_ITEM, marker(), None).await.map(drop))
+}
+
+async fn raise_format(container: &ContainerClient) -> Result<(), StoreError> {
+    let note = Item::from(Record {
+        partition: SYSTEM.to_owned(),
+        kind: PendingUpgrade::KIND.to_owned(),
+        id: PendingUpgrade::ID.to_owned(),
+        version: new_id(),
+        index: Index::default(),
+        body: "{}".to_owned(),
+    });
+    container.upsert_item(SYSTEM, &note.id.clone(), note, None).await?;
+    container.upsert_item(SYSTEM, FORMAT_ITEM, marker(), None).await?;
+    Ok(())
+}
+
+fn marker() -> Value {
+    json!({"id": FORMAT_ITEM, "userId": SYSTEM, "format": FORMAT_VERSION})
 }
 
 fn unless_present(result: Result<(), CosmosError>) -> Result<(), StoreError> {

@@ -12,7 +12,7 @@ pub struct Change<'a> {
 macro_rules! insert {
     ($on_conflict:literal) => {
         concat!(
-            "INSERT INTO agui_documents (version, sort, tag0, tag1, tag2, search, sweep, body, partition, kind, id)
+            "INSERT INTO agui_documents (revision, sort, tag0, tag1, tag2, search, sweep, body, partition, kind, id)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (partition, kind, id) DO ",
             $on_conflict
         )
@@ -21,13 +21,13 @@ macro_rules! insert {
 
 const INSERT: &str = insert!("NOTHING");
 const OVERWRITE: &str = insert!(
-    "UPDATE SET version = $1, sort = $2, tag0 = $3, tag1 = $4, tag2 = $5, search = $6, sweep = $7, body = $8"
+    "UPDATE SET revision = $1, sort = $2, tag0 = $3, tag1 = $4, tag2 = $5, search = $6, sweep = $7, body = $8"
 );
 const UPDATE: &str = "UPDATE agui_documents
-    SET version = $1, sort = $2, tag0 = $3, tag1 = $4, tag2 = $5, search = $6, sweep = $7, body = $8
-    WHERE partition = $9 AND kind = $10 AND id = $11 AND version = $12";
+    SET revision = $1, sort = $2, tag0 = $3, tag1 = $4, tag2 = $5, search = $6, sweep = $7, body = $8
+    WHERE partition = $9 AND kind = $10 AND id = $11 AND revision = $12";
 const DELETE: &str = "DELETE FROM agui_documents
-    WHERE partition = $1 AND kind = $2 AND id = $3 AND version = coalesce($4, version)";
+    WHERE partition = $1 AND kind = $2 AND id = $3 AND revision = coalesce($4, revision)";
 
 impl<'a> Change<'a> {
     pub fn of(partition: &'a str, write: &'a Write) -> Self {

@@ -1,9 +1,9 @@
-//! Giving a new database its tables, safely when replicas start together.
+//! Giving a new database its tables and an old one the current format, safely when replicas start together.
 
 use deadpool_postgres::Client;
 use tokio_postgres::IsolationLevel;
 
-use crate::store::{FORMAT_VERSION, StoreError, sql};
+use crate::store::{FORMAT_VERSION, PendingUpgrade, StoreError, sql};
 
 /// "AGUI". Held until the transaction ends, so that one replica creates and the others wait.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(1095193929)";
@@ -12,7 +12,7 @@ const LOCK: &str = "SELECT pg_advisory_xact_lock(1095193929)";
 const TABLES: &str = r#"
     CREATE TABLE agui_format (version integer NOT NULL);
     CREATE TABLE agui_documents (
-        partition text COLLATE "C", kind text COLLATE "C", id text COLLATE "C", version text NOT NULL,
+        partition text COLLATE "C", kind text COLLATE "C", id text COLLATE "C", revision text NOT NULL,
         sort text COLLATE "C", tag0 text COLLATE "C", tag1 text COLLATE "C", tag2 text COLLATE "C",
         sweep text COLLATE "C", search text COLLATE "C", body text NOT NULL,
         PRIMARY KEY (partition, kind, id)
@@ -41,6 +41,11 @@ pub async fn prepare(client: &mut Client) -> Result<(), StoreError> {
     }
     match transaction.query_one("SELECT version FROM agui_format", &[]).await?.try_get(0)? {
         found if found > FORMAT_VERSION => Err(StoreError::newer_format(found)),
+        1 => {
+            let raise = format!("UPDATE agui_format SET version = {FORMAT_VERSION}");
+            transaction.batch_execute(&(PendingUpgrade::statements() + &raise)).await?;
+            Ok(transaction.commit().await?)
+        }
         _ => Ok(transaction.commit().await?),
     }
 }

@@ -10,9 +10,9 @@ use crate::store::{
 
 const KEYS: [&str; 6] = ["sort", "tag0", "tag1", "tag2", "sweep", "search"];
 const FIND: &str =
-    "SELECT sort, tag0, tag1, tag2, sweep, search, version, rowid FROM agui_documents
+    "SELECT sort, tag0, tag1, tag2, sweep, search, revision, rowid FROM agui_documents
     WHERE partition = ?1 AND kind = ?2 AND id = ?3";
-const INSERT: &str = "INSERT OR ROLLBACK INTO agui_documents (sort, tag0, tag1, tag2, sweep, search, version, body, partition, kind, id)
+const INSERT: &str = "INSERT OR ROLLBACK INTO agui_documents (sort, tag0, tag1, tag2, sweep, search, revision, body, partition, kind, id)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// The row that a write is about.
@@ -88,7 +88,7 @@ fn update(connection: &Connection, record: &Record, found: &Found) -> rusqlite::
     let changed = || (0..KEYS.len()).filter(|column| found.changes[*column]);
     let assignments: String = changed().flat_map(|column| [KEYS[column], " = ?, "]).collect();
     let mut statement = connection.prepare_cached(&format!(
-        "UPDATE OR ROLLBACK agui_documents SET {assignments}version = ?, body = ? WHERE rowid = ?"
+        "UPDATE OR ROLLBACK agui_documents SET {assignments}revision = ?, body = ? WHERE rowid = ?"
     ))?;
     let keys = keys(record);
     let rest: [&dyn ToSql; 3] = [&record.version, &record.body, &found.rowid];

@@ -122,6 +122,23 @@ impl Backend for Sqlite {
     fn hints(&self) -> &Hints {
         &self.hints
     }
+
+    async fn close(&self) {
+        self.readers.idle.lock().clear();
+        self.writer.close().await;
+    }
+}
+
+/// Copies the store at `path`, as it is at one instant and in whatever format it has, into the
+/// empty file `copy`. A gateway that is using it goes on.
+pub async fn back_up(path: &Path, copy: &Path) -> Result<(), StoreError> {
+    let (path, copy) = (path.to_owned(), copy.to_string_lossy().into_owned());
+    off_thread(move || {
+        let connection = schema::connect(&path)?;
+        schema::check_ours(&connection)?;
+        Ok(connection.execute("VACUUM INTO ?", [copy]).map(drop)?)
+    })
+    .await
 }
 
 async fn off_thread<T: Send + 'static>(

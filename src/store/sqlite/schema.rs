@@ -1,19 +1,21 @@
-//! Opening a SQLite file, and giving a new one its table.
+//! Opening a SQLite file, and giving a new one its table and an old one the current format.
 
 use std::{fs, path::Path, time::Duration};
 
 use backon::{BlockingRetryable, ConstantBuilder};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::store::{FORMAT_VERSION, StoreError, sql};
+use crate::store::{FORMAT_VERSION, PendingUpgrade, StoreError, sql};
 
 /// "AGUI", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x4147_5549;
 /// How long another process may hold the write lock before a request is told to come back.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long another process may take to rewrite a file of format 1.
+const REWRITE_TIMEOUT: Duration = Duration::from_secs(3600);
 
 const TABLE: &str = "CREATE TABLE agui_documents (
-    partition TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, version TEXT NOT NULL,
+    partition TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, revision TEXT NOT NULL,
     sort TEXT, tag0 TEXT, tag1 TEXT, tag2 TEXT, sweep TEXT, search TEXT, body TEXT NOT NULL,
     UNIQUE (partition, kind, id)
 ) STRICT";
@@ -33,7 +35,19 @@ pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
 pub fn prepare(path: &Path) -> Result<Connection, StoreError> {
     create_private(path).map_err(|error| StoreError::Invalid(error.to_string()))?;
     let mut connection = connect(path)?;
+    // What is deleted is overwritten, and its pages can be given back.
+    connection.pragma_update(None, "secure_delete", true)?;
+    if !can_shrink(&connection)? {
+        connection.busy_timeout(REWRITE_TIMEOUT)?;
+        connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+    }
     ensure_format(&mut connection)?;
+    if !can_shrink(&connection)?
+        && let Err(error) = connection.execute_batch("VACUUM")
+    {
+        tracing::warn!(%error, "could not rewrite the store's file, so it will not shrink until a later start has");
+    }
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     // Changing the journal mode does not wait for a process that is starting at the same moment.
     (|| connection.pragma_update(None, "journal_mode", "WAL"))
         .retry(ConstantBuilder::new().with_delay(Duration::from_millis(20)).with_max_times(100))
@@ -43,6 +57,20 @@ pub fn prepare(path: &Path) -> Result<Connection, StoreError> {
     connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;
     connection.pragma_update(None, "temp_store", "MEMORY")?;
     Ok(connection)
+}
+
+/// A file of format 1 cannot until it has been rewritten, which also drops what was deleted from it.
+fn can_shrink(connection: &Connection) -> rusqlite::Result<bool> {
+    connection.pragma_query_value(None, "auto_vacuum", |row| row.get(0))
+}
+
+pub fn check_ours(connection: &Connection) -> Result<(), StoreError> {
+    match connection.pragma_query_value(None, "application_id", |row| row.get(0))? {
+        APPLICATION_ID => Ok(()),
+        _ => Err(StoreError::Invalid(
+            "the file is another program's database; name a new file".into(),
+        )),
+    }
 }
 
 /// The file holds people's thoughts, so only its owner may read a new one.
@@ -66,13 +94,14 @@ fn ensure_format(connection: &mut Connection) -> Result<(), StoreError> {
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
     }
-    if number("PRAGMA application_id")? != APPLICATION_ID {
-        return Err(StoreError::Invalid(
-            "the file is another program's database; name a new file".into(),
-        ));
-    }
+    check_ours(&transaction)?;
     match number("PRAGMA user_version")? {
         found if found > FORMAT_VERSION => Err(StoreError::newer_format(found)),
+        1 => {
+            transaction.execute_batch(&PendingUpgrade::statements())?;
+            transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+            Ok(transaction.commit()?)
+        }
         _ => Ok(transaction.commit()?),
     }
 }

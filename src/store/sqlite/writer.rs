@@ -5,8 +5,11 @@ use std::time::Duration;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::{mpsc, oneshot};
 
-use super::change;
-use crate::store::{StoreError, backend::Commit};
+use super::{change, schema::BUSY_TIMEOUT};
+use crate::store::{
+    StoreError,
+    backend::{Commit, Write},
+};
 
 const QUEUE: usize = 1024;
 const GROUP: usize = 256;
@@ -15,8 +18,20 @@ const GROUP: usize = 256;
 const CROWD: usize = 3;
 const GATHERING: Duration = Duration::from_millis(1);
 
+/// How soon what was deleted is gone from the disk.
+const TIDY_INTERVAL: Duration = Duration::from_secs(1);
+/// Given back at a time, 16 MiB, so that no commit waits long.
+const TIDY_PAGES: u32 = 4096;
+/// How long commits may wait behind a tidy that waits for a reader, such as a backup.
+const TIDY_PATIENCE: Duration = Duration::from_millis(20);
+
 type Reply = Result<(), StoreError>;
-type Request = (Commit, oneshot::Sender<Reply>);
+
+enum Request {
+    Commit(Commit, oneshot::Sender<Reply>),
+    Tidy,
+    Close(oneshot::Sender<()>),
+}
 
 pub struct Writer {
     requests: mpsc::Sender<Request>,
@@ -25,9 +40,17 @@ pub struct Writer {
 impl Writer {
     pub fn spawn(connection: Connection) -> Result<Self, StoreError> {
         let (requests, queue) = mpsc::channel(QUEUE);
+        let (runtime, own) = (tokio::runtime::Handle::current(), requests.downgrade());
+        let tidy_soon = move || {
+            let own = own.clone();
+            runtime.spawn(async move {
+                tokio::time::sleep(TIDY_INTERVAL).await;
+                own.upgrade()?.send(Request::Tidy).await.ok()
+            });
+        };
         std::thread::Builder::new()
             .name("sqlite-writer".into())
-            .spawn(move || serve(connection, queue))
+            .spawn(move || serve(connection, queue, tidy_soon))
             .map_err(|error| StoreError::Unavailable(error.to_string()))?;
         Ok(Self { requests })
     }
@@ -35,18 +58,56 @@ impl Writer {
     pub async fn commit(&self, commit: Commit) -> Reply {
         let stopped = || StoreError::Unavailable("the writer has stopped".into());
         let (sender, reply) = oneshot::channel();
-        self.requests.send((commit, sender)).await.map_err(|_| stopped())?;
+        self.requests.send(Request::Commit(commit, sender)).await.map_err(|_| stopped())?;
         reply.await.map_err(|_| stopped())?
+    }
+
+    /// Returns once all that was committed is in the file itself, and none of it in the log.
+    pub async fn close(&self) {
+        let (sender, closed) = oneshot::channel();
+        if self.requests.send(Request::Close(sender)).await.is_ok() {
+            let _ = closed.await;
+        }
     }
 }
 
-fn serve(mut connection: Connection, mut queue: mpsc::Receiver<Request>) {
-    let mut group = Vec::new();
-    while let size @ 1.. = queue.blocking_recv_many(&mut group, GROUP) {
+fn serve(mut connection: Connection, mut queue: mpsc::Receiver<Request>, tidy_soon: impl Fn()) {
+    // The last process may have died before it could tidy.
+    let (mut requests, mut is_tidy_due) = (Vec::new(), true);
+    tidy_soon();
+    while let size @ 1.. = queue.blocking_recv_many(&mut requests, GROUP) {
+        let (mut group, mut tidies, mut closed) = (Vec::with_capacity(size), false, None);
+        for request in requests.drain(..) {
+            match request {
+                Request::Commit(commit, reply) => group.push((commit, reply)),
+                Request::Tidy => tidies = true,
+                Request::Close(reply) => closed = Some(reply),
+            }
+        }
+        let mut is_untidy = group
+            .iter()
+            .flat_map(|(commit, _)| &commit.writes)
+            .any(|write| matches!(write, Write::Delete { .. }));
         let replies = commit_group(&mut connection, &group)
             .unwrap_or_else(|error| vec![Err(error.into()); size]);
-        for ((_, sender), reply) in group.drain(..).zip(replies) {
+        for ((_, sender), reply) in group.into_iter().zip(replies) {
             let _ = sender.send(reply);
+        }
+        if let Some(closed) = closed {
+            if !tidy(&connection, 0, BUSY_TIMEOUT).unwrap_or_default() {
+                tracing::warn!(
+                    "could not empty the store's log, so its file is whole only together with that"
+                );
+            }
+            drop(connection);
+            return drop(closed);
+        }
+        if tidies {
+            is_tidy_due = false;
+            is_untidy = !tidy(&connection, TIDY_PAGES, TIDY_PATIENCE).unwrap_or_default();
+        }
+        if is_untidy && !std::mem::replace(&mut is_tidy_due, true) {
+            tidy_soon();
         }
         if size >= CROWD && queue.len() < GROUP / 8 {
             std::thread::sleep(GATHERING);
@@ -54,7 +115,13 @@ fn serve(mut connection: Connection, mut queue: mpsc::Receiver<Request>) {
     }
 }
 
-fn commit_group(connection: &mut Connection, group: &[Request]) -> rusqlite::Result<Vec<Reply>> {
+fn commit_group<T>(
+    connection: &mut Connection,
+    group: &[(Commit, T)],
+) -> rusqlite::Result<Vec<Reply>> {
+    if group.is_empty() {
+        return Ok(Vec::new());
+    }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let replies = group
         .iter()
@@ -62,4 +129,19 @@ fn commit_group(connection: &mut Connection, group: &[Request]) -> rusqlite::Res
         .collect::<Result<_, _>>()?;
     transaction.commit()?;
     Ok(replies)
+}
+
+/// Gives back free pages, or with 0 all of them, and empties the log, which still holds what was
+/// deleted. Returns whether nothing is left to do.
+fn tidy(connection: &Connection, pages: u32, patience: Duration) -> rusqlite::Result<bool> {
+    connection.busy_timeout(patience)?;
+    let tidied = (|| {
+        let mut vacuum = connection.prepare(&format!("PRAGMA incremental_vacuum({pages})"))?;
+        let freed = vacuum.query_map([], |_| Ok(()))?.take_while(Result::is_ok).count();
+        let is_blocked: bool =
+            connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        Ok(!is_blocked && (pages == 0 || freed < pages as usize))
+    })();
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    tidied
 }

@@ -5,7 +5,7 @@ pub mod protocol;
 #[path = "../../gateway/support/validity.rs"]
 mod validity;
 
-use protocol::{EchoFilter, Envelope, Guard, Repairs, Transcript, Unwanted};
+use protocol::{Backlog, EchoFilter, Envelope, Guard, Repairs, Transcript, Unwanted};
 use serde_json::Value;
 
 /// Relays these events as a run does, and panics unless a client could take the result.
@@ -20,12 +20,14 @@ pub fn check_relayed(events: Vec<String>) -> Vec<String> {
 fn relay(mut events: Vec<String>) -> Vec<String> {
     events.push(r#"{"type": "RUN_FINISHED"}"#.to_owned());
     let (mut guard, mut ordered) = (Guard::new("t", "r"), Vec::new());
-    for envelope in events.iter().filter_map(|data| Envelope::read(data, 32, &mut Repairs::new())) {
+    for envelope in events.into_iter().filter_map(|data| Envelope::read(data, 32, &mut Repairs::new())) {
         guard.admit(envelope, &mut ordered);
     }
     let unwanted = Unwanted { speakers: vec!["a".into()], steps: vec!["b".into()], events: vec![] };
     let mut echo = EchoFilter::new(unwanted, Default::default());
-    let mut transcript = Transcript::default();
+    let mut backlog = Backlog::default();
     let shown = ordered.into_iter().filter_map(|envelope| echo.pass(envelope));
-    shown.inspect(|envelope| transcript.apply(envelope.event())).map(Envelope::into_line).collect()
+    let lines = shown.map(|envelope| backlog.push(envelope).to_string()).collect();
+    Transcript::fold(Vec::new(), || None, backlog.events());
+    lines
 }

@@ -136,7 +136,7 @@ async fn a_resume_with_the_full_transcript_adds_each_message_once() {
 }
 
 #[tokio::test]
-async fn an_answer_sent_as_a_tool_message_and_as_a_resume_entry_is_one_result() {
+async fn an_answer_sent_as_a_tool_message_and_as_a_resume_entry_is_sent_once() {
     let (gateway, agent) = start_relay("").await;
     let result = json!({"type": "TOOL_CALL_RESULT", "messageId": "theirs", "toolCallId": "c", "content": "yes"});
     agent.script([
@@ -148,7 +148,9 @@ async fn an_answer_sent_as_a_tool_message_and_as_a_resume_entry_is_one_result() 
     answer["messages"] =
         json!([{"id": "ours", "role": "tool", "toolCallId": "c", "content": "yes"}]);
     gateway.remote(&answer).await;
-    assert_eq!(gateway.history("t").await, ["hi", "yes"]);
+    assert_eq!(agent.resumes(), ["i=yes"]);
+    // Its client holds both its own result and the agent's.
+    assert_eq!(gateway.history("t").await, ["hi", "yes", "yes"]);
     assert!(gateway.pending().await.is_empty());
 }
 

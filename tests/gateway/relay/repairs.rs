@@ -54,9 +54,11 @@ async fn what_is_not_a_whole_stream_is_one_error_and_leaves_the_thread_usable() 
             "theirs",
         ),
     ];
+    let mut body = input("t", "hi");
     for (turn, code) in cases {
         agent.script([turn]);
-        let stream = gateway.remote(&input("t", "hi")).await;
+        let stream = gateway.remote(&body).await;
+        (body["runId"], body["messages"]) = (json!(unique()), json!([]));
         assert_eq!((stream.last()["type"].as_str(), stream.end()), (Some("RUN_ERROR"), code));
     }
     agent.until_streaming(0).await;

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, convert::Infallible, sync::Arc};
 use axum::{
     Json, Router,
     body::Body,
-    extract::State,
+    extract::{DefaultBodyLimit, State},
     http::{HeaderMap, StatusCode, Uri},
     response::{IntoResponse, Response},
 };
@@ -106,7 +106,7 @@ impl MockAgent {
             turns: Arc::default(),
             released: Default::default(),
         };
-        let router = Router::new().fallback(reply).with_state(agent.clone());
+        let router = Router::new().fallback(reply).layer(DefaultBodyLimit::disable()).with_state(agent.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         agent
     }

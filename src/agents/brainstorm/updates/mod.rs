@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Session, Sessions, session::Turn};
-use crate::{ids::UserId, protocol::Dialect, run::Follow, store::StoreError};
+use crate::{ids::UserId, offload, protocol::Dialect, run::Follow, store::StoreError};
 use position::{Position, end_of, sequence};
 use reader::Reader;
 
@@ -106,7 +106,8 @@ impl Sessions {
                     let mut reader = Reader::new(&session.id, run_id);
                     while let Some(group) = groups.next().await {
                         for entry in group.iter().filter(|entry| entry.id.aside.is_none()) {
-                            position.read(turn, &mut reader, &entry.id, &entry.json);
+                            let bytes = entry.pieces().map(str::len).sum();
+                            offload::run(&user, bytes, || position.read(turn, &mut reader, &entry.id, &entry.json())).await;
                         }
                         for item in position.take_owed() {
                             yield item;

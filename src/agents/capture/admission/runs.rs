@@ -20,7 +20,7 @@ use crate::{
     question::{Given, Question, Via},
     run::{NewRun, Refusal, RunSpec},
     store::{Batch, StoreError, Versioned},
-    thread::Memory,
+    thread::{Memory, Snapshot},
 };
 
 impl Captures {
@@ -167,8 +167,7 @@ pub fn new_run(
     let item_id = item.map(|item| item.id.clone());
     let own = item.map(messages_of).unwrap_or_default();
     let spec = RunSpec {
-        history: merged(&input.messages, &own),
-        state: input.state.clone(),
+        start: Snapshot { state: input.state.as_ref().map(json::to_shared), ..Snapshot::default() },
         tracks_interrupts: input.tracks_interrupts(),
         // A run that only repeats what is stored adds nothing to the thread.
         memory: if item.is_some_and(|item| item.run_id.as_ref() == Some(run_id)) {
@@ -176,7 +175,7 @@ pub fn new_run(
         } else {
             Memory::Nothing
         },
-        task: json::to_raw(&Task { job, item_id: item_id.clone(), alongside }),
+        task: json::to_shared(&Task { job, item_id: item_id.clone(), alongside }),
         ..RunSpec::new(run_id)
     };
     let thread_id = item
@@ -188,6 +187,8 @@ pub fn new_run(
         client_run_id: input.run_id.clone(),
         subject: item_id,
         dialect: input.dialect(),
+        messages: merged(&input.messages, &own),
+        conversation: None,
         spec,
         writes,
     }

@@ -1,0 +1,105 @@
+//! A remote agent's events on their way into a run.
+
+use std::collections::HashSet;
+
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{request::Request, terminal::TerminalFinder};
+use crate::{
+    offload,
+    protocol::{Envelope, Event, Message, Repairs, Thinking, json},
+    run::Run,
+};
+
+/// An event of fewer bytes cannot be heavy, and is not weighed.
+const LIGHT_BYTES: usize = 1024;
+
+/// An event would take more memory to parse than a run may have.
+pub struct TooHeavy;
+
+pub struct Intake<'a> {
+    run: &'a Run,
+    max_depth: usize,
+    /// The agent's id for the thread and the client's, each as JSON.
+    alias: Box<Finder<'static>>,
+    thread_id: String,
+    thinking: Thinking,
+    pub terminal: TerminalFinder,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(run: &'a Run, request: &Request, max_depth: usize) -> Self {
+        Self {
+            run,
+            max_depth,
+            alias: Box::new(Finder::new(&json!(request.alias).to_string()).into_owned()),
+            thread_id: json!(run.thread_id).to_string(),
+            thinking: Thinking::new(run.new_id()),
+            terminal: TerminalFinder::new(&request.run_id),
+        }
+    }
+
+    /// Takes the data of events that arrived together, and emits them together.
+    pub async fn take(&mut self, data: Vec<String>) -> Result<(), TooHeavy> {
+        let (run, mut events, mut repairs) =
+            (self.run, Vec::with_capacity(data.len()), Repairs::new());
+        let mut result = Ok(());
+        for data in data.into_iter().filter(|data| data.trim() != "[DONE]") {
+            let weight = match data.len() {
+                ..LIGHT_BYTES => 0,
+                bytes => offload::run(&run.user, bytes, || json::weight(&data)).await,
+            };
+            if weight > run.settings.memory.heaviest() {
+                result = Err(TooHeavy);
+                break;
+            }
+            let read = || {
+                events.extend(self.read(data, &mut repairs));
+                let echoed = events.last().map(input_of).unwrap_or_default();
+                if weight > 0 || !echoed.is_empty() {
+                    run.emit(events.drain(..));
+                }
+                echoed
+            };
+            let echoed = offload::run(&run.user, weight, read).await;
+            if !echoed.is_empty() {
+                offload::run(&run.user, weight + run.weight(), || add_unknown(run, echoed)).await;
+            }
+            if self.terminal.is_sure() {
+                break;
+            }
+        }
+        run.add_repairs(repairs);
+        run.emit(events);
+        result
+    }
+
+    fn read(&mut self, mut data: String, repairs: &mut Repairs) -> Option<Envelope> {
+        if self.alias.find(data.as_bytes()).is_some() {
+            data = data.replace(&*String::from_utf8_lossy(self.alias.needle()), &self.thread_id);
+        }
+        let envelope = Envelope::read(data, self.max_depth, repairs)?;
+        self.terminal.sift(self.thinking.translate(envelope))
+    }
+}
+
+/// The messages with which a `RUN_STARTED` says that the run began.
+fn input_of(envelope: &Envelope) -> Vec<Message> {
+    let input =
+        envelope.value("input").filter(|_| matches!(envelope.event(), Event::RunStarted { .. }));
+    let messages = input.and_then(|input| input["messages"].as_array()).into_iter().flatten();
+    messages.filter_map(|message| Message::deserialize(message).ok()?.well_formed()).collect()
+}
+
+/// A client would add those that it lacks. It has had the gateway's own start, so it gets a snapshot.
+fn add_unknown(run: &Run, echoed: Vec<Message>) {
+    let mut messages = Message::all_well_formed(run.transcript().messages);
+    let (mut ids, held): (HashSet<_>, _) =
+        (messages.iter().map(|message| message.id.clone()).collect(), messages.len());
+    messages.extend(echoed.into_iter().filter(|message| ids.insert(message.id.clone())));
+    if messages.len() > held {
+        run.emit([Event::MessagesSnapshot { messages }]);
+    }
+}

@@ -1,0 +1,161 @@
+//! A thread with no live run, as a stream. It is not a run, and nothing of it is stored.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
+use super::{
+    Follow,
+    feed::Frame,
+    outlet::{Outlet, frames_of},
+};
+use crate::{
+    clock,
+    ids::{RunId, ThreadId},
+    protocol::{Dialect, Event, Interrupt, Outcome, RunInput, VERSION, json},
+    run::{EventId, RunRecord, RunStatus},
+    thread::Snapshot,
+};
+
+const PREFIX: &str = "thread.";
+/// After the start, the messages and the state.
+const TERMINAL: u64 = 4;
+
+/// Stands where a run's id would, and holds all that it takes to restate the thread again.
+#[derive(Clone, Debug)]
+pub struct RestatementId {
+    pub agent: String,
+    pub thread_id: ThreadId,
+    client_run_id: String,
+    pub dialect: Dialect,
+    /// Absent if there was no such thread.
+    pub subject: Option<String>,
+    /// A hash of what it first said.
+    stamp: u32,
+}
+
+impl RestatementId {
+    pub fn new(
+        agent: &str,
+        input: &RunInput,
+        subject: Option<String>,
+        snapshot: &Snapshot,
+        interrupts: &[Interrupt],
+    ) -> Self {
+        Self {
+            agent: agent.to_owned(),
+            thread_id: input.thread(),
+            client_run_id: input.run_id.clone(),
+            dialect: input.dialect(),
+            subject,
+            stamp: stamp(snapshot, interrupts),
+        }
+    }
+
+    pub fn of(run_id: &RunId) -> Option<Self> {
+        let fields = BASE64_URL_SAFE_NO_PAD.decode(run_id.strip_prefix(PREFIX)?).ok()?;
+        let (agent, thread_id, client_run_id, dialect, subject, stamp) =
+            serde_json::from_slice(&fields).ok()?;
+        Some(Self { agent, thread_id, client_run_id, dialect, subject, stamp })
+    }
+
+    fn as_run_id(&self) -> RunId {
+        let Self { agent, thread_id, client_run_id, dialect, subject, stamp } = self;
+        let fields = json::to_line(&(agent, thread_id, client_run_id, dialect, subject, stamp));
+        format!("{PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(fields)).into()
+    }
+
+    /// The run that it stands for, which ended as it began.
+    pub fn record(&self, interrupts: Vec<Interrupt>) -> RunRecord {
+        let Self { agent, thread_id, client_run_id, dialect, .. } = self.clone();
+        RunRecord {
+            status: if interrupts.is_empty() {
+                RunStatus::Finished
+            } else {
+                RunStatus::Interrupted
+            },
+            outcome: Some(outcome(interrupts)),
+            finished_at: Some(clock::now()),
+            ..RunRecord::new(self.as_run_id(), agent, thread_id, client_run_id, dialect)
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Restatement {
+    id: RestatementId,
+    /// Once the thread has changed its events have other ids, so that no id names two.
+    attempt: u32,
+    interrupts: Vec<Interrupt>,
+}
+
+impl Restatement {
+    pub fn follow(
+        id: &RestatementId,
+        snapshot: Option<Snapshot>,
+        interrupts: Vec<Interrupt>,
+    ) -> Follow {
+        let stamp = stamp(&snapshot.clone().unwrap_or_default(), &interrupts);
+        let attempt = if stamp == id.stamp { 1 } else { stamp.max(2) };
+        Follow {
+            prelude: snapshot,
+            restatement: Some(Box::new(Self { id: id.clone(), attempt, interrupts })),
+            ..Follow::from_start(&id.as_run_id(), id.dialect)
+        }
+    }
+
+    pub fn is_terminal(id: &EventId) -> bool {
+        id.sequence == TERMINAL && id.aside.is_none()
+    }
+
+    /// Sends all that follows `after`.
+    pub(super) fn send(
+        self,
+        snapshot: Option<&Snapshot>,
+        after: Option<&EventId>,
+        outlet: &mut Outlet,
+    ) {
+        let Self {
+            id: RestatementId { thread_id, client_run_id: run_id, .. },
+            attempt,
+            interrupts,
+        } = self;
+        let (thread_id, protocol_version) = (String::from(thread_id), Some(VERSION.to_owned()));
+        let started = Event::RunStarted {
+            thread_id: thread_id.clone(),
+            run_id: run_id.clone(),
+            protocol_version,
+        };
+        let outcome = Some(outcome(interrupts));
+        let finished =
+            Event::RunFinished { thread_id, run_id, outcome, result: None, usage: Vec::new() };
+
+        let snapshots = (2..).zip(snapshot.into_iter().flat_map(|snapshot| frames_of(snapshot, 0)));
+        let frames = [Frame::new(1, started.into())]
+            .into_iter()
+            .chain(snapshots.map(|(sequence, frame)| Frame { sequence, ..frame }))
+            .chain([Frame::new(TERMINAL, finished.into())]);
+        let seen = after
+            .filter(|id| id.attempt == attempt && id.sequence < TERMINAL)
+            .map_or(0, |id| id.sequence);
+        for frame in frames.filter(|frame| frame.sequence > seen) {
+            let id = EventId { attempt, sequence: frame.sequence, aside: None };
+            outlet.push(id, frame, snapshot.map(|snapshot| &snapshot.messages));
+        }
+    }
+}
+
+fn outcome(interrupts: Vec<Interrupt>) -> Outcome {
+    match interrupts.is_empty() {
+        true => Outcome::Success { pending_tool_call_ids: None },
+        false => Outcome::Interrupt { interrupts },
+    }
+}
+
+fn stamp(snapshot: &Snapshot, interrupts: &[Interrupt]) -> u32 {
+    let mut hasher = DefaultHasher::new();
+    snapshot.messages.texts().for_each(|text| text.hash(&mut hasher));
+    (snapshot.state.as_ref().map(|state| state.get()), json::to_line(&interrupts))
+        .hash(&mut hasher);
+    hasher.finish() as u32
+}

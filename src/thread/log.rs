@@ -1,0 +1,290 @@
+//! A thread's messages, each stored once and numbered. Histories and runs refer to the numbers.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ops::Range,
+    pin::pin,
+    sync::Arc,
+};
+
+use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{
+    ids::UserId,
+    protocol::{Message, MessageList, fingerprint, json},
+    store::{Batch, Document, Index, Query, Store, StoreError, Tag},
+};
+
+const PAGES_AT_ONCE: u32 = 100;
+/// No thread that fits in memory has more, so a longer range is damage.
+const LONGEST_RANGE: usize = 1 << 22;
+
+/// The messages that one commit added to a log. Only erasing changes it.
+#[derive(Serialize, Deserialize)]
+pub struct LogPage {
+    subject: String,
+    /// The number of its first message.
+    first: u64,
+    messages: Vec<Option<Arc<RawValue>>>,
+}
+
+impl LogPage {
+    pub const SUBJECT: Tag = Tag::First;
+
+    fn query(subject: &str) -> Query {
+        Query::last(PAGES_AT_ONCE).tagged(Self::SUBJECT, subject)
+    }
+
+    /// The numbers that a page holds, by its sort key.
+    fn numbers(key: &str) -> Option<Range<u64>> {
+        let mut parts = key.rsplit('.').map(|part| part.parse().ok());
+        let (end, first) = (parts.next()??, parts.next()??);
+        Some(first..end)
+    }
+}
+
+impl Document for LogPage {
+    const KIND: &'static str = "messages";
+
+    /// Of two commits that add to the same log, the second finds this taken.
+    fn id(&self) -> String {
+        format!("{}.{:010}", self.subject, self.first)
+    }
+
+    fn index(&self) -> Index {
+        let end = self.first.saturating_add(self.messages.len() as u64);
+        Index::sorted(format!("{}.{end}", self.id())).tag(Self::SUBJECT, Some(&self.subject))
+    }
+}
+
+/// Messages in their order. An entry is `[FIRST, END]`, a range of a log's numbers, or else a
+/// message written out, as all are in format 1.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Listing(Vec<Arc<RawValue>>);
+
+impl Listing {
+    pub fn written_out(messages: &[Message]) -> Self {
+        Self(messages.iter().map(json::to_shared).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether it has messages, and none of them is in a log.
+    pub fn is_written_out(&self) -> bool {
+        !self.is_empty() && self.numbers().next().is_none()
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Its numbered messages, each once, but for those that `other` has too.
+    pub fn without(&self, other: &Self) -> Self {
+        let (mut seen, mut rest): (BTreeSet<_>, _) = (other.numbers().collect(), Self::default());
+        self.numbers()
+            .filter(|number| seen.insert(*number))
+            .for_each(|number| rest.push_number(number));
+        rest
+    }
+
+    fn numbers(&self) -> impl Iterator<Item = u64> {
+        self.0
+            .iter()
+            .filter_map(|entry| range_of(entry))
+            .flat_map(|range| range.take(LONGEST_RANGE))
+    }
+
+    /// For each message, its number or else its text.
+    fn entries(&self) -> impl Iterator<Item = Result<u64, &Arc<RawValue>>> {
+        self.0.iter().flat_map(|entry| {
+            let range = range_of(entry);
+            let text = range.is_none().then_some(Err(entry));
+            range.unwrap_or_default().take(LONGEST_RANGE).map(Ok).chain(text)
+        })
+    }
+
+    fn push_number(&mut self, number: u64) {
+        let joined =
+            self.0.last().and_then(|last| range_of(last)).filter(|last| last.end == number);
+        self.0.pop_if(|_| joined.is_some());
+        self.0.push(json::to_shared(&[joined.map_or(number, |last| last.start), number + 1]));
+    }
+}
+
+impl PartialEq for Listing {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().map(|entry| entry.get()).eq(other.0.iter().map(|entry| entry.get()))
+    }
+}
+
+fn range_of(entry: &RawValue) -> Option<Range<u64>> {
+    let (first, end) = entry.get().strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
+    Some(first.parse().ok()?..end.parse().ok()?)
+}
+
+/// The part of a log that has been read, and what is to be added to it.
+#[derive(Clone, Default)]
+pub struct Log {
+    subject: String,
+    texts: BTreeMap<u64, Arc<RawValue>>,
+    /// How many numbers the stored log has used.
+    stored: u64,
+    added: Vec<Option<Arc<RawValue>>>,
+    /// By [`fingerprint`]. Made when it is first needed.
+    numbers: Option<HashMap<u64, u64>>,
+}
+
+impl Log {
+    /// Reads what `listing` refers to.
+    pub async fn read(
+        store: &Store,
+        user: &UserId,
+        subject: &str,
+        listing: &Listing,
+    ) -> Result<Self, StoreError> {
+        Self::read_newest(store, user, subject, Some(listing), usize::MAX).await
+    }
+
+    /// Reads what `listing` refers to, or else anything, from the newest back to about `max_bytes`.
+    pub async fn read_newest(
+        store: &Store,
+        user: &UserId,
+        subject: &str,
+        listing: Option<&Listing>,
+        max_bytes: usize,
+    ) -> Result<Self, StoreError> {
+        let wanted: Option<BTreeSet<u64>> = listing.map(|listing| listing.numbers().collect());
+        let (mut texts, mut stored, mut bytes) = (BTreeMap::new(), 0, 0);
+        let is_wanted = |key: &str| {
+            let numbers =
+                LogPage::numbers(key).filter(|numbers| !numbers.is_empty()).unwrap_or_default();
+            stored = numbers.end.max(stored);
+            wanted.as_ref().is_none_or(|wanted| wanted.range(numbers).next().is_some())
+        };
+        let mut pages = Box::pin(store.walk::<LogPage>(user, LogPage::query(subject), is_wanted));
+        while bytes <= max_bytes
+            && let Some(page) = pages.try_next().await?
+        {
+            let LogPage { first, messages, .. } = page.into_inner();
+            bytes += messages.iter().flatten().map(|text| text.get().len()).sum::<usize>();
+            texts.extend(
+                (first..u64::MAX).zip(messages).filter_map(|(number, text)| Some((number, text?))),
+            );
+        }
+        drop(pages);
+        Ok(Self { subject: subject.to_owned(), texts, stored, ..Self::default() })
+    }
+
+    /// For a caller that holds the `messages` of `listing` already.
+    pub async fn resume(
+        store: &Store,
+        user: &UserId,
+        subject: &str,
+        listing: &Listing,
+        messages: &MessageList,
+    ) -> Result<Self, StoreError> {
+        let last = store.first_key::<LogPage>(user, LogPage::query(subject)).await?;
+        let stored = last.and_then(|key| LogPage::numbers(&key)).map_or(0, |numbers| numbers.end);
+        let text = |(position, entry): (usize, Result<u64, _>)| {
+            Some((entry.ok()?, messages.get(position)?.clone()))
+        };
+        let texts = listing.entries().enumerate().filter_map(text).collect();
+        Ok(Self { subject: subject.to_owned(), texts, stored, ..Self::default() })
+    }
+
+    /// A log that nothing has been written to.
+    pub fn empty(subject: &str) -> Self {
+        Self { subject: subject.to_owned(), ..Self::default() }
+    }
+
+    pub fn resolve(&self, listing: &Listing) -> MessageList {
+        let text = |entry: Result<u64, &Arc<RawValue>>| match entry {
+            Ok(number) => self.texts.get(&number).cloned(),
+            Err(text) => Some(text.clone()),
+        };
+        listing.entries().map(text).collect()
+    }
+
+    /// Lists `messages`, and adds those that it does not hold, but for any that are `kept_out`.
+    pub fn list(&mut self, messages: &[Message], kept_out: impl Fn(&Message) -> bool) -> Listing {
+        let numbered = |(number, text): (&u64, &Arc<RawValue>)| {
+            Some((fingerprint(&json::parse_own(text.get())?), *number))
+        };
+        let mut numbers =
+            self.numbers.take().unwrap_or_else(|| self.texts.iter().filter_map(numbered).collect());
+        let mut listing = Listing::default();
+        for message in messages {
+            if kept_out(message) {
+                listing.0.push(json::to_shared(message));
+                continue;
+            }
+            listing.push_number(*numbers.entry(fingerprint(message)).or_insert_with(|| {
+                let (number, text) =
+                    (self.stored + self.added.len() as u64, json::to_shared(message));
+                self.texts.insert(number, text.clone());
+                self.added.push(Some(text));
+                number
+            }));
+        }
+        self.numbers = Some(numbers);
+        listing
+    }
+
+    /// Adds to `batch` the messages that are new. Returns whether there are any.
+    pub fn write(self, batch: &mut Batch) -> bool {
+        let page = LogPage { subject: self.subject, first: self.stored, messages: self.added };
+        !page.messages.is_empty() && !batch.insert(&page).is_empty()
+    }
+
+    /// Takes every copy of `erased` out of a log, and so out of all that refers to it.
+    pub async fn erase(
+        store: &Store,
+        user: &UserId,
+        subject: &str,
+        erased: &[Message],
+    ) -> Result<(), StoreError> {
+        // A client sends back a message in its own form, and two captures may share an id.
+        let is_erased = |text: &mut Arc<RawValue>| {
+            json::parse_own(text.get()).is_some_and(|copy: Message| {
+                erased.iter().any(|message| {
+                    message.id == copy.id && message.text().starts_with(&copy.text())
+                })
+            })
+        };
+        let mut pages = pin!(store.walk::<LogPage>(user, LogPage::query(subject), |_| true));
+        while let Some(mut page) = pages.try_next().await? {
+            if page.messages.iter_mut().filter_map(|text| text.take_if(is_erased)).count() > 0 {
+                let mut batch = Batch::default();
+                batch.update(&page);
+                store.commit(user, batch).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn said(ids: &str) -> Vec<Message> {
+        ids.chars().map(|id| Message::user(id.to_string(), "text")).collect()
+    }
+
+    #[test]
+    fn a_message_is_added_once_and_a_listing_stays_short() {
+        let mut log = Log::empty("subject");
+        log.list(&said("abcd"), |_| false);
+        let listing = log.list(&said("abdefx"), |message| message.id == "x");
+        assert_eq!(
+            json::to_line(&listing),
+            r#"[[0,2],[3,6],{"id":"x","role":"user","content":"text"}]"#
+        );
+        assert_eq!((log.resolve(&listing).parse(), log.added.len()), (said("abdefx"), 6));
+    }
+}
