@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 pub struct Client {
     /// The server's.
     pub name: &'static str,
-    address: SocketAddr,
+    pub address: SocketAddr,
     http: reqwest::Client,
 }
 
@@ -44,7 +44,7 @@ impl Client {
         self.send(self.request(Method::DELETE, path)).await.map(drop)
     }
 
-    pub async fn post(&self, path: &str, body: &Value) -> Result<Events> {
+    pub async fn post(&self, path: &str, body: &impl ToString) -> Result<Events> {
         let body = body.to_string();
         let request = self.request(Method::POST, path).header(CONTENT_TYPE, "application/json");
         self.stream(body.len(), request.body(body)).await
@@ -71,7 +71,7 @@ impl Client {
         })
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(method, format!("http://{}{path}", self.address)).bearer_auth(KEY)
     }
 
@@ -132,7 +132,7 @@ impl Events {
     async fn read(&mut self) -> Result<Option<Value>> {
         loop {
             let unread = &self.buffer[self.position..];
-            if let Some(end) = unread.iter().position(|byte| *byte == b'\n') {
+            if let Some(end) = memchr::memchr(b'\n', unread) {
                 self.position += end + 1;
                 if let Some(data) = unread[..end].strip_prefix(b"data:") {
                     return Ok(Some(serde_json::from_slice(data)?));

@@ -39,6 +39,11 @@ impl Gateway {
         Ok(Self(folder))
     }
 
+    /// The bytes of a SQLite store that is closed.
+    pub fn stored_bytes(&self) -> Result<f64> {
+        Ok(fs::metadata(self.0.path("gateway.db"))?.len() as f64)
+    }
+
     pub async fn start(&self) -> Result<Server> {
         let address = free_address()?;
         let mut command = self.command()?;

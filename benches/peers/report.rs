@@ -34,6 +34,22 @@ impl Target {
         Self { show: difference, ..Self::times(what, figure, limit.as_secs_f64()) }
     }
 
+    pub fn bytes(what: impl Into<String>, figure: f64, limit: f64) -> Self {
+        Self { show: size, ..Self::times(what, figure, limit) }
+    }
+
+    pub fn wait(what: &str, figure: Duration, limit: Duration) -> Self {
+        let show = |seconds| time(Duration::from_secs_f64(seconds));
+        Self { show, ..Self::times(what, figure.as_secs_f64(), limit.as_secs_f64()) }
+    }
+
+    pub fn number(what: &str, figure: usize, limit: usize) -> Self {
+        Self {
+            show: |number| count(number as usize),
+            ..Self::times(what, figure as f64, limit as f64)
+        }
+    }
+
     pub fn aim(self, aim: f64) -> Self {
         Self { aim: Some(aim), ..self }
     }

@@ -25,10 +25,10 @@ impl Thread {
 
     pub async fn begin_turn(&mut self, client: &Client, script: Script) -> Result<Run> {
         self.messages.push(message("user", &seed::words(fastrand::usize(..), 10)));
-        let mut input = run_input(&self.id, &self.messages);
-        input["protocolVersion"] = json!("1.0");
-        input["forwardedProps"] = json!(script);
-        Ok(Run::new(client.post(agent::PATH, &input).await?, script))
+        Ok(Run::new(
+            client.post(agent::PATH, &scripted_input(&self.id, &self.messages, script)).await?,
+            script,
+        ))
     }
 
     /// Returns the bytes sent and received.
@@ -37,6 +37,12 @@ impl Thread {
         self.messages.push(json!({"id": run.message_id, "role": "assistant", "content": run.text}));
         Ok(run.events.bytes)
     }
+}
+
+pub fn scripted_input(thread_id: &str, messages: &[Value], script: Script) -> Value {
+    let mut input = run_input(thread_id, messages);
+    (input["protocolVersion"], input["forwardedProps"]) = (json!("1.0"), json!(script));
+    input
 }
 
 pub struct Run {
@@ -54,7 +60,7 @@ impl Run {
         Thread::with_history(0).begin_turn(client, script).await
     }
 
-    fn new(events: Events, script: Script) -> Self {
+    pub fn new(events: Events, script: Script) -> Self {
         Self { delays: Vec::new(), events, script, message_id: Value::Null, text: String::new() }
     }
 

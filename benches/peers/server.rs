@@ -60,7 +60,7 @@ pub struct Server {
     pub client: Client,
     /// From its launch to its first response.
     pub start_up: Duration,
-    id: u32,
+    pub id: u32,
     process: Child,
     _folder: Folder,
 }

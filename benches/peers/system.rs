@@ -18,8 +18,21 @@ pub fn cpu(process: u32) -> Result<Duration> {
 
 /// Resident memory, in bytes.
 pub fn memory(process: u32) -> Result<f64> {
-    let kibibytes = field(&format!("/proc/{process}/smaps_rollup"), "Rss")?;
-    Ok(kibibytes.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
+    size(&format!("/proc/{process}/smaps_rollup"), "Rss")
+}
+
+/// The most that has been resident, in bytes.
+pub fn peak_memory(process: u32) -> Result<f64> {
+    size(&format!("/proc/{process}/status"), "VmHWM")
+}
+
+/// Has the kernel refuse it any more memory than this.
+pub fn cap_memory(process: u32, bytes: u64) -> io::Result<()> {
+    rlimit::prlimit(process.cast_signed(), rlimit::Resource::DATA, Some((bytes, bytes)), None)
+}
+
+fn size(file: &str, name: &str) -> Result<f64> {
+    Ok(field(file, name)?.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
 }
 
 pub fn processor() -> Result<String> {

@@ -1,5 +1,7 @@
 //! The events of a run.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -252,6 +254,21 @@ impl Event {
             Self::ToolCallArgs { tool_call_id: id.to_owned(), delta: arguments.to_owned() },
             Self::ToolCallEnd { tool_call_id: id.to_owned() },
         ]
+    }
+
+    /// A snapshot for a client that holds `messages` already. It would turn results that share an
+    /// id into copies of the last, so those get ids of their own.
+    pub fn snapshot(messages: Vec<Message>) -> Self {
+        let mut messages = Message::all_well_formed(messages);
+        let mut seen = HashSet::new();
+        let repeated = messages.iter().filter(|message| !seen.insert(&message.id));
+        let repeated: HashSet<_> = repeated.map(|message| message.id.clone()).collect();
+        for message in messages.iter_mut().filter(|message| repeated.contains(&message.id)) {
+            if let Some(call_id) = message.answered_call() {
+                message.id = format!("{}-{call_id}", message.id);
+            }
+        }
+        Self::MessagesSnapshot { messages }
     }
 
     pub fn tool_result(call_id: &str, content: &str) -> Self {

@@ -212,6 +212,10 @@ impl Run {
         self.pipeline.lock().begin_visit(unwanted);
     }
 
+    pub fn is_visited(&self) -> bool {
+        self.pipeline.lock().is_visited()
+    }
+
     /// What the client holds by now.
     pub fn transcript(&self) -> Transcript {
         let backlog = self.pipeline.lock().backlog.clone();

@@ -336,7 +336,9 @@ pub async fn large_values_round_trip_and_leave_nothing_behind(store: Store) {
 
     assert_eq!(write(&store, |batch| batch.insert(&large)).await, Err(StoreError::Conflict));
     assert_eq!(record_count(&store).await, with_one_value);
-    let twice = write(&store, |batch| batch.insert(&note("b", "")).insert(&note("b", &"x".repeat(200_000))));
+    let twice = write(&store, |batch| {
+        batch.insert(&note("b", "")).insert(&note("b", &"x".repeat(200_000)))
+    });
     assert!(matches!(twice.await, Err(StoreError::Invalid(_))));
     collect_garbage(&store, clock::now()).await;
     assert!(record_count(&store).await > with_one_value, "young parts may still be wanted");

@@ -85,7 +85,14 @@ impl View<'_> {
                     .or_insert((if is_ours_fuller { message } else { theirs }, Vec::new()));
             }
         }
-        match anchor.and_then(|anchor| kept.get_mut(&anchor)) {
+        let asks_again = self
+            .sent
+            .last()
+            .is_some_and(|last| last.role == Role::User && anchor == Some(key(last)));
+        match anchor
+            .and_then(|anchor| kept.get_mut(&anchor))
+            .filter(|_| !(asks_again && self.may_drop))
+        {
             Some((_, behind)) => behind.append(&mut asides),
             None => merged.replaced.extend(asides.into_iter().cloned()),
         }
@@ -156,6 +163,7 @@ mod tests {
             ("u1 a1", "u0 u1 a1", "u0 u1 a1", ""),
             ("u1 r1 x1 a1 x2", "u1 a1 u2", "u1 r1 x1 a1 x2 u2", ""),
             ("u1 r1 x1 a1 x2", "u1", "u1", "r1 x1 a1 x2"),
+            ("u1 x1", "u1", "u1", "x1"),
             ("u1 a1 x1 u2 a2", "u1 a1 u2'", "u1 a1 x1 u2'", "u2 a2"),
             ("u1 r1 a1 r2 a2", "u1 r1 a1 a2", "u1 r1 a1 a2", "r2"),
             ("u1 a1 yes a2", "u1 a1 a2 u2", "u1 a1 yes a2 u2", ""),

@@ -25,4 +25,5 @@ mod replicas;
 mod resuming;
 mod starting;
 mod support;
+mod threads;
 mod transfer;

@@ -7,6 +7,8 @@ mod inbox;
 mod parked;
 mod relay;
 mod soak;
+mod strain;
+mod threads;
 mod throughput;
 
 use anyhow::{Result, bail};
@@ -14,8 +16,18 @@ use anyhow::{Result, bail};
 use crate::upstream::Upstream;
 
 /// Those that fill the disk's queue or take long come last.
-pub const NAMES: [&str; 8] =
-    ["capture", "relay", "idle", "growth", "throughput", "parked", "inbox", "soak"];
+pub const NAMES: [&str; 10] = [
+    "capture",
+    "relay",
+    "idle",
+    "growth",
+    "threads",
+    "strain",
+    "throughput",
+    "parked",
+    "inbox",
+    "soak",
+];
 
 pub struct Bench {
     pub upstream: Upstream,
@@ -29,6 +41,8 @@ impl Bench {
             "relay" => relay::run(self).await,
             "idle" => idle::run(self).await,
             "growth" => growth::run(self).await,
+            "threads" => threads::run(self).await,
+            "strain" => strain::run(self).await,
             "throughput" => throughput::run(self).await,
             "parked" => parked::run(self).await,
             "inbox" => inbox::run(self).await,

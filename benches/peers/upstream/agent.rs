@@ -7,7 +7,7 @@ use std::{
 };
 
 use axum::{Json, body::Body, extract::State, response::Response};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::sleep_until;
@@ -28,6 +28,7 @@ pub struct Script {
     /// When the first delta is due, and the gap to each next one.
     pace: Option<(Duration, Duration)>,
     is_held: bool,
+    is_canned: bool,
 }
 
 impl Script {
@@ -42,6 +43,11 @@ impl Script {
     /// One delta, and then silence until [`Upstream::release`].
     pub fn held() -> Self {
         Self { is_held: true, ..Self::at_once(1) }
+    }
+
+    /// Whatever the agent was last [given](Upstream::can).
+    pub fn canned() -> Self {
+        Self { is_canned: true, ..Self::default() }
     }
 
     async fn wait_for(&self, place: usize) {
@@ -61,6 +67,12 @@ pub struct Input {
 
 pub async fn run(State(upstream): State<Upstream>, Json(input): Json<Input>) -> Response {
     let Input { thread_id, run_id, forwarded_props: script } = input;
+    if script.is_canned {
+        let edge =
+            |kind| frame(json!({"type": kind, "threadId": thread_id, "runId": run_id})).into();
+        let parts = [edge("RUN_STARTED"), upstream.canned.lock().clone(), edge("RUN_FINISHED")];
+        return event_stream(Body::from_stream(stream::iter(parts).map(Ok::<_, Infallible>)));
+    }
     let events = async_stream::stream! {
         let (id, released) = (new_id(), upstream.release.notified());
         yield json!({"type": "RUN_STARTED", "threadId": thread_id, "runId": run_id});

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod model;
 
 use std::{
+    fmt::Display,
     net::{Ipv4Addr, SocketAddr},
     sync::{
         Arc,
@@ -14,13 +15,14 @@ use std::{
 use anyhow::Result;
 use axum::{
     Router,
-    body::Body,
+    body::{Body, Bytes},
+    extract::DefaultBodyLimit,
     http::header::CONTENT_TYPE,
     response::{IntoResponse, Response},
     routing::post,
     serve::ListenerExt,
 };
-use serde_json::Value;
+use parking_lot::Mutex;
 use tokio::{net::TcpSocket, sync::Notify};
 
 #[derive(Clone)]
@@ -28,6 +30,7 @@ pub struct Upstream {
     pub address: SocketAddr,
     model_calls: Arc<AtomicUsize>,
     release: Arc<Notify>,
+    canned: Arc<Mutex<Bytes>>,
 }
 
 impl Upstream {
@@ -37,10 +40,16 @@ impl Upstream {
         let address = socket.local_addr()?;
         // Hundreds connect at once, and one that overflows the queue waits a second to try again.
         let listener = socket.listen(4096)?.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let upstream = Self { address, model_calls: Arc::default(), release: Arc::default() };
+        let upstream = Self {
+            address,
+            model_calls: Arc::default(),
+            release: Arc::default(),
+            canned: Arc::default(),
+        };
         let routes = Router::new()
             .route("/v1/chat/completions", post(model::reply))
             .route(agent::PATH, post(agent::run))
+            .layer(DefaultBodyLimit::disable())
             .with_state(upstream.clone());
         tokio::spawn(axum::serve(listener, routes).into_future());
         Ok(upstream)
@@ -59,13 +68,18 @@ impl Upstream {
         self.model_calls.swap(0, Ordering::Relaxed)
     }
 
+    /// Sets the events that the agent sends, between its start and its finish, for a canned script.
+    pub fn can(&self, events: impl IntoIterator<Item = impl Display>) {
+        *self.canned.lock() = events.into_iter().map(frame).collect::<String>().into();
+    }
+
     /// Lets the agent's held runs finish.
     pub fn release(&self) {
         self.release.notify_waiters();
     }
 }
 
-fn frame(event: Value) -> String {
+fn frame(event: impl Display) -> String {
     format!("data: {event}\n\n")
 }
 

@@ -8,9 +8,7 @@ use serde_json::{json, value::RawValue};
 use super::{Settings, request::Request, upstream::Upstream};
 use crate::{
     outbound::Connect,
-    protocol::{
-        Envelope, Event, Guard, MAX_OPEN, Outcome, Unwanted, VERSION, json,
-    },
+    protocol::{Envelope, Event, Guard, MAX_OPEN, Outcome, Unwanted, VERSION, json},
     run::{Agent, Ending, Failure, Finalizer, Halt, Run, Subtask, Verdict},
     store::StoreError,
 };

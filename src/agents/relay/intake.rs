@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{request::Request, terminal::TerminalFinder};
 use crate::{
     offload,
-    protocol::{Envelope, Event, Message, Repairs, Thinking, json},
+    protocol::{Envelope, Event, Message, Repairs, Role, Thinking, json},
     run::Run,
 };
 
@@ -64,7 +64,8 @@ impl<'a> Intake<'a> {
                 echoed
             };
             let echoed = offload::run(&run.user, weight, read).await;
-            if !echoed.is_empty() {
+            // A subtask's messages are the gateway's own doing, and no part of the client's thread.
+            if !echoed.is_empty() && !run.is_visited() {
                 offload::run(&run.user, weight + run.weight(), || add_unknown(run, echoed)).await;
             }
             if self.terminal.is_sure() {
@@ -93,13 +94,30 @@ fn input_of(envelope: &Envelope) -> Vec<Message> {
     messages.filter_map(|message| Message::deserialize(message).ok()?.well_formed()).collect()
 }
 
-/// A client would add those that it lacks. It has had the gateway's own start, so it gets a snapshot.
+/// A client would add those that it lacks. It has had the gateway's own start, so it gets them as
+/// streamed text or, if they are more than that, in a snapshot.
 fn add_unknown(run: &Run, echoed: Vec<Message>) {
-    let mut messages = Message::all_well_formed(run.transcript().messages);
-    let (mut ids, held): (HashSet<_>, _) =
-        (messages.iter().map(|message| message.id.clone()).collect(), messages.len());
-    messages.extend(echoed.into_iter().filter(|message| ids.insert(message.id.clone())));
-    if messages.len() > held {
-        run.emit([Event::MessagesSnapshot { messages }]);
+    let held = run.transcript().messages;
+    let mut ids: HashSet<_> = held.iter().map(|message| message.id.clone()).collect();
+    let unknown: Vec<_> =
+        echoed.into_iter().filter(|message| ids.insert(message.id.clone())).collect();
+    match unknown.iter().map(as_text).collect::<Option<Vec<_>>>() {
+        Some(events) => run.emit(events.concat()),
+        None => run.emit([Event::snapshot([held, unknown].concat())]),
     }
+}
+
+fn as_text(message: &Message) -> Option<[Event; 3]> {
+    let Message { id, role, name, content, tool_calls, other, .. } = message;
+    let is_spoken = matches!(role, Role::User | Role::Assistant | Role::System | Role::Developer);
+    let text = content
+        .as_ref()?
+        .as_str()
+        .filter(|_| is_spoken && tool_calls.is_none() && other.is_empty())?;
+    let [_, content, end] = Event::text(id, "", text);
+    Some([
+        Event::TextMessageStart { message_id: id.clone(), role: Some(*role), name: name.clone() },
+        content,
+        end,
+    ])
 }

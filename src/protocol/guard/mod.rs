@@ -184,7 +184,8 @@ impl Guard {
             (Part::Delta(_), Some(position)) => self.open[position].owner.clone(),
             (Part::End, Some(position)) => self.open.remove(position).owner,
             (part, _) => {
-                self.has_lost_content |= matches!(part, Part::Delta(text) if !text.trim().is_empty());
+                self.has_lost_content |=
+                    matches!(part, Part::Delta(text) if !text.trim().is_empty());
                 count(&mut self.repairs, "stray_event");
                 return None;
             }
@@ -212,10 +213,9 @@ impl Guard {
             if chunk.start.is_none() && !chunk.delta.is_empty() {
                 self.unnamed += 1;
                 chunk.name(format!("{}-unnamed-{}", self.run_id, self.unnamed));
-                count(
-                    &mut self.repairs,
-                    if chunk.start.is_some() { "missing_start" } else { LOST_CONTENT },
-                );
+                self.has_lost_content |= chunk.start.is_none();
+                let fault = if chunk.start.is_some() { "missing_start" } else { "stray_event" };
+                count(&mut self.repairs, fault);
             }
             let Some(start) = chunk.start.clone() else { return };
             // Calls may interleave, but a new message ends the one before.

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     clock,
-    protocol::{Dialect, Envelope, Event, Guard, Interrupt, Message, Outcome, Transcript, Usage},
+    protocol::{Dialect, Envelope, Event, Guard, Interrupt, Outcome, Transcript, Usage},
     question::Question,
     run::{
         Agent, Ending, Failure, Finalizer, Halt, Run, RunRecord, RunStatus, Verdict,
@@ -161,11 +161,7 @@ fn last_words(
         frames.extend(pipeline.close(Guard::close_open));
         let mut messages = run.spec.start.fold(pipeline.backlog.events()).messages;
         messages.retain_mut(|message| message.drop_calls(|id| cut_calls.contains(id)));
-        frames.extend(
-            pipeline.process([Event::MessagesSnapshot {
-                messages: Message::all_well_formed(messages),
-            }]),
-        );
+        frames.extend(pipeline.process([Event::snapshot(messages)]));
     } else if !is_cut_short {
         frames.extend(pipeline.close(Guard::close_chunked));
     }

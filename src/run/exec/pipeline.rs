@@ -37,6 +37,10 @@ impl Pipeline {
         self.suspended = Some(std::mem::replace(&mut self.echo.unwanted, unwanted));
     }
 
+    pub fn is_visited(&self) -> bool {
+        self.suspended.is_some()
+    }
+
     /// Closes the visitor's step, with whatever it left open inside.
     pub fn end_visit(&mut self) -> Vec<Frame> {
         let Some(own) = self.suspended.take() else { return Vec::new() };

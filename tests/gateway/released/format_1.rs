@@ -30,10 +30,27 @@ async fn the_cosmos_items_open_whole() {
     let items: Vec<Value> = lines.lines().map(|line| line.parse().unwrap()).collect();
     emulator.fill("gateway", &items).await;
     opens_whole(stores::on_cosmos(CONFIG, &emulator)).await;
+
+    // Format 1 takes an item's body for a string, so it can read none of these.
+    let items = emulator.items("gateway", "default").await;
+    let is_conversations =
+        |item: &&Value| item["kind"] == "messages" || item["body"].to_string().contains("turn 1");
+    assert!(
+        items
+            .iter()
+            .filter(is_conversations)
+            .all(|item| item["kind"] == "journal" || item["body"].is_object())
+    );
 }
 
 async fn opens_whole(setup: Setup) {
-    let (gateway, _model, agent) = serve(setup).await;
+    // Each of these upgrades the store, if it finds that still to be done.
+    let export = || setup.succeed(&["export"]);
+    let ((gateway, _model, agent), ..) = tokio::join!(serve(setup.clone()), export(), export());
+    let exported = export().await;
+    assert_eq!(exported.matches(r#""content":"turn 1""#).count(), 1);
+    assert_eq!(gateway.statuses("threadId=failed").await, ["open", "answered"]);
+
     assert_eq!(
         each(&json!(gateway.settled_items().await), "status"),
         ["classified", "pending", "unresolved", "classified", "unclassified", "classified"]
@@ -76,4 +93,10 @@ async fn opens_whole(setup: Setup) {
     }
     assert_eq!(agent.calls().len(), 3);
     assert_eq!(gateway.history("open").await, ["hi", "Pay?", "yes", "done"]);
+
+    // Its client never saw the answer that the gateway wrote in.
+    let mut held = gateway.thread("remote", "answered").await.ok()["messages"].take();
+    held.as_array_mut().unwrap().retain(|message| message["content"] != "yes");
+    gateway.remote(&json!({"threadId": "answered", "messages": held})).await;
+    assert_eq!(gateway.history("answered").await, ["hi", "Pay?", "yes", "done", "done"]);
 }

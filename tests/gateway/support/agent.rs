@@ -106,7 +106,10 @@ impl MockAgent {
             turns: Arc::default(),
             released: Default::default(),
         };
-        let router = Router::new().fallback(reply).layer(DefaultBodyLimit::disable()).with_state(agent.clone());
+        let router = Router::new()
+            .fallback(reply)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(agent.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         agent
     }

@@ -109,6 +109,22 @@ impl Setup {
         assert!(store.execute(ageing, []).unwrap() > 0);
     }
 
+    /// The bytes of the SQLite store's file, and of its log if it has one.
+    pub fn store_files(&self) -> Vec<u8> {
+        let read = |name| fs::read(self.path(name)).unwrap_or_default();
+        [read("data/gateway.db"), read("data/gateway.db-wal")].concat()
+    }
+
+    pub fn store_holds(&self, text: &str) -> bool {
+        memchr::memmem::find(&self.store_files(), text.as_bytes()).is_some()
+    }
+
+    /// Asks the SQLite store for one value.
+    pub fn query<T: rusqlite::types::FromSql>(&self, sql: &str) -> T {
+        let store = rusqlite::Connection::open(self.path("data/gateway.db")).unwrap();
+        store.query_row(sql, [], |row| row.get(0)).unwrap()
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(self.path("log")).unwrap()
     }
@@ -132,11 +148,17 @@ impl Gateway {
     /// Lets it have only this much more memory than it has now.
     #[cfg(target_os = "linux")]
     pub fn cap_memory(&self, more_bytes: usize) {
-        let id = self.process.id().unwrap();
-        let status = fs::read_to_string(format!("/proc/{id}/status")).unwrap();
-        let used = status.split("VmData:").nth(1).unwrap().split_whitespace().next().unwrap();
-        let cap = used.parse::<u64>().unwrap() * 1024 + more_bytes as u64;
+        let (id, cap) = (self.process.id().unwrap(), (self.memory("VmData") + more_bytes) as u64);
         rlimit::prlimit(id as i32, rlimit::Resource::DATA, Some((cap, cap)), None).unwrap();
+    }
+
+    /// In bytes, by its name in `/proc`: `VmRSS` is what is resident, and `VmHWM` the peak of that.
+    #[cfg(target_os = "linux")]
+    pub fn memory(&self, measure: &str) -> usize {
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.process.id().unwrap())).unwrap();
+        let kibibytes = status.split(measure).nth(1).unwrap().split_whitespace().nth(1).unwrap();
+        kibibytes.parse::<usize>().unwrap() * 1024
     }
 
     /// As `kill -9` does.

@@ -46,14 +46,17 @@ impl Live {
 
     /// Reads one event or comment. False at the end, or if the connection breaks.
     pub async fn read(&mut self) -> bool {
+        let mut searched = 0;
         let end = loop {
-            if let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") {
-                break end;
+            if let Some(end) = memchr::memmem::find(&self.unread[searched..], b"\n\n") {
+                break searched + end;
             }
+            searched = self.unread.len().saturating_sub(1);
             let Ok(Some(bytes)) = self.response.chunk().await else { return false };
-            self.unread.extend(bytes);
+            self.unread.extend_from_slice(&bytes);
         };
-        let frame = String::from_utf8(self.unread.drain(..end + 2).collect()).unwrap();
+        let frame = String::from_utf8(self.unread[..end + 2].to_vec()).unwrap();
+        self.unread.drain(..end + 2);
         assert!(!frame.contains(['\r', '\u{85}', '\u{2028}', '\u{2029}']), "{frame}");
         match frame.trim_end().split('\n').collect::<Vec<_>>()[..] {
             [comment] if comment.starts_with(':') => self.stream.comments += 1,
