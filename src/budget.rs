@@ -192,8 +192,18 @@ pub async fn charge(bytes: usize) -> Result<(), Full> {
 
 /// Gives back what `work` was charged, if it fails. For work that is tried again.
 pub async fn refunding<T, E>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-    let before = CURRENT.try_with(|hold| hold.bytes()).unwrap_or_default();
-    work.await.inspect_err(|_| _ = CURRENT.try_with(|hold| hold.force(before)))
+    let before = charged();
+    work.await.inspect_err(|_| settle(before))
+}
+
+/// What the work at hand has been charged so far.
+pub fn charged() -> usize {
+    CURRENT.try_with(|hold| hold.bytes()).unwrap_or_default()
+}
+
+/// Sets that to what it still holds.
+pub fn settle(bytes: usize) {
+    let _ = CURRENT.try_with(|hold| hold.force(bytes));
 }
 
 #[cfg(test)]

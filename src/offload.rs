@@ -10,7 +10,7 @@ use std::{
 
 use tokio::{
     runtime::{Handle, RuntimeFlavor},
-    sync::{Mutex, Semaphore},
+    sync::{Notify, Semaphore},
 };
 
 /// Work on this much memory takes about a millisecond.
@@ -18,10 +18,43 @@ const HEAVY_BYTES: usize = 256 * 1024;
 
 /// A user's heavy work goes one step at a time, so it cannot crowd out another's. That also bounds
 /// the memory that a step takes and gives back, which no budget counts.
-static LANES: [Mutex<()>; 64] = [const { Mutex::const_new(()) }; 64];
-static THREADS: LazyLock<Semaphore> = LazyLock::new(|| {
-    Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from).max(2))
-});
+static LANES: [Gate; 64] = [const { Gate::new(1) }; 64];
+static THREADS: LazyLock<Gate> =
+    LazyLock::new(|| Gate::new(std::thread::available_parallelism().map_or(2, usize::from).max(2)));
+
+/// Its waiters are woken to try again, and never queued. A queue would grant the turn to a waiter
+/// that its task has stopped polling, as in a `select!`, and then nobody else would get one.
+struct Gate {
+    turns: Semaphore,
+    freed: Notify,
+}
+
+struct Turn<'a>(&'a Gate);
+
+impl Gate {
+    const fn new(turns: usize) -> Self {
+        Self { turns: Semaphore::const_new(turns), freed: Notify::const_new() }
+    }
+
+    fn try_enter(&self) -> Option<Turn<'_>> {
+        self.turns.try_acquire().ok()?.forget();
+        Some(Turn(self))
+    }
+
+    async fn until_open(&self) {
+        let freed = self.freed.notified();
+        if self.turns.available_permits() == 0 {
+            freed.await;
+        }
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.turns.add_permits(1);
+        self.0.freed.notify_waiters();
+    }
+}
 
 thread_local! {
     static IS_OFF_THREAD: Cell<bool> = const { Cell::new(false) };
@@ -50,7 +83,15 @@ impl Lane {
                 IS_OFF_THREAD.set(false);
             }
         }
-        let _turn = (LANES[self.0].lock().await, THREADS.acquire().await);
+        let _turns = loop {
+            LANES[self.0].until_open().await;
+            THREADS.until_open().await;
+            if let Some(turns) =
+                LANES[self.0].try_enter().and_then(|lane| Some((lane, THREADS.try_enter()?)))
+            {
+                break turns;
+            }
+        };
         tokio::task::block_in_place(|| {
             let _reset = Reset;
             IS_OFF_THREAD.set(true);
@@ -103,6 +144,8 @@ async fn until_woken() {
 mod tests {
     use std::sync::mpsc;
 
+    use futures_util::FutureExt;
+
     use super::*;
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
@@ -116,5 +159,14 @@ mod tests {
         }));
         tokio::spawn(async move { release.send(has_begun.await.is_ok()) });
         assert!(heavy.await.unwrap());
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_waiter_that_is_no_longer_polled_holds_up_nobody() {
+        let lane = Lane::of("bo", HEAVY_BYTES).unwrap();
+        let (taken, mut forgotten) = (LANES[lane.0].try_enter(), Box::pin(lane.run(|| ())));
+        assert!((&mut forgotten).now_or_never().is_none());
+        drop(taken);
+        assert_eq!(lane.run(|| 7).await, 7);
     }
 }

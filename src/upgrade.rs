@@ -4,6 +4,7 @@
 //! replicas may do this side by side, and one that is cut off leaves the rest for the next.
 
 use futures_util::TryStreamExt;
+use uuid::Uuid;
 
 use crate::{
     admit::words,
@@ -68,7 +69,7 @@ async fn convert_thread(store: &Store, user: &UserId, key: &str) -> Result<(), S
             (Question::about(store, user, &thread.subject).await?, Batch::default());
         let mut conversation = Conversation::read(store, user, &thread, None).await?;
         if conversation.history.messages.is_written_out() {
-            let snapshot = conversation.snapshot();
+            let snapshot = conversation.snapshot().await?;
             let messages = snapshot.messages.parse();
             conversation.history.answers = written_in(&messages, &questions).collect();
             conversation.save(&messages, snapshot.state, &mut batch);
@@ -85,7 +86,7 @@ async fn convert_thread(store: &Store, user: &UserId, key: &str) -> Result<(), S
     }
 }
 
-/// Format 1 did not note which messages were answers that it wrote in, so their words must tell.
+/// Format 1 did not note which messages were answers that it wrote in, so their ids and words must tell.
 fn written_in(
     messages: &[Message],
     questions: &[Versioned<Question>],
@@ -93,9 +94,10 @@ fn written_in(
     let payloads =
         questions.iter().filter_map(|question| question.answer.as_ref()?.payload.as_ref());
     let said: Vec<String> = payloads.flat_map(|payload| words(Some(payload))).collect();
-    let answers = messages
-        .iter()
-        .filter(move |message| message.role == Role::User && said.contains(&message.text()));
+    let is_ours = |id: &str| id.parse::<Uuid>().is_ok_and(|id| id.get_version_num() == 7);
+    let answers = messages.iter().filter(move |message| {
+        message.role == Role::User && is_ours(&message.id) && said.contains(&message.text())
+    });
     answers.map(|message| message.id.clone())
 }
 

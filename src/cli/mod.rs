@@ -17,7 +17,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::{
     auth::{self, KeyHash},
     config::{Config, Overrides},
-    store::{Location, Store, check_user},
+    store::{Location, Purpose, Store, check_user},
     telemetry, upgrade,
 };
 
@@ -205,13 +205,16 @@ fn say(line: std::fmt::Arguments) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-/// Opens the store, brings it to the current format, and closes it when `work` is done.
+/// Opens the store, finishes any upgrade that it needs, and closes it when `work` is done.
 async fn with_store<T>(
     location: &Location,
+    purpose: Purpose,
     work: impl AsyncFnOnce(&Store) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let backend =
-        location.open().await.with_context(|| format!("cannot open the store {location}"))?;
+    let backend = location
+        .open(purpose)
+        .await
+        .with_context(|| format!("cannot open the store {location}"))?;
     let store = Store::new(backend);
     let result = match upgrade::finish(&store).await {
         Ok(()) => work(&store).await,

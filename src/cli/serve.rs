@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
 
-use crate::{config::Config, gateway::Gateway, outbound};
+use crate::{config::Config, gateway::Gateway, outbound, store::Purpose};
 
 /// Room for the phones that all reconnect after a restart.
 const BACKLOG: u32 = 4096;
@@ -26,7 +26,7 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
         listener.local_addr()?,
         metrics.as_ref().map(TcpListener::local_addr).transpose()?,
     );
-    super::with_store(&config.store.clone(), async |store| {
+    super::with_store(&config.store.clone(), Purpose::Writing, async |store| {
         let gateway = Gateway::assemble(config, store.clone(), &outbound::over_http)?;
         // Nobody may be reading, which is no reason to stop.
         let _ = io::stdout().write_all(welcome.as_bytes());

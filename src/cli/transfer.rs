@@ -16,7 +16,7 @@ use super::{say, with_store};
 use crate::{
     config::Config,
     files, progress,
-    store::{self, Location},
+    store::{self, Location, Purpose},
     transfer::{self, Import, Source},
 };
 
@@ -45,7 +45,7 @@ pub async fn initialise(config: &Config) -> anyhow::Result<()> {
         .initialise()
         .await
         .with_context(|| format!("cannot set up the store {}", config.store))?;
-    with_store(&config.store, async |_| Ok(())).await?;
+    with_store(&config.store, Purpose::Writing, async |_| Ok(())).await?;
     say(format_args!("The store {} is ready.", config.store));
     Ok(())
 }
@@ -54,7 +54,7 @@ pub async fn export(config: &Config, file: Option<PathBuf>) -> anyhow::Result<()
     let file = file.filter(|file| file != Path::new("-"));
     check_copy(&config.store, file.as_deref())?;
     let bar = progress::count("documents exported");
-    let count = with_store(&config.store, async |store| {
+    let count = with_store(&config.store, Purpose::Reading, async |store| {
         let Some(file) = file else {
             return transfer::export(store, BufWriter::new(io::stdout()), || bar.inc(1)).await;
         };
@@ -117,7 +117,8 @@ pub async fn import(config: &Config, arguments: ImportArguments) -> anyhow::Resu
     let printable = |text: &str| text.replace(char::is_control, "\u{fffd}");
     let report =
         |problem: &str| bar.suspend(|| say(format_args!("skipped {}", printable(problem))));
-    let tally = with_store(&config.store, async |store| {
+    let purpose = if dry_run { Purpose::Reading } else { Purpose::Writing };
+    let tally = with_store(&config.store, purpose, async |store| {
         let users = map_user.into_iter().collect();
         Import { store, buckets: &config.buckets, users, is_dry_run: dry_run }
             .run(sources, report)

@@ -187,7 +187,10 @@ impl Trial {
 
 async fn survives_at_every_write(fault: Fault) {
     let folder = tempfile::tempdir().unwrap();
-    let inner = Location::Sqlite(folder.path().join("store.db")).open().await.unwrap();
+    let inner = Location::Sqlite(folder.path().join("store.db"))
+        .open(crate::store::Purpose::Writing)
+        .await
+        .unwrap();
     let store = Arc::new(Faulty { inner, plan: Mutex::default() });
     let file = "runs.lease_seconds = 0.2\nlimits.requests_per_second = 0\ncapture.embedded_threshold = 0.9\nencoder.enabled = false";
     let config = Config::parse(file, Overrides::default(), &|_| None).unwrap();

@@ -81,6 +81,15 @@ pub fn is_abridged(text: &str) -> bool {
     text.contains(MARK)
 }
 
+/// The length of the long strings that `text` refers to.
+pub fn string_bytes(text: &str) -> usize {
+    let references = text.split(MARK).skip(1).step_by(2);
+    references
+        .filter_map(|reference| range(reference.split_once(':')?.1))
+        .map(|bytes| bytes.len())
+        .sum()
+}
+
 /// The whole text, in pieces that are not copied. What was erased from `known` is left out.
 pub fn pieces<'a>(text: &'a str, known: &'a MessageList) -> Vec<&'a str> {
     let mut pieces = Vec::new();

@@ -9,6 +9,17 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
+/// The parser reads the string under this key as more JSON, past every bound on depth and weight.
+const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+
+const BREAKS: [(char, &str); 5] = [
+    ('\n', " "),
+    ('\r', " "),
+    ('\u{85}', "\\u0085"),
+    ('\u{2028}', "\\u2028"),
+    ('\u{2029}', "\\u2029"),
+];
+
 /// What one parsed value takes, besides its text.
 pub(super) const NODE_BYTES: usize = 100;
 
@@ -18,6 +29,8 @@ pub enum JsonError {
     NotUtf8,
     #[error("it nests deeper than {0} levels")]
     TooDeep(usize),
+    #[error("it has the key {RESERVED_KEY}, which is reserved")]
+    Reserved,
     #[error(transparent)]
     Syntax(#[from] serde_json::Error),
 }
@@ -83,13 +96,22 @@ pub(super) fn with_finite_numbers(text: &str) -> String {
 
 /// One pass that bounds the nesting and replaces lone surrogate escapes.
 fn screen(text: &str, max_depth: usize) -> Result<Cow<'_, str>, JsonError> {
-    let mut depth = 0_usize;
-    for byte in spans(text).filter(|span| !span.starts_with('"')).flat_map(str::bytes) {
-        match byte {
-            b'[' | b'{' if depth == max_depth => return Err(JsonError::TooDeep(max_depth)),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
+    let (mut depth, mut last_string) = (0_usize, "");
+    for span in spans(text) {
+        if span.starts_with('"') {
+            last_string = span;
+            continue;
+        }
+        for byte in span.bytes() {
+            match byte {
+                b'[' | b'{' if depth == max_depth => return Err(JsonError::TooDeep(max_depth)),
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                b':' if is_reserved(std::mem::take(&mut last_string)) => {
+                    return Err(JsonError::Reserved);
+                }
+                _ => {}
+            }
         }
     }
     let (mut repaired, mut next) = (Cow::Borrowed(text), 0);
@@ -105,6 +127,11 @@ fn screen(text: &str, max_depth: usize) -> Result<Cow<'_, str>, JsonError> {
         }
     }
     Ok(repaired)
+}
+
+fn is_reserved(quoted_key: &str) -> bool {
+    matches!(quoted_key.as_bytes().get(1), Some(b'$' | b'\\'))
+        && serde_json::from_str::<String>(quoted_key).is_ok_and(|key| key == RESERVED_KEY)
 }
 
 fn escape_at(text: &str, at: usize) -> Option<u16> {
@@ -137,15 +164,14 @@ pub fn shared(text: String) -> Arc<RawValue> {
     RawValue::from_string(on_one_line(text)).unwrap_or_default().into()
 }
 
+/// For stored text, which format 1 and an import write with their line breaks as they are.
+pub fn shared_on_one_line(text: &Arc<RawValue>) -> Arc<RawValue> {
+    let has_break = || BREAKS.iter().any(|(character, _)| text.get().contains(*character));
+    if !text.get().is_ascii() && has_break() { shared(text.get().to_owned()) } else { text.clone() }
+}
+
 /// The same JSON with no line break. U+0085, U+2028 and U+2029 count, since some readers split there.
 pub fn on_one_line(mut json: String) -> String {
-    const BREAKS: [(char, &str); 5] = [
-        ('\n', " "),
-        ('\r', " "),
-        ('\u{85}', "\\u0085"),
-        ('\u{2028}', "\\u2028"),
-        ('\u{2029}', "\\u2029"),
-    ];
     if !json.is_ascii() || memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some() {
         for (character, replacement) in BREAKS {
             if json.contains(character) {
@@ -180,6 +206,20 @@ mod tests {
     fn nesting_is_bounded_and_brackets_in_strings_do_not_count() {
         assert!(parse("\u{feff}[[\"[[\\\"[[\"]]".as_bytes(), 2).is_ok());
         assert!(matches!(parse(b"[[[]]]", 2), Err(JsonError::TooDeep(2))));
+    }
+
+    #[test]
+    fn json_cannot_be_smuggled_in_a_string() {
+        for key in [RESERVED_KEY.to_owned(), RESERVED_KEY.replace('$', "\\u0024")] {
+            assert!(matches!(
+                parse(format!(r#"{{"{key}" : "[[]]"}}"#).as_bytes(), 1),
+                Err(JsonError::Reserved)
+            ));
+            assert_eq!(
+                parse(format!(r#"{{"text": "{key}"}}"#).as_bytes(), 1).unwrap()["text"],
+                RESERVED_KEY
+            );
+        }
     }
 
     #[test]

@@ -31,6 +31,9 @@ impl Patcher {
         if patch.iter().all(|operation| source_of_growth(operation).is_none()) {
             return json_patch::patch(target, &patch).is_ok();
         }
+        if let [only] = &patch[..] {
+            return self.allows(target, only) && json_patch::patch(target, &patch).is_ok();
+        }
         let mut draft = target.clone();
         for operation in patch {
             if !self.allows(&draft, &operation)

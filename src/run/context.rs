@@ -152,7 +152,7 @@ impl Run {
     /// came by `resume` then stands before the reply to it, and not after.
     pub fn restate_history(&self) {
         if self.spec.tracks_interrupts {
-            self.emit([Event::MessagesSnapshot { messages: self.history() }]);
+            self.emit([Event::snapshot(self.history())]);
         }
     }
 

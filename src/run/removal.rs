@@ -122,13 +122,7 @@ impl Engine {
                 self.store.purge::<LogPage>(user, LogPage::SUBJECT, &thread.subject).await?;
             }
             // Clients sent them again with later captures, whose runs refer to those copies.
-            Log::erase(
-                &self.store,
-                user,
-                &thread.subject,
-                &history.snapshot(&Log::default()).messages.parse(),
-            )
-            .await?;
+            Log::erase(&self.store, user, &thread.subject, &history.own_messages()).await?;
         }
         batch.delete(&history);
         self.store.commit(user, batch).await.map(drop)

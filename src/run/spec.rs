@@ -13,8 +13,8 @@ use crate::{
     thread::{Abridged, History, Listing, Log, Memory, Snapshot, Thread},
 };
 
-/// How much of a thread's log is searched for the messages that come with a capture.
-const SEARCHED_BYTES: usize = 32 * 1024 * 1024;
+/// The memory in which a thread's log is searched for the messages that come with a capture.
+const SEARCHED_BYTES: usize = 128 * 1024 * 1024;
 
 #[derive(Debug)]
 pub struct RunSpec {
@@ -143,7 +143,7 @@ impl StoredSpec {
             Some(subject) => Log::read(store, user, subject, &self.history).await?,
             None => Log::default(),
         };
-        Ok(Snapshot::read(&log, &self.history, self.state.as_ref()))
+        Snapshot::read(&log, &self.history, self.state.as_ref()).await
     }
 
     pub async fn expand(&self, store: &Store, user: &UserId) -> Result<RunSpec, StoreError> {
@@ -152,13 +152,12 @@ impl StoredSpec {
             (Memory::Everything, Some(subject)) => store.get::<History>(user, subject).await?,
             _ => None,
         };
-        let task = offload::run(user, start.bytes(), || {
+        if self.log.is_some() {
             // Made here, so that the first event that needs it is not held up.
-            start.messages.index();
-            self.task.expand(&start.messages)
-        });
+            offload::run(user, start.bytes(), || _ = start.messages.index()).await;
+        }
         Ok(RunSpec {
-            task: task.await,
+            task: self.task.expand(&start.messages).await?,
             run_id: self.run_id.clone(),
             start,
             listing: self.history.clone(),

@@ -31,6 +31,10 @@ pub trait Backend: Send + Sync {
 
     fn hints(&self) -> &Hints;
 
+    fn is_outdated(&self) -> bool {
+        false
+    }
+
     /// Finishes what it has begun, and leaves its files whole.
     async fn close(&self) {}
 

@@ -17,14 +17,22 @@ pub enum Location {
     Cosmos(Box<cosmos::Address>),
 }
 
+/// What a store is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// One of format 1 is left as it is, so that its replicas go on.
+    Reading,
+    Writing,
+}
+
 impl Location {
-    pub async fn open(&self) -> Result<Arc<dyn Backend>, StoreError> {
+    pub async fn open(&self, purpose: Purpose) -> Result<Arc<dyn Backend>, StoreError> {
         Ok(match self {
-            Self::Sqlite(path) => Arc::new(Sqlite::open(path).await?),
+            Self::Sqlite(path) => Arc::new(Sqlite::open(path, purpose).await?),
             #[cfg(feature = "postgres")]
-            Self::Postgres(address) => Arc::new(postgres::Postgres::open(address).await?),
+            Self::Postgres(address) => Arc::new(postgres::Postgres::open(address, purpose).await?),
             #[cfg(feature = "cosmos")]
-            Self::Cosmos(address) => Arc::new(cosmos::Cosmos::open(address).await?),
+            Self::Cosmos(address) => Arc::new(cosmos::Cosmos::open(address, purpose).await?),
         })
     }
 

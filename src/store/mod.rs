@@ -39,7 +39,7 @@ pub use cursor::{Cursor, Page, Paging};
 pub use document::{Document, Versioned, digest, fold_case, new_id, time_key, time_of_key};
 pub use hints::{Hints, Watch};
 pub use limits::check_user;
-pub use location::Location;
+pub use location::{Location, Purpose};
 pub use spill::Spill;
 pub use sqlite::back_up;
 pub use upgrade::PendingUpgrade;
@@ -94,6 +94,11 @@ impl Store {
     /// Wakes when a batch that announces `topic` is committed. A hint may be lost, so poll too.
     pub fn watch(&self, topic: &str) -> Watch {
         self.backend.hints().watch(topic)
+    }
+
+    /// Whether it has format 1, which it keeps only if it was opened for reading.
+    pub fn is_outdated(&self) -> bool {
+        self.backend.is_outdated()
     }
 
     /// For the end of the process. No write may follow.

@@ -77,6 +77,14 @@ impl Select {
         select
     }
 
+    /// The same query, for a store that has format 1 if `is_outdated`.
+    pub fn fitted(mut self, is_outdated: bool) -> Self {
+        if is_outdated {
+            self.text = self.text.replacen("revision", "version", 1);
+        }
+        self
+    }
+
     fn of(condition: &str, parameters: &[&str]) -> Self {
         Self {
             text: format!("SELECT {COLUMNS} FROM agui_documents WHERE {condition}"),

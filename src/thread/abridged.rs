@@ -5,7 +5,10 @@ use std::{borrow::Cow, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::protocol::{MessageList, abridge, json};
+use crate::{
+    budget::{self, Full},
+    protocol::{MessageList, abridge, json},
+};
 
 const WRAPPER: &str = r#"{"$abridged":"#;
 
@@ -43,13 +46,16 @@ impl Abridged {
         Self(if is_plain { whole.clone() } else { json::to_shared(&Wrapper { text }) })
     }
 
-    pub fn expand(&self, known: &MessageList) -> Arc<RawValue> {
+    /// It may be far longer than what was stored, so it is charged for first.
+    pub async fn expand(&self, known: &MessageList) -> Result<Arc<RawValue>, Full> {
         let wrapper =
             self.0.get().starts_with(WRAPPER).then(|| serde_json::from_str(self.0.get()).ok());
-        match wrapper.flatten() {
-            Some(Wrapper { text }) => json::shared(abridge::expand(&text, known).into_owned()),
-            None => json::shared(self.0.get().to_owned()),
-        }
+        let Some(Wrapper { text }) = wrapper.flatten() else {
+            return Ok(json::shared_on_one_line(&self.0));
+        };
+        let pieces = abridge::pieces(&text, known);
+        budget::charge(2 * pieces.iter().map(|piece| piece.len()).sum::<usize>()).await?;
+        Ok(json::shared(pieces.concat()))
     }
 }
 
@@ -60,8 +66,8 @@ mod tests {
     use super::*;
     use crate::protocol::Message;
 
-    #[test]
-    fn any_value_comes_back_as_it_went_in() {
+    #[tokio::test]
+    async fn any_value_comes_back_as_it_went_in() {
         let long = "word ".repeat(100);
         let known = MessageList::of(&[Message::user("1".into(), &long)]);
         for value in [
@@ -72,7 +78,7 @@ mod tests {
         ] {
             let stored = json::to_line(&Some(Abridged::state(&json::to_shared(&value), &known)));
             let read: Option<Abridged> = serde_json::from_str(&stored).unwrap();
-            assert_eq!(read.unwrap().expand(&known).get(), value.to_string());
+            assert_eq!(read.unwrap().expand(&known).await.unwrap().get(), value.to_string());
             assert!(!stored.contains(&long));
         }
     }

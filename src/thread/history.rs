@@ -56,9 +56,13 @@ impl History {
         self.subject == self.thread_subject
     }
 
-    /// Its messages and its state. For a capture's history, any log will do.
-    pub fn snapshot(&self, log: &Log) -> Snapshot {
-        Snapshot::read(log, &self.messages, self.state.as_ref())
+    /// The messages of a capture's history.
+    pub fn own_messages(&self) -> Vec<Message> {
+        Log::default().resolve(&self.messages).parse()
+    }
+
+    pub async fn snapshot(&self, log: &Log) -> Result<Snapshot, StoreError> {
+        Snapshot::read(log, &self.messages, self.state.as_ref()).await
     }
 }
 
@@ -83,9 +87,17 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn read(log: &Log, messages: &Listing, state: Option<&Abridged>) -> Self {
+    pub async fn read(
+        log: &Log,
+        messages: &Listing,
+        state: Option<&Abridged>,
+    ) -> Result<Self, StoreError> {
         let messages = log.resolve(messages);
-        Self { state: state.map(|state| state.expand(&messages)), messages }
+        let state = match state {
+            Some(state) => Some(state.expand(&messages).await?),
+            None => None,
+        };
+        Ok(Self { messages, state })
     }
 
     pub fn parse_state(&self) -> Option<Value> {
@@ -99,6 +111,11 @@ impl Snapshot {
 
     pub fn bytes(&self) -> usize {
         self.messages.bytes() + self.state.as_ref().map_or(0, |state| state.get().len())
+    }
+
+    /// With the copy of its state that a frame holds.
+    pub fn bytes_when_sent(&self) -> usize {
+        2 * self.bytes() - self.messages.bytes()
     }
 
     pub fn weight(&self) -> usize {
@@ -147,8 +164,8 @@ impl Conversation {
         self.stored.is_some()
     }
 
-    pub fn snapshot(&self) -> Snapshot {
-        self.history.snapshot(&self.log)
+    pub async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.history.snapshot(&self.log).await
     }
 
     pub fn note_replaced(&mut self, replaced: &[Message]) {

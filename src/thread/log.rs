@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
+    budget::{self, Full},
     ids::UserId,
     protocol::{Message, MessageList, fingerprint, json},
-    store::{Batch, Document, Index, Query, Store, StoreError, Tag},
+    store::{Batch, Document, Index, Query, Store, StoreError, Tag, Versioned},
 };
 
 const PAGES_AT_ONCE: u32 = 100;
@@ -32,6 +33,20 @@ pub struct LogPage {
 
 impl LogPage {
     pub const SUBJECT: Tag = Tag::First;
+
+    /// Whether the store has other messages under its numbers, as a copy of it that went its own way does.
+    pub async fn is_taken(&self, store: &Store, user: &str) -> Result<bool, StoreError> {
+        let after = Some(format!("{}.{:010}", self.subject, self.end()));
+        let below =
+            store.first_key::<Self>(user, Query { after, ..Self::query(&self.subject) }).await?;
+        Ok(below
+            .and_then(|key| Self::numbers(&key))
+            .is_some_and(|numbers| numbers.end > self.first))
+    }
+
+    fn end(&self) -> u64 {
+        self.first.saturating_add(self.messages.len() as u64)
+    }
 
     fn query(subject: &str) -> Query {
         Query::last(PAGES_AT_ONCE).tagged(Self::SUBJECT, subject)
@@ -54,8 +69,8 @@ impl Document for LogPage {
     }
 
     fn index(&self) -> Index {
-        let end = self.first.saturating_add(self.messages.len() as u64);
-        Index::sorted(format!("{}.{end}", self.id())).tag(Self::SUBJECT, Some(&self.subject))
+        Index::sorted(format!("{}.{}", self.id(), self.end()))
+            .tag(Self::SUBJECT, Some(&self.subject))
     }
 }
 
@@ -150,16 +165,17 @@ impl Log {
         Self::read_newest(store, user, subject, Some(listing), usize::MAX).await
     }
 
-    /// Reads what `listing` refers to, or else anything, from the newest back to about `max_bytes`.
+    /// Reads what `listing` refers to, or else anything, from the newest back to about `max_weight`
+    /// of memory, as text and as trees.
     pub async fn read_newest(
         store: &Store,
         user: &UserId,
         subject: &str,
         listing: Option<&Listing>,
-        max_bytes: usize,
+        max_weight: usize,
     ) -> Result<Self, StoreError> {
         let wanted: Option<BTreeSet<u64>> = listing.map(|listing| listing.numbers().collect());
-        let (mut texts, mut stored, mut bytes) = (BTreeMap::new(), 0, 0);
+        let (mut texts, mut stored, mut weight) = (BTreeMap::new(), 0, 0);
         let is_wanted = |key: &str| {
             let numbers =
                 LogPage::numbers(key).filter(|numbers| !numbers.is_empty()).unwrap_or_default();
@@ -167,14 +183,25 @@ impl Log {
             wanted.as_ref().is_none_or(|wanted| wanted.range(numbers).next().is_some())
         };
         let mut pages = Box::pin(store.walk::<LogPage>(user, LogPage::query(subject), is_wanted));
-        while bytes <= max_bytes
-            && let Some(page) = pages.try_next().await?
-        {
-            let LogPage { first, messages, .. } = page.into_inner();
-            bytes += messages.iter().flatten().map(|text| text.get().len()).sum::<usize>();
-            texts.extend(
-                (first..u64::MAX).zip(messages).filter_map(|(number, text)| Some((number, text?))),
-            );
+        let before = budget::charged();
+        while weight <= max_weight {
+            let page = match pages.try_next().await {
+                Err(StoreError::Full(Full::TooLarge(_))) if max_weight < usize::MAX => None,
+                page => page?,
+            };
+            let Some(LogPage { first, messages, .. }) = page.map(Versioned::into_inner) else {
+                break;
+            };
+            for (number, text) in (first..u64::MAX).zip(messages) {
+                if let Some(text) =
+                    text.filter(|_| wanted.as_ref().is_none_or(|wanted| wanted.contains(&number)))
+                {
+                    weight += text.get().len() + json::weight(text.get());
+                    texts.insert(number, json::shared_on_one_line(&text));
+                }
+            }
+            // A page may hold much that has been replaced since, which is not kept.
+            budget::settle(before + weight);
         }
         drop(pages);
         Ok(Self { subject: subject.to_owned(), texts, stored, ..Self::default() })
@@ -205,7 +232,7 @@ impl Log {
     pub fn resolve(&self, listing: &Listing) -> MessageList {
         let text = |entry: Result<u64, &Arc<RawValue>>| match entry {
             Ok(number) => self.texts.get(&number).cloned(),
-            Err(text) => Some(text.clone()),
+            Err(text) => Some(json::shared_on_one_line(text)),
         };
         listing.entries().map(text).collect()
     }

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Abridged, Conversation, History, Listing, Log, Thread, view::union};
+use super::{Abridged, Conversation, History, Listing, Thread, view::union};
 use crate::{
     protocol::{Message, MessageList, Transcript, json},
     run::Run,
@@ -98,8 +98,7 @@ impl Remembered {
         let Transcript { messages, state, .. } = self.transcript;
         let messages = Message::all_well_formed(messages);
         let own = messages.iter().filter(|message| !others.contains(&message.id));
-        let earlier = Log::default().resolve(&history.messages).parse();
-        history.messages = Listing::written_out(&union(&earlier, own));
+        history.messages = Listing::written_out(&union(&history.own_messages(), own));
         let state = state.map(|state| json::to_shared(&state)).or(run.spec.start.state.clone());
         history.state =
             state.map(|state| Abridged::state(&state, &MessageList::default())).or(history.state);

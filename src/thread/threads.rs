@@ -14,8 +14,8 @@ use crate::{
 
 /// A thread of captures is read back to this many.
 const HISTORIES: u32 = 200;
-/// What was replaced has no limit of its own, so it is read back to about this much.
-const REPLACED_BYTES: usize = 32 * 1024 * 1024;
+/// What was replaced has no limit of its own, so it is read back to about this much memory.
+const REPLACED_BYTES: usize = 64 * 1024 * 1024;
 
 #[derive(Default)]
 pub struct ThreadContents {
@@ -79,10 +79,14 @@ impl Threads {
         let conversation = histories.pop_if(|history| history.is_conversation());
         let snapshot = match (&conversation, &live_run) {
             (Some(history), _) => {
-                history.snapshot(&Log::read(store, user, &history.id(), &history.messages).await?)
+                history
+                    .snapshot(&Log::read(store, user, &history.id(), &history.messages).await?)
+                    .await?
             }
-            (None, None) => join(&histories, None),
-            (None, Some(run_id)) => join(&histories, RunSpec::read(store, user, run_id).await?),
+            (None, None) => join(&histories, None).await?,
+            (None, Some(run_id)) => {
+                join(&histories, RunSpec::read(store, user, run_id).await?).await?
+            }
         };
         let open = Question::open_on(store, user, agent, thread_id).await?;
         let interrupts = open.into_iter().map(|question| question.into_inner().interrupt).collect();
@@ -222,10 +226,10 @@ fn follow(id: &RestatementId, contents: ThreadContents) -> Follow {
 
 /// The histories of captures as one, up to the start of the live run with this spec. That run may
 /// have ended since, so its own messages are left out.
-fn join(histories: &[History], live: Option<RunSpec>) -> Snapshot {
+async fn join(histories: &[History], live: Option<RunSpec>) -> Result<Snapshot, StoreError> {
     let (mut messages, mut ids, mut state) = (Vec::new(), HashSet::new(), None);
     for history in histories {
-        let snapshot = history.snapshot(&Log::default());
+        let snapshot = history.snapshot(&Log::default()).await?;
         let (offset, mut own) = (messages.len(), snapshot.messages.parse());
         // Captures may share a message id and still be different messages.
         for message in own.iter_mut().filter(|message| ids.contains(&message.id)) {
@@ -239,5 +243,5 @@ fn join(histories: &[History], live: Option<RunSpec>) -> Snapshot {
         messages.retain(|message| !message.id.starts_with(&*run_id));
         (messages, state) = (union(&messages, &start.messages.parse()), start.state.or(state));
     }
-    Snapshot { messages: MessageList::of(&messages), state }
+    Ok(Snapshot { messages: MessageList::of(&messages), state })
 }

@@ -23,7 +23,8 @@ pub async fn export(
     mut out: impl Write,
     progress: impl Fn(),
 ) -> anyhow::Result<u64> {
-    writeln!(out, "{}", json::to_line(&Line::Header { agui_gateway_export: FORMAT }))?;
+    let format = if store.is_outdated() { 1 } else { FORMAT };
+    writeln!(out, "{}", json::to_line(&Line::Header { agui_gateway_export: format }))?;
     let mut count = 0;
     let mut owners = HashSet::new();
     for pass in 0..PASSES {

@@ -54,7 +54,7 @@ pub struct Tally {
 
 /// A record that has been understood.
 enum Entry {
-    Document { user: String, incoming: Incoming },
+    Document { user: String, incoming: Box<Incoming> },
     Bad(String),
     Header(u32),
     Trailer(u64),
@@ -124,7 +124,7 @@ impl Import<'_> {
         let entry = read.and_then(|(theirs, incoming)| {
             let user = self.users.get(&theirs).cloned().unwrap_or(theirs);
             store::check_user(&user).map_err(|problem| format!("its user {problem}"))?;
-            Ok(Entry::Document { user, incoming })
+            Ok(Entry::Document { user, incoming: Box::new(incoming) })
         });
         Ok(entry.unwrap_or_else(Entry::Bad))
     }
@@ -135,7 +135,11 @@ impl Import<'_> {
             upgrade::schedule(self.store).await?;
         }
         let Entry::Document { user, incoming } = entry else { return Ok(false) };
-        let is_new = match self.store.contains(user, incoming.kind, &incoming.id).await {
+        let is_present = match incoming.page.take() {
+            Some(page) => page.is_taken(self.store, user).await,
+            None => self.store.contains(user, incoming.kind, &incoming.id).await,
+        };
+        let is_new = match is_present {
             Ok(false) if !self.is_dry_run => {
                 self.store.commit(user, std::mem::take(&mut incoming.batch)).await.map(|_| true)
             }

@@ -25,6 +25,8 @@ pub struct Incoming {
     pub batch: Batch,
     /// An item that depends on other documents, which must be checked once all are in.
     pub item_to_reconcile: Option<String>,
+    /// Set for a page of a log, whose numbers may be taken though its id is not.
+    pub page: Option<LogPage>,
 }
 
 impl Incoming {
@@ -45,7 +47,11 @@ impl Incoming {
             RunRecord::KIND => Self::of(&typed::<RunRecord>(document)?.imported()),
             Thread::KIND => Self::of::<Thread>(&typed(document)?),
             History::KIND => Self::of::<History>(&typed(document)?),
-            LogPage::KIND => Self::of::<LogPage>(&typed(document)?),
+            LogPage::KIND => {
+                let page: LogPage = typed(document)?;
+                let incoming = Self::of(&page);
+                Self { page: Some(page), ..incoming }
+            }
             StoredSpec::KIND => Self::of::<StoredSpec>(&typed(document)?),
             Segment::KIND => Self::of::<Segment>(&typed(document)?),
             Receipt::KIND => Self::of::<Receipt>(&typed(document)?),
@@ -66,7 +72,7 @@ impl Incoming {
     fn of<T: Document>(document: &T) -> Self {
         let mut batch = Batch::default();
         batch.insert(document);
-        Self { kind: T::KIND, id: document.id(), batch, item_to_reconcile: None }
+        Self { kind: T::KIND, id: document.id(), batch, item_to_reconcile: None, page: None }
     }
 }
 

@@ -49,7 +49,7 @@ impl<'a> Turn<'a> {
             Some(_) => Conversation::read(store, user, &thread, None).await?,
             None => Conversation::begin(&thread),
         };
-        let stored = conversation.snapshot();
+        let stored = conversation.snapshot().await?;
         budget::charge(stored.bytes()).await?;
         let transcript = Known::new(stored.messages.parse());
         let mut questions = if may_answer {

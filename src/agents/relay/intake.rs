@@ -68,9 +68,6 @@ impl<'a> Intake<'a> {
             if !echoed.is_empty() && !run.is_visited() {
                 offload::run(&run.user, weight + run.weight(), || add_unknown(run, echoed)).await;
             }
-            if self.terminal.is_sure() {
-                break;
-            }
         }
         run.add_repairs(repairs);
         run.emit(events);

@@ -8,9 +8,9 @@ use crate::protocol::{Envelope, Event};
 
 /// Some agents make up their own run ids, and keep the stream open after their only run.
 const WAIT_FOR_NEXT_RUN: Duration = Duration::from_secs(2);
-/// A server that fails while it cleans up sends its error straight after its finish. Most close
-/// their stream then, and are not waited for at all.
-const WAIT_FOR_LATE_ERROR: Duration = Duration::from_millis(100);
+/// A server that fails while it cleans up sends an error straight after its finish, and one that
+/// recovers starts another run. Most close their stream, and are not waited for at all.
+const WAIT_FOR_LAST_WORD: Duration = Duration::from_millis(100);
 
 pub struct TerminalFinder {
     requested: String,
@@ -57,18 +57,8 @@ impl TerminalFinder {
 
     /// Whether the agent sent an error before it had done anything.
     pub fn is_refusal(&self) -> bool {
-        !self.has_worked && self.has_error()
-    }
-
-    /// Whether nothing that follows could change how the run ended.
-    pub fn is_sure(&self) -> bool {
-        self.has_error() && !self.is_foreign
-    }
-
-    fn has_error(&self) -> bool {
-        self.found
-            .as_ref()
-            .is_some_and(|(terminal, _)| matches!(terminal.event(), Event::RunError { .. }))
+        let terminal = self.found.as_ref().map(|(terminal, _)| terminal.event());
+        !self.has_worked && matches!(terminal, Some(Event::RunError { .. }))
     }
 
     pub fn is_overdue(&self) -> bool {
@@ -77,7 +67,7 @@ impl TerminalFinder {
 
     /// When the terminal event that was found stands, unless another run has begun.
     pub fn deadline(&self) -> Option<Instant> {
-        let wait = if self.is_foreign { WAIT_FOR_NEXT_RUN } else { WAIT_FOR_LATE_ERROR };
+        let wait = if self.is_foreign { WAIT_FOR_NEXT_RUN } else { WAIT_FOR_LAST_WORD };
         self.found.as_ref().map(|(_, time)| *time + wait)
     }
 

@@ -11,7 +11,7 @@ use tokio::time::{timeout, timeout_at};
 
 use super::{Settings, intake::Intake, request::Request};
 use crate::{
-    outbound::{self, Connect, Endpoint},
+    outbound::{Connect, Endpoint},
     protocol::{Envelope, sse},
     run::{Failure, Halt, Run},
     silence::Silence,
@@ -61,13 +61,10 @@ impl Upstream {
                 break too_large("limits.agent_event_bytes, or event_bytes if only that is set");
             } else if unfinished.set(reader.bytes()).is_err() {
                 break Halt::OutOfMemory.into();
-            } else if chunk.is_none() || intake.terminal.is_sure() || intake.terminal.is_overdue() {
+            } else if chunk.is_none() || intake.terminal.is_overdue() {
                 break self.failure("upstream_closed", "closed its stream before the run ended");
             }
         };
-        if intake.terminal.is_sure() {
-            outbound::recycle(body);
-        }
         if intake.terminal.is_refusal() {
             run.note_refusal();
         }

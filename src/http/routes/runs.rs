@@ -21,7 +21,7 @@ use crate::{
     },
     ids::RunId,
     protocol::{Dialect, Outcome, Usage},
-    run::{Failure, Follow, Restatement, RestatementId, RunRecord, RunStatus},
+    run::{Failure, Follow, RestatementId, RunRecord, RunStatus},
     store::{Paging, Versioned},
 };
 
@@ -120,7 +120,11 @@ pub async fn follow_run(
     let (follow, is_over) = match RestatementId::of(&id) {
         Some(id) => {
             let follow = app.services.threads.reconnect(&user, &id).await?.ok_or_else(not_found)?;
-            let is_over = after.as_ref().is_some_and(Restatement::is_terminal);
+            let is_over = follow
+                .restatement
+                .as_ref()
+                .zip(after.as_ref())
+                .is_some_and(|(it, id)| it.ended_with(id));
             // If the thread has a live run by now, no id of the restatement is one of that run's.
             let after = after.filter(|_| follow.restatement.is_some());
             (Follow { after, ..follow }, is_over)

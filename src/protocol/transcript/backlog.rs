@@ -68,12 +68,10 @@ impl Backlog {
         };
         let is_snapshot = matches!(envelope.event(), Event::MessagesSnapshot { .. });
         let whole = envelope.into_line();
-        let (line, repeated): (Arc<str>, _) = match is_snapshot {
-            true => (abridge::messages(&whole, &self.known).into(), self.known.weight()),
-            false => (abridge::strings(&whole, &self.known).into(), 0),
-        };
+        let abridge = if is_snapshot { abridge::messages } else { abridge::strings };
+        let line: Arc<str> = abridge(&whole, &self.known).into();
         let (bytes, weight) =
-            (line.len() + ENTRY_BYTES, json::weight(&whole).saturating_sub(repeated));
+            (line.len() + ENTRY_BYTES, json::weight(&line) + abridge::string_bytes(&line));
         if is_state {
             self.state.push(line.clone());
             self.state_size.add(bytes, weight);

@@ -20,6 +20,7 @@ use super::{
     suspects::{ROUNDS_PER_LEASE, Suspects},
 };
 use crate::{
+    budget::{self, Full},
     clock,
     ids::UserId,
     run::{Engine, Refusal, RunRecord, RunSpec, exec::Worker},
@@ -145,11 +146,13 @@ impl Recovery {
     ) -> Result<(), Refusal> {
         let engine = &self.engine;
         // A run whose spec is damaged, or was left out of a backup, is adopted to end it in an error.
-        let spec = match RunSpec::read(&engine.store, user, &record.id).await {
-            Ok(spec) => spec,
-            Err(StoreError::Invalid(_)) => None,
-            Err(error) => return Err(error.into()),
-        };
+        let hold = Arc::new(engine.settings.memory.hold().of(user));
+        let spec =
+            match budget::charged_to(&hold, RunSpec::read(&engine.store, user, &record.id)).await {
+                Ok(spec) => spec,
+                Err(StoreError::Invalid(_) | StoreError::Full(Full::TooLarge(_))) => None,
+                Err(error) => return Err(error.into()),
+            };
         let spec = spec.unwrap_or_else(|| RunSpec::new(&record.id));
         record.attempt += 1;
         record.handovers += u32::from(is_handover);

@@ -1,23 +1,22 @@
 //! A run's last commit: the agent's writes, the run's state and the terminal event, together.
 
-use std::{collections::HashSet, mem::discriminant, panic::AssertUnwindSafe};
+use std::{mem::discriminant, panic::AssertUnwindSafe};
 
 use futures_util::FutureExt;
 use serde_json::json;
 
 use super::{
-    pipeline::Pipeline,
+    last_words::last_words,
     questions,
     stall::Stall,
     writer::{RunWriter, WriteError},
 };
 use crate::{
     clock,
-    protocol::{Dialect, Envelope, Event, Guard, Interrupt, Outcome, Transcript, Usage},
+    protocol::{Dialect, Envelope, Event, Interrupt, Outcome, Usage},
     question::Question,
     run::{
-        Agent, Ending, Failure, Finalizer, Halt, Run, RunRecord, RunStatus, Verdict,
-        stream::{feed::Frame, journal},
+        Agent, Ending, Failure, Finalizer, Halt, RunRecord, RunStatus, Verdict, stream::journal,
     },
     store::{Batch, StoreError},
     telemetry::METRICS,
@@ -139,33 +138,6 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     report(&writer.record);
     run.feed.finish(announced);
     Ok(())
-}
-
-/// The frames that come before the terminal event, and what the client holds after them.
-fn last_words(
-    run: &Run,
-    pipeline: &mut Pipeline,
-    events: Vec<Event>,
-    is_cut_short: bool,
-) -> (Vec<Frame>, Transcript) {
-    let cut_calls: HashSet<_> = pipeline
-        .guard
-        .open_calls()
-        .filter(|_| is_cut_short && run.spec.is_turn())
-        .map(str::to_owned)
-        .collect();
-    let mut frames = pipeline.end_visit();
-    frames.extend(pipeline.process(events));
-    if !cut_calls.is_empty() {
-        // Providers refuse a call with half of its arguments, so a snapshot takes it from the client.
-        frames.extend(pipeline.close(Guard::close_open));
-        let mut messages = run.spec.start.fold(pipeline.backlog.events()).messages;
-        messages.retain_mut(|message| message.drop_calls(|id| cut_calls.contains(id)));
-        frames.extend(pipeline.process([Event::snapshot(messages)]));
-    } else if !is_cut_short {
-        frames.extend(pipeline.close(Guard::close_chunked));
-    }
-    (frames, run.spec.start.fold(pipeline.backlog.events()))
 }
 
 fn report(RunRecord { agent, status, error, repairs, is_narration, .. }: &RunRecord) {

@@ -2,6 +2,7 @@
 
 mod cancel;
 mod finish;
+mod last_words;
 pub mod live;
 pub mod pipeline;
 mod questions;

@@ -79,6 +79,7 @@ impl Engine {
                     Ok(true) => {}
                     Ok(false) => break,
                     Err(Stop::Full) => {
+                        follower.known = None;
                         follower.hold.force(follower.kept_bytes());
                         Box::pin(sleep(RETRY_PAUSE)).await;
                     }
@@ -129,6 +130,8 @@ struct Follower {
     has_ended: bool,
     feed: Option<(u32, Arc<SharedFeed>)>,
     hint: Option<Watch>,
+    /// The messages that the last frames were abridged with. Kept until it has caught up.
+    known: Option<MessageList>,
     outlet: Outlet,
     hold: Arc<Hold>,
 }
@@ -162,6 +165,7 @@ impl Follower {
             has_ended: false,
             feed: None,
             hint: None,
+            known: None,
         };
         follower.hold.force(follower.kept_bytes());
         follower.look_for_feed();
@@ -271,8 +275,7 @@ impl Follower {
             false => None,
         };
         let bytes = frames.iter().map(|frame| frame.json.len()).sum::<usize>()
-            + known.as_ref().map_or(0, MessageList::bytes)
-            + prelude.as_ref().map_or(0, Snapshot::bytes);
+            + prelude.as_ref().map_or(0, Snapshot::bytes_when_sent);
         self.hold.set(self.kept_bytes() + bytes).map_err(StoreError::Full)?;
 
         let Self { user, outlet, attempt, sequence, restate, has_ended, .. } = self;
@@ -291,14 +294,16 @@ impl Follower {
                 prelude.iter().for_each(|prelude| send_prelude(outlet, *attempt, prelude, 0));
             }
         };
-        offload::run(user, bytes, send).await;
+        offload::run(user, bytes + known.as_ref().map_or(0, MessageList::bytes), send).await;
         self.hint.iter_mut().for_each(Watch::hurry);
         Ok(())
     }
 
     async fn send_rest_of_prelude(&mut self, seen: usize) -> Result<(), Stop> {
         if let Some(prelude) = self.prelude().await? {
-            self.hold.set(self.kept_bytes() + prelude.bytes()).map_err(StoreError::Full)?;
+            self.hold
+                .set(self.kept_bytes() + prelude.bytes_when_sent())
+                .map_err(StoreError::Full)?;
             let send = || send_prelude(&mut self.outlet, self.attempt, &prelude, seen);
             offload::run(&self.user, prelude.bytes(), send).await;
         }
@@ -316,11 +321,13 @@ impl Follower {
     }
 
     /// The messages that the run's frames are abridged with.
-    async fn known(&self) -> Result<MessageList, Stop> {
-        match &self.feed {
-            Some((_, feed)) => Ok(feed.known.clone()),
-            None => Ok(self.start().await?.0.messages),
-        }
+    async fn known(&mut self) -> Result<MessageList, Stop> {
+        let known = match (&self.feed, &self.known) {
+            (Some((_, feed)), _) => feed.known.clone(),
+            (None, Some(known)) => known.clone(),
+            (None, None) => self.start().await?.0.messages,
+        };
+        Ok(self.known.insert(known).clone())
     }
 
     /// What the run began with, and whether it is a narration.
@@ -368,10 +375,14 @@ impl Follower {
 
     /// What it holds between two groups.
     fn kept_bytes(&self) -> usize {
-        self.prelude.as_ref().map_or(0, Snapshot::bytes)
+        self.prelude.as_ref().map_or(0, Snapshot::bytes_when_sent)
+            + self.known.as_ref().map_or(0, MessageList::bytes)
     }
 
     async fn wait(&mut self) -> Result<(), Failure> {
+        if self.known.take().is_some() {
+            self.hold.force(self.kept_bytes());
+        }
         if let Some((_, feed)) = &self.feed {
             feed.until(|feed| feed.last > self.sequence || feed.end.is_some()).await;
         } else if let Some(hint) = &mut self.hint {

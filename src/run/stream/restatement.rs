@@ -104,8 +104,8 @@ impl Restatement {
         }
     }
 
-    pub fn is_terminal(id: &EventId) -> bool {
-        id.sequence == TERMINAL && id.aside.is_none()
+    pub fn ended_with(&self, id: &EventId) -> bool {
+        *id == EventId { attempt: self.attempt, sequence: TERMINAL, aside: None }
     }
 
     /// Sends all that follows `after`.

@@ -23,7 +23,7 @@ pub use account::{Address, Credential};
 pub use provision::provision;
 
 use super::{
-    Backend, Hints, Query, StoreError,
+    Backend, Hints, Purpose, Query, StoreError,
     backend::{Commit, Record, Scan, ScanPage},
 };
 use item::Item;
@@ -32,6 +32,7 @@ const REMEMBERED_ETAGS: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
 
 pub struct Cosmos {
     container: ContainerClient,
+    is_outdated: bool,
     /// The ETag of each version that was seen lately, by partition, item id and version. It saves
     /// a read before each conditional write, and can never be stale.
     etags: Mutex<LruCache<[String; 3], String>>,
@@ -39,11 +40,12 @@ pub struct Cosmos {
 }
 
 impl Cosmos {
-    pub async fn open(address: &Address) -> Result<Self, StoreError> {
+    pub async fn open(address: &Address, purpose: Purpose) -> Result<Self, StoreError> {
         let container = address.container().await?;
-        provision::ensure_format(&container).await?;
+        let is_outdated = provision::ensure_format(&container, purpose).await?;
         Ok(Self {
             container,
+            is_outdated,
             etags: Mutex::new(LruCache::new(REMEMBERED_ETAGS)),
             hints: Hints::default(),
         })
@@ -144,6 +146,10 @@ impl Backend for Cosmos {
             }
         }
         Ok(ScanPage { records, resume: None })
+    }
+
+    fn is_outdated(&self) -> bool {
+        self.is_outdated
     }
 
     fn hints(&self) -> &Hints {

@@ -13,7 +13,8 @@ use super::{
     item::{INDEXED_PATHS, Item},
 };
 use crate::store::{
-    Document, FORMAT_VERSION, Index, PendingUpgrade, SYSTEM, StoreError, backend::Record, new_id,
+    Document, FORMAT_VERSION, Index, PendingUpgrade, Purpose, SYSTEM, StoreError, backend::Record,
+    new_id,
 };
 
 const PARTITION_KEY: &str = "/userId";
@@ -42,17 +43,22 @@ pub async fn provision(address: &Address) -> Result<(), StoreError> {
     )
 }
 
-pub async fn ensure_format(container: &ContainerClient) -> Result<(), StoreError> {
+/// Returns whether it was left in format 1.
+pub async fn ensure_format(
+    container: &ContainerClient,
+    purpose: Purpose,
+) -> Result<bool, StoreError> {
     match container.read_item(SYSTEM, FORMAT_ITEM, None).await {
         Ok(response) => match response.into_model::<Value>()?["format"]
             .as_i64()
             .and_then(|found| found.try_into().ok())
         {
-            Some(1) => raise_format(container).await,
-            Some(FORMAT_VERSION) => Ok(()),
+            Some(1) if purpose == Purpose::Reading => Ok(true),
+            Some(1) => raise_format(container).await.map(|()| false),
+            Some(FORMAT_VERSION) => Ok(false),
             found => Err(StoreError::newer_format(found.unwrap_or(i32::MAX))),
         },
-        Err(error) if error.status().is_not_found() => claim(container).await,
+        Err(error) if error.status().is_not_found() => claim(container).await.map(|()| false),
         Err(error) => Err(error.into()),
     }
 }

@@ -17,7 +17,7 @@ async fn provisioned() -> (Address, Emulator) {
 
 crate::store::contract::suite!([] async {
     let (address, emulator) = provisioned().await;
-    (Arc::new(Cosmos::open(&address).await.unwrap()), emulator)
+    (Arc::new(Cosmos::open(&address, Purpose::Writing).await.unwrap()), emulator)
 });
 
 #[test]
@@ -35,7 +35,7 @@ fn plain_http_is_for_loopback_only() {
 #[tokio::test]
 async fn a_write_whose_reply_is_lost_is_not_taken_for_a_conflict() {
     let (address, emulator) = provisioned().await;
-    let store = Store::new(Arc::new(Cosmos::open(&address).await.unwrap()));
+    let store = Store::new(Arc::new(Cosmos::open(&address, Purpose::Writing).await.unwrap()));
     for (id, trouble) in [("a", Trouble::LostReply), ("b", Trouble::Throttled)] {
         let mut once = Some(trouble);
         emulator.disturb(move |is_write| once.take_if(|_| is_write));
@@ -49,7 +49,8 @@ async fn a_write_whose_reply_is_lost_is_not_taken_for_a_conflict() {
 #[tokio::test]
 async fn a_version_that_another_client_read_can_still_be_written_back() {
     let (address, _emulator) = provisioned().await;
-    let open = async || Store::new(Arc::new(Cosmos::open(&address).await.unwrap()));
+    let open =
+        async || Store::new(Arc::new(Cosmos::open(&address, Purpose::Writing).await.unwrap()));
     let mut batch = Batch::default();
     batch.insert(&Note::named("a"));
     let first = open().await;
@@ -64,7 +65,9 @@ async fn a_version_that_another_client_read_can_still_be_written_back() {
 #[tokio::test]
 async fn a_container_that_is_missing_foreign_or_newer_is_refused() {
     let (address, emulator) = provisioned().await;
-    let refusal = async |address: &Address| Cosmos::open(address).await.err().unwrap().to_string();
+    let refusal = async |address: &Address| {
+        Cosmos::open(address, Purpose::Writing).await.err().unwrap().to_string()
+    };
     assert!(refusal(&emulator.url("missing").parse().unwrap()).await.contains("store init"));
 
     let container = address.container().await.unwrap();

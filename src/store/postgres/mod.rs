@@ -18,7 +18,7 @@ use tokio_postgres::error::SqlState;
 pub use address::Address;
 
 use super::{
-    Backend, Hints, Query, StoreError,
+    Backend, Hints, Purpose, Query, StoreError,
     backend::{Commit, Record, Scan, ScanPage},
     sql::{self, Select},
 };
@@ -31,29 +31,31 @@ const BOUND_LOCKS: &str = "SET LOCAL idle_in_transaction_session_timeout = '5s'"
 
 pub struct Postgres {
     pool: Pool,
+    is_outdated: bool,
     notifier: Notifier,
     hints: Hints,
 }
 
 impl Postgres {
-    pub async fn open(address: &Address) -> Result<Self, StoreError> {
+    pub async fn open(address: &Address, purpose: Purpose) -> Result<Self, StoreError> {
         let tls = tls::connector(&address.trust)
             .map_err(|error| StoreError::Invalid(format!("TLS cannot be set up: {error}")))?;
         let pool = Pool::builder(Manager::new(address.config.clone(), tls.clone()))
             .max_size(CONNECTIONS)
             .build();
         let pool = pool.map_err(|error| StoreError::Invalid(error.to_string()))?;
-        schema::prepare(&mut pool.get().await?).await?;
+        let is_outdated = schema::prepare(&mut pool.get().await?, purpose).await?;
         let hints = Hints::default();
         Ok(Self {
             pool,
+            is_outdated,
             notifier: Notifier::spawn(address.config.clone(), tls, hints.clone()),
             hints,
         })
     }
 
     async fn select(&self, select: Select) -> Result<Vec<Record>, StoreError> {
-        let client = self.pool.get().await?;
+        let (select, client) = (select.fitted(self.is_outdated), self.pool.get().await?);
         let statement = if select.is_common {
             client.prepare_cached(&select.text).await?
         } else {
@@ -120,6 +122,10 @@ impl Backend for Postgres {
 
     async fn scan(&self, scan: &Scan) -> Result<ScanPage, StoreError> {
         Ok(scan.page_of(self.select(Select::scan(scan)).await?))
+    }
+
+    fn is_outdated(&self) -> bool {
+        self.is_outdated
     }
 
     fn hints(&self) -> &Hints {

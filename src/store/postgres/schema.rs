@@ -3,7 +3,7 @@
 use deadpool_postgres::Client;
 use tokio_postgres::IsolationLevel;
 
-use crate::store::{FORMAT_VERSION, PendingUpgrade, StoreError, sql};
+use crate::store::{FORMAT_VERSION, PendingUpgrade, Purpose, StoreError, sql};
 
 /// "AGUI". Held until the transaction ends, so that one replica creates and the others wait.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(1095193929)";
@@ -24,7 +24,8 @@ const SURVEY: &str = "SELECT current_setting('server_encoding'), EXISTS (
     SELECT FROM pg_tables WHERE tablename = 'agui_format' AND schemaname = ANY (current_schemas(false))
 )";
 
-pub async fn prepare(client: &mut Client) -> Result<(), StoreError> {
+/// Returns whether it was left in format 1.
+pub async fn prepare(client: &mut Client, purpose: Purpose) -> Result<bool, StoreError> {
     let transaction =
         client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await?;
     transaction.batch_execute(LOCK).await?;
@@ -40,12 +41,14 @@ pub async fn prepare(client: &mut Client) -> Result<(), StoreError> {
         transaction.batch_execute(&statements).await?;
     }
     match transaction.query_one("SELECT version FROM agui_format", &[]).await?.try_get(0)? {
-        found if found > FORMAT_VERSION => Err(StoreError::newer_format(found)),
+        found if found > FORMAT_VERSION => return Err(StoreError::newer_format(found)),
+        1 if purpose == Purpose::Reading => return Ok(true),
         1 => {
             let raise = format!("UPDATE agui_format SET version = {FORMAT_VERSION}");
             transaction.batch_execute(&(PendingUpgrade::statements() + &raise)).await?;
-            Ok(transaction.commit().await?)
         }
-        _ => Ok(transaction.commit().await?),
+        _ => {}
     }
+    transaction.commit().await?;
+    Ok(false)
 }

@@ -9,7 +9,7 @@ use crate::{
 };
 
 async fn open(url: &str) -> Result<Postgres, StoreError> {
-    Postgres::open(&url.parse().unwrap()).await
+    Postgres::open(&url.parse().unwrap(), Purpose::Writing).await
 }
 
 crate::store::contract::suite!(

@@ -16,7 +16,7 @@ use rusqlite::{Connection, params_from_iter};
 use tokio::sync::Semaphore;
 
 use super::{
-    Backend, Hints, Query, StoreError,
+    Backend, Hints, Purpose, Query, StoreError,
     backend::{Commit, Record, Scan, ScanPage},
     sql::{self, Select},
 };
@@ -33,6 +33,7 @@ pub struct Sqlite {
     reader_slots: Arc<Semaphore>,
     last_slow_read: Mutex<Option<Instant>>,
     writer: Writer,
+    is_outdated: bool,
     hints: Hints,
 }
 
@@ -42,21 +43,28 @@ struct Readers {
 }
 
 impl Sqlite {
-    pub async fn open(path: &Path) -> Result<Self, StoreError> {
+    pub async fn open(path: &Path, purpose: Purpose) -> Result<Self, StoreError> {
         let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default() });
         let path = path.to_owned();
-        let writer = Writer::spawn(off_thread(move || schema::prepare(&path)).await?)?;
+        let is_outdated = purpose == Purpose::Reading
+            && path.is_file()
+            && schema::is_outdated(&schema::connect(&path)?)?;
+        let writer = match is_outdated {
+            true => Writer::stopped(),
+            false => Writer::spawn(off_thread(move || schema::prepare(&path)).await?)?,
+        };
         Ok(Self {
             readers,
             reader_slots: Arc::new(Semaphore::new(READERS)),
             last_slow_read: Mutex::default(),
             writer,
+            is_outdated,
             hints: Hints::default(),
         })
     }
 
     async fn select(&self, select: Select) -> Result<Vec<Record>, StoreError> {
-        let began = Instant::now();
+        let (select, began) = (select.fitted(self.is_outdated), Instant::now());
         if select.is_quick && self.last_slow_read.lock().is_none_or(|slow| began > slow + WARINESS)
         {
             let records = self.readers.select(&select);
@@ -119,6 +127,10 @@ impl Backend for Sqlite {
         Ok(scan.page_of(self.select(Select::scan(scan)).await?))
     }
 
+    fn is_outdated(&self) -> bool {
+        self.is_outdated
+    }
+
     fn hints(&self) -> &Hints {
         &self.hints
     }
@@ -161,7 +173,7 @@ mod tests {
 
     crate::store::contract::suite!([] async {
         let folder = tempfile::tempdir().unwrap();
-        let backend = Sqlite::open(&folder.path().join("new/store.db")).await.unwrap();
+        let backend = Sqlite::open(&folder.path().join("new/store.db"), Purpose::Writing).await.unwrap();
         (Arc::new(backend), folder)
     });
 
@@ -169,10 +181,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("store.db");
         if opened_before {
-            Sqlite::open(&path).await.unwrap();
+            Sqlite::open(&path, Purpose::Writing).await.unwrap();
         }
         Connection::open(&path).unwrap().execute_batch(setup).unwrap();
-        Sqlite::open(&path).await.err().unwrap().to_string()
+        Sqlite::open(&path, Purpose::Writing).await.err().unwrap().to_string()
     }
 
     #[tokio::test]

@@ -64,6 +64,11 @@ fn can_shrink(connection: &Connection) -> rusqlite::Result<bool> {
     connection.pragma_query_value(None, "auto_vacuum", |row| row.get(0))
 }
 
+pub fn is_outdated(connection: &Connection) -> rusqlite::Result<bool> {
+    let format: i32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok(format == 1 && check_ours(connection).is_ok())
+}
+
 pub fn check_ours(connection: &Connection) -> Result<(), StoreError> {
     match connection.pragma_query_value(None, "application_id", |row| row.get(0))? {
         APPLICATION_ID => Ok(()),

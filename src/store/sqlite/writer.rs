@@ -55,6 +55,11 @@ impl Writer {
         Ok(Self { requests })
     }
 
+    /// One that refuses every commit.
+    pub fn stopped() -> Self {
+        Self { requests: mpsc::channel(1).0 }
+    }
+
     pub async fn commit(&self, commit: Commit) -> Reply {
         let stopped = || StoreError::Unavailable("the writer has stopped".into());
         let (sender, reply) = oneshot::channel();

@@ -52,10 +52,12 @@ export class Conversation {
   /** The events between a run's start and its end, for a client that holds these messages. */
   nextReply(held) {
     this.#held = held.filter(({ content }) => !`${content}`.startsWith(THOUGHT));
+    // An id stays with the subagent that made it, so only the parent agent's are used again.
+    const own = this.#held.filter(({ subagentRunId }) => !subagentRunId);
     this.#known = {
-      text: this.#held.filter(({ role }) => role === "assistant").map(({ id }) => id),
+      text: own.filter(({ role }) => role === "assistant").map(({ id }) => id),
       activity: this.#held.filter(({ role }) => role === "activity").map(({ id }) => id),
-      call: this.#held.flatMap(({ toolCalls = [] }) => toolCalls.map(({ id }) => id)),
+      call: own.flatMap(({ toolCalls = [] }) => toolCalls.map(({ id }) => id)),
       result: this.#held.filter(({ role }) => role === "tool").map(({ id }) => id),
     };
     return this.#some(7, () => this.#pick(this.#makers)()).flat();

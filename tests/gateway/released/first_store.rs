@@ -1,6 +1,6 @@
 //! The SQLite file that version 0.1.0 wrote.
 
-use super::{CONFIG, data, serve};
+use super::{CONFIG, data, is_exported_as_it_is, serve};
 use crate::support::{sessions::*, *};
 
 #[tokio::test]
@@ -52,6 +52,7 @@ async fn an_upgrade_shuts_out_old_replicas_and_goes_on_from_where_it_was_cut_off
     its_query().unwrap();
 
     setup.succeed(&["backup", "before.db"]).await;
+    is_exported_as_it_is(&setup).await;
     its_query().unwrap();
     let cut = "CREATE TRIGGER cut BEFORE UPDATE ON agui_documents WHEN NEW.kind = 'brief' BEGIN SELECT RAISE(ROLLBACK, 'cut'); END";
     old_replica.execute_batch(cut).unwrap();

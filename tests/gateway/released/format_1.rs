@@ -1,7 +1,7 @@
 //! Format 1 on each store, as `writing` made it with version 0.1.0.
 
 use super::{
-    CONFIG, data, serve,
+    CONFIG, data, is_exported_as_it_is, serve,
     writing::{LAST_REPLY_BYTES, TURNS},
 };
 use crate::support::{sessions::*, *};
@@ -19,6 +19,7 @@ async fn an_export_opens_whole() {
 async fn a_postgresql_dump_opens_whole() {
     let (setup, cluster) = stores::postgres(CONFIG).await;
     cluster.restore(&std::fs::read_to_string(data("format-1/postgres.sql")).unwrap()).await;
+    is_exported_as_it_is(&setup).await;
     opens_whole(setup).await;
 }
 
@@ -29,7 +30,9 @@ async fn the_cosmos_items_open_whole() {
     let lines = std::fs::read_to_string(data("format-1/cosmos.jsonl")).unwrap();
     let items: Vec<Value> = lines.lines().map(|line| line.parse().unwrap()).collect();
     emulator.fill("gateway", &items).await;
-    opens_whole(stores::on_cosmos(CONFIG, &emulator)).await;
+    let setup = stores::on_cosmos(CONFIG, &emulator);
+    is_exported_as_it_is(&setup).await;
+    opens_whole(setup).await;
 
     // Format 1 takes an item's body for a string, so it can read none of these.
     let items = emulator.items("gateway", "default").await;
@@ -45,9 +48,9 @@ async fn the_cosmos_items_open_whole() {
 
 async fn opens_whole(setup: Setup) {
     // Each of these upgrades the store, if it finds that still to be done.
-    let export = || setup.succeed(&["export"]);
-    let ((gateway, _model, agent), ..) = tokio::join!(serve(setup.clone()), export(), export());
-    let exported = export().await;
+    let init = || setup.succeed(&["store", "init"]);
+    let ((gateway, _model, agent), ..) = tokio::join!(serve(setup.clone()), init(), init());
+    let exported = setup.succeed(&["export"]).await;
     assert_eq!(exported.matches(r#""content":"turn 1""#).count(), 1);
     assert_eq!(gateway.statuses("threadId=failed").await, ["open", "answered"]);
 

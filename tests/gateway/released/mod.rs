@@ -17,3 +17,15 @@ async fn serve(setup: Setup) -> (Gateway, MockModel, MockAgent) {
     let (model, agent) = (MockModel::start().await, MockAgent::start().await);
     (agent.behind(setup.with_model(&model), "").start().await, model, agent)
 }
+
+/// An operator looks before upgrading, and the released version must still be able to go on.
+async fn is_exported_as_it_is(setup: &Setup) {
+    setup.succeed(&["import", "--dry-run", &data("format-1/export.jsonl")]).await;
+    for _ in 0..2 {
+        let export = setup.succeed(&["export"]).await;
+        assert!(
+            export.starts_with(r#"{"agui_gateway_export":1}"#)
+                && export.contains(r#""kind":"history""#)
+        );
+    }
+}

@@ -39,6 +39,31 @@ async fn json_that_is_small_on_the_wire_and_huge_as_a_tree_is_refused_unparsed()
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn what_is_small_in_the_store_is_counted_at_its_whole_size() {
+    let (gateway, agent) = start_relay(&format!("[limits]\nmemory_bytes = {}", 128 * MIB)).await;
+    let text = noise(1, 12_000);
+    let mut body = turn(&[said("u", "user", &*text)]);
+    body["state"] = json!(vec![text; 600]);
+    gateway.remote(&body).await;
+    let reads = (0..40).map(|_| gateway.request(Method::GET, "/api/agent/remote/threads/t").send());
+    assert!(join_all(reads).await.into_iter().any(|reply| reply.unwrap().status() == 429));
+
+    let rows = json!({"id": "rows", "role": "activity", "activityType": "t", "content": {"rows": vec![[0]; 15_000]}});
+    let renamed = |number: u32| {
+        let mut copy = rows.clone();
+        copy["id"] = json!(number.to_string());
+        json!({"type": "MESSAGES_SNAPSHOT", "messages": [copy]})
+    };
+    agent.script([Turn::of((0..25).map(renamed)).finish()]);
+    let body = json!({"threadId": "rows", "messages": [rows]});
+    let open = async || {
+        let response = gateway.request(Method::POST, RUN).json(&body).send().await.unwrap();
+        (response.status() == 200).then(|| Live::of(response))
+    };
+    assert_eq!(eventually("room", open).await.finish().await.end(), "run_too_large");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn tables_of_missing_cells_are_rendered_as_text() {
     let (gateway, _) = start_relay("").await;
     let table = format!("{}|\n{}|\n{}\n", "|a".repeat(500), "|-".repeat(500), "|b\n".repeat(500));
@@ -93,7 +118,9 @@ async fn readers_that_never_read_share_a_budget_and_are_dropped_and_can_rejoin()
     agent.script([Turn::of((0..8).map(large)).finish()]);
     let whole = gateway.remote(&input("t", "hi")).await;
 
-    let stalled = join_all((0..30).map(|_| gateway.rejoin(&whole.run))).await;
+    // On new connections, since the kernel buffers far more for one that has been read fast.
+    let idle = Client::new(&gateway.url);
+    let stalled = join_all((0..30).map(|_| idle.rejoin(&whole.run))).await;
     let are_dropped = async || {
         let metrics =
             gateway.request(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap();

@@ -21,6 +21,33 @@ async fn an_export_under_load_has_the_messages_of_every_thread_in_it(setup: Setu
     copy.start().await.assert_threads_are_whole().await;
 }
 
+#[tokio::test]
+async fn an_import_keeps_quotations_exact_and_leaves_a_thread_that_went_its_own_way_alone() {
+    let (gateway, agent) = start_relay("").await;
+    let quoted = format!("\u{2028}{}", noise(1, 400));
+    let mut body = turn(&[said("u", "user", &*quoted)]);
+    body["state"] = json!({"quote": quoted});
+    gateway.remote(&body).await;
+    let (copy, file) = (agent.behind(Setup::new(""), ""), gateway.setup.path("export.jsonl"));
+    let transfer = async || {
+        gateway.setup.succeed(&["export", "export.jsonl"]).await;
+        copy.succeed(&["import", file.to_str().unwrap()]).await;
+    };
+    transfer().await;
+    let other = copy.start().await;
+    assert_eq!(
+        other.connect("remote", "t").await.finish().await.events[2]["snapshot"],
+        body["state"]
+    );
+
+    other.remote(&turn(&["one", "two", "three"].map(|text| said(text, "user", text)))).await;
+    for text in ["four", "five"] {
+        gateway.remote(&input("t", text)).await;
+    }
+    transfer().await;
+    assert_eq!(other.history("t").await[2..], ["one", "two", "three", "done"]);
+}
+
 impl Gateway {
     /// Does `work` while six clients keep starting threads.
     async fn under_load<T>(&self, work: impl Future<Output = T>) -> T {

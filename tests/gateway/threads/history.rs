@@ -141,6 +141,20 @@ async fn a_call_that_is_stopped_in_its_arguments_reaches_no_client_and_no_agent(
 }
 
 #[tokio::test]
+async fn a_finished_call_is_kept_when_a_later_one_with_its_id_is_cut() {
+    let (gateway, agent) = start_relay("").await;
+    let result =
+        json!({"type": "TOOL_CALL_RESULT", "messageId": "r", "toolCallId": "c", "content": "paid"});
+    let mut half = calls_tool("c", "refund");
+    (half[1]["delta"], half[2]) = (json!("{"), json!({"type": "RUN_ERROR", "message": "No"}));
+    agent.script([Turn::of(calls_tool("c", "pay")).and([result]).finish(), Turn::of(half)]);
+    gateway.remote(&input("t", "pay")).await;
+    let before = gateway.stored("messages").await;
+    gateway.remote(&turn(&[])).await;
+    assert_eq!(gateway.stored("messages").await, before);
+}
+
+#[tokio::test]
 async fn messages_that_an_agent_adds_to_its_input_reach_the_client_and_spoil_no_result() {
     let (gateway, agent) = start_relay("").await;
     let result = |call| json!({"id": "r", "role": "tool", "toolCallId": call, "content": call});

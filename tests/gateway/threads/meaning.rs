@@ -20,6 +20,22 @@ async fn an_error_straight_after_the_finish_is_the_runs_end() {
 }
 
 #[tokio::test]
+async fn a_run_that_follows_an_error_at_once_is_heard() {
+    let (gateway, agent) = start_relay("").await;
+    let body = input("t", "hi");
+    let start = |run: &Value| json!({"type": "RUN_STARTED", "runId": run});
+    let together = [
+        start(&body["runId"]),
+        json!({"type": "RUN_ERROR", "message": "No"}),
+        start(&json!("again")),
+    ];
+    let together = together.map(|event| format!("data: {event}\n\n")).concat();
+    agent.script([Turn::raw([Part::Bytes(together.into())]).and(says("m", "recovered")).finish()]);
+    let stream = gateway.remote(&body).await;
+    assert_eq!((&*stream.text(), stream.end()), ("recovered", "success"));
+}
+
+#[tokio::test]
 async fn an_outcome_that_is_a_list_is_a_pause_or_an_error() {
     let (gateway, agent) = start_relay("").await;
     let pause = json!([{"type": "interrupt", "interrupts": [{"id": "i", "reason": "r"}]}]);

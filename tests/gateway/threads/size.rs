@@ -88,6 +88,20 @@ async fn a_thread_that_a_run_took_past_the_limit_can_be_opened_and_edited_back_u
 }
 
 #[tokio::test]
+async fn what_was_replaced_does_not_count_against_a_thread() {
+    let (gateway, agent) = start_relay(&format!("[limits]\nmemory_bytes = {}", 32 * MIB)).await;
+    let mut held = Vec::new();
+    for number in 0..12 {
+        held.push(said(&unique(), "assistant", "trimmed"));
+        let trim = json!({"type": "MESSAGES_SNAPSHOT", "messages": held});
+        agent.script([Turn::of(says(&unique(), &noise(number, 800_000))).and([trim]).finish()]);
+        assert_eq!(gateway.remote(&turn(&[])).await.end(), "success");
+    }
+    assert_eq!(gateway.connect("remote", "t").await.finish().await.snapshot(), held);
+    assert_eq!(gateway.replaced().await.pop(), Some(noise(11, 800_000)));
+}
+
+#[tokio::test]
 async fn a_run_that_was_admitted_and_never_dispatched_sends_its_request_whole_after_a_crash() {
     let (gateway, agent) = start_relay("[runs]\nlease_seconds = 0.3").await;
     let store = rusqlite::Connection::open(gateway.setup.path("data/gateway.db")).unwrap();
