@@ -51,9 +51,9 @@ impl Reader {
         std::str::from_utf8(&self.last_id).unwrap_or_default()
     }
 
-    /// What it holds of an event that has not ended.
+    /// What an event that has not ended takes. A buffer that grows is held twice for a moment.
     pub fn bytes(&self) -> usize {
-        self.line.len() + self.data.len()
+        2 * (self.line.len() + self.data.len())
     }
 
     /// Adds to `events` those that `bytes` complete.

@@ -121,8 +121,9 @@ fn cases(scale: impl Fn(usize) -> usize) -> impl Iterator<Item = Case> {
             vec![moves],
             2,
         ),
-        case("10,000 calls under one message", plain(), calls.collect(), 10),
+        case("10,000 calls under one message", plain(), calls.collect(), 50),
         case("Events of 90 MB", plain(), vec![raw(&format!("\"{}\"", noise(90 * MB)))], 10),
+        case("Events of 60 MB", plain(), vec![raw(&format!("\"{}\"", noise(60 * MB)))], 20),
         case("Events of 2 MB of numbers", plain(), vec![raw(&list("0", 2 * MB)); 3], 10),
         Case {
             readers: 100,

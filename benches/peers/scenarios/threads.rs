@@ -23,12 +23,25 @@ const DELTA_BYTES: usize = 4;
 /// Room for noise. From 50 turns to 500, a cost that grew with their square would come to 10.
 const LINEAR: f64 = 1.25;
 
+/// What the agent does besides streaming its reply.
+#[derive(Clone, Copy, PartialEq)]
+enum Habit {
+    None,
+    Snapshot,
+    Timestamps,
+}
+
 pub async fn run(bench: &Bench) -> Result<()> {
     let (mut rows, mut targets) = (Vec::new(), Vec::new());
-    for (agent, snapshots) in [("streams", false), ("streams, and ends on a snapshot", true)] {
+    let agents = [
+        ("streams", Habit::None),
+        ("ends on a snapshot too", Habit::Snapshot),
+        ("puts a time on each delta", Habit::Timestamps),
+    ];
+    for (agent, habit) in agents {
         let mut ratios = Vec::new();
         for turns in bench.size([50, 500], [5, 10]) {
-            let (thread, stored, writes) = converse(bench, turns, snapshots).await?;
+            let (thread, stored, writes) = converse(bench, turns, habit).await?;
             rows.push([agent.to_owned(), count(turns), size(thread), size(stored), count(writes)]);
             ratios.push((stored / thread, writes));
         }
@@ -50,7 +63,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
 }
 
 /// Returns the bytes of the thread and of the store, and the writes that connecting to it made.
-async fn converse(bench: &Bench, turns: usize, snapshots: bool) -> Result<(f64, f64, usize)> {
+async fn converse(bench: &Bench, turns: usize, habit: Habit) -> Result<(f64, f64, usize)> {
     let gateway = Gateway::new(&bench.upstream)?;
     let (server, thread, mut held) = (gateway.start().await?, new_id(), Vec::new());
     for turn in 0..turns {
@@ -63,10 +76,14 @@ async fn converse(bench: &Bench, turns: usize, snapshots: bool) -> Result<(f64, 
         let delta = |start: usize| {
             let mut delta = event("CONTENT");
             delta["delta"] = text[start..start + DELTA_BYTES].into();
+            if habit == Habit::Timestamps {
+                delta["timestamp"] = json!(1_800_000_000_000 + 5 * start + fastrand::usize(..10));
+            }
             delta
         };
         let deltas = (0..REPLY_BYTES).step_by(DELTA_BYTES).map(delta);
-        let snapshot = snapshots.then(|| json!({"type": "MESSAGES_SNAPSHOT", "messages": held}));
+        let snapshot = (habit == Habit::Snapshot)
+            .then(|| json!({"type": "MESSAGES_SNAPSHOT", "messages": held}));
         bench
             .upstream
             .can([event("START")].into_iter().chain(deltas).chain([event("END")]).chain(snapshot));
@@ -76,6 +93,8 @@ async fn converse(bench: &Bench, turns: usize, snapshots: bool) -> Result<(f64, 
     let stored = gateway.stored_bytes()?;
 
     let server = gateway.start().await?;
+    // It first removes the lease of the process before it.
+    sleep(Duration::from_secs(1)).await;
     let before = commits(&server.client).await?;
     for _ in 0..10 {
         let input = scripted_input(&thread, &[], Script::default());

@@ -8,13 +8,15 @@ use serde_json::json;
 
 use super::{request::Request, terminal::TerminalFinder};
 use crate::{
-    offload,
+    offload::{self, Lane},
     protocol::{Envelope, Event, Message, Repairs, Role, Thinking, json},
     run::Run,
 };
 
 /// An event of fewer bytes cannot be heavy, and is not weighed.
 const LIGHT_BYTES: usize = 1024;
+/// So many events at once are work enough to make way for others.
+const BURST: usize = 32;
 
 /// An event would take more memory to parse than a run may have.
 pub struct TooHeavy;
@@ -43,6 +45,16 @@ impl<'a> Intake<'a> {
 
     /// Takes the data of events that arrived together, and emits them together.
     pub async fn take(&mut self, data: Vec<String>) -> Result<(), TooHeavy> {
+        if data.len() < BURST {
+            return self.take_each(data).await;
+        }
+        // An agent that sends as fast as it can would otherwise keep its thread to itself.
+        tokio::task::yield_now().await;
+        let (user, bytes) = (&self.run.user, data.len() * LIGHT_BYTES);
+        offload::steps(|| Lane::of(user, bytes), self.take_each(data)).await
+    }
+
+    async fn take_each(&mut self, data: Vec<String>) -> Result<(), TooHeavy> {
         let (run, mut events, mut repairs) =
             (self.run, Vec::with_capacity(data.len()), Repairs::new());
         let mut result = Ok(());

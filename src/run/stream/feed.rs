@@ -69,7 +69,8 @@ impl SharedFeed {
     pub fn extend(&self, frames: Vec<Frame>) {
         let mut feed = self.lock();
         feed.extend(frames);
-        self.held_by_frames.force(feed.bytes);
+        // Each is copied once more on its way to the store.
+        self.held_by_frames.force(2 * feed.bytes);
         if feed.is_backed_up() {
             self.backed_up.notify_one();
         }
@@ -82,7 +83,7 @@ impl SharedFeed {
         let mut feed = self.lock();
         let was_backed_up = feed.is_backed_up();
         feed.trim(sequence);
-        self.held_by_frames.force(feed.bytes);
+        self.held_by_frames.force(2 * feed.bytes);
         if was_backed_up {
             self.changed.notify_waiters();
         }

@@ -22,6 +22,8 @@ pub const COMMIT_BYTES: usize = 4 * SEGMENT_BYTES;
 /// A token's event is twenty times its text, which deflating takes out. Less than this is not
 /// worth the time, and more is likely to be a picture.
 const DEFLATED_BYTES: Range<usize> = 4 * 1024..1024 * 1024;
+/// Events are so alike that a thorough search costs little.
+const DEFLATE_LEVEL: u8 = 6;
 
 #[derive(Serialize, Deserialize)]
 pub struct Segment {
@@ -41,7 +43,9 @@ impl Segment {
     fn new(run_id: &RunId, attempt: u32, last: u64, events: String) -> Self {
         let deflated = DEFLATED_BYTES
             .contains(&events.len())
-            .then(|| BASE64_STANDARD.encode(deflate::compress_to_vec(events.as_bytes(), 1)))
+            .then(|| {
+                BASE64_STANDARD.encode(deflate::compress_to_vec(events.as_bytes(), DEFLATE_LEVEL))
+            })
             .filter(|deflated| deflated.len() < events.len());
         let is_deflated = deflated.is_some();
         Self {

@@ -22,7 +22,9 @@ const TABLE: &str = "CREATE TABLE agui_documents (
 /// It holds the search text too, so that a search reads the table only for what it finds.
 const BY_SORT: &str = "CREATE INDEX agui_documents_by_sort ON agui_documents (partition, kind, sort, search) WHERE sort IS NOT NULL";
 /// Pages that many commits touch are copied out of the log once for this many, 16 MiB.
-const CHECKPOINT_PAGES: i32 = 4096;
+const CHECKPOINT_PAGES: i32 = 2048;
+/// For a new file. A reply and its journal are each over half of the usual page, and would waste the rest.
+const PAGE_BYTES: i32 = 8192;
 
 pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
@@ -39,6 +41,7 @@ pub fn prepare(path: &Path) -> Result<Connection, StoreError> {
     connection.pragma_update(None, "secure_delete", true)?;
     if !can_shrink(&connection)? {
         connection.busy_timeout(REWRITE_TIMEOUT)?;
+        connection.pragma_update(None, "page_size", PAGE_BYTES)?;
         connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     }
     ensure_format(&mut connection)?;
