@@ -198,8 +198,13 @@ async fn read_bytes<T: Payload>(request: Request, app: &App) -> Result<Vec<u8>, 
     let mut chunks = request.into_body().into_data_stream();
     let mut bytes = Vec::new();
     let refusal = loop {
-        if declared.unwrap_or(0).max(bytes.len()) > limit {
+        // A declared length counts at once, so that of several large bodies the first gets through.
+        let known = declared.unwrap_or(0).max(bytes.len());
+        if known > limit {
             break too_large("body", key, limit);
+        }
+        if let Some(Err(refusal)) = ticket.as_ref().map(|ticket| ticket.hold(known)) {
+            break refusal;
         }
         let chunk = match timeout_at(deadline, chunks.next()).await {
             Ok(Some(Ok(chunk))) => chunk,
@@ -212,9 +217,6 @@ async fn read_bytes<T: Payload>(request: Request, app: &App) -> Result<Vec<u8>, 
                 return Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_timeout", detail));
             }
         };
-        if let Some(Err(refusal)) = ticket.as_ref().map(|ticket| ticket.hold(chunk.len())) {
-            break refusal;
-        }
         bytes.extend_from_slice(&chunk);
     };
     if !(awaits_consent && bytes.is_empty()) {

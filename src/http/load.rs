@@ -117,11 +117,12 @@ impl Ticket {
             );
             return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail));
         }
-        self.hold(REQUEST_BYTES)
+        self.hold(0)
     }
 
-    pub fn hold(&self, bytes: usize) -> Result<(), ApiError> {
-        Ok(self.waiting.add(bytes)?)
+    /// Makes room for it with a body of this size.
+    pub fn hold(&self, body_bytes: usize) -> Result<(), ApiError> {
+        Ok(self.waiting.set(REQUEST_BYTES + body_bytes)?)
     }
 }
 
