@@ -20,7 +20,9 @@ pub fn check_relayed(events: Vec<String>) -> Vec<String> {
 fn relay(mut events: Vec<String>) -> Vec<String> {
     events.push(r#"{"type": "RUN_FINISHED"}"#.to_owned());
     let (mut guard, mut ordered) = (Guard::new("t", "r"), Vec::new());
-    for envelope in events.into_iter().filter_map(|data| Envelope::read(data, 32, &mut Repairs::new())) {
+    for envelope in
+        events.into_iter().filter_map(|data| Envelope::read(data, 32, &mut Repairs::new()))
+    {
         guard.admit(envelope, &mut ordered);
     }
     let unwanted = Unwanted { speakers: vec!["a".into()], steps: vec!["b".into()], events: vec![] };
