@@ -11,6 +11,7 @@ use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::Listing;
 use crate::{
     budget::{self, Full},
     ids::UserId,
@@ -19,8 +20,6 @@ use crate::{
 };
 
 const PAGES_AT_ONCE: u32 = 100;
-/// No thread that fits in memory has more, so a longer range is damage.
-const LONGEST_RANGE: usize = 1 << 22;
 
 /// The messages that one commit added to a log. Only erasing changes it.
 #[derive(Serialize, Deserialize)]
@@ -72,74 +71,6 @@ impl Document for LogPage {
         Index::sorted(format!("{}.{}", self.id(), self.end()))
             .tag(Self::SUBJECT, Some(&self.subject))
     }
-}
-
-/// Messages in their order. An entry is `[FIRST, END]`, a range of a log's numbers, or else a
-/// message written out, as all are in format 1.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Listing(Vec<Arc<RawValue>>);
-
-impl Listing {
-    pub fn written_out(messages: &[Message]) -> Self {
-        Self(messages.iter().map(json::to_shared).collect())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Whether it has messages, and none of them is in a log.
-    pub fn is_written_out(&self) -> bool {
-        !self.is_empty() && self.numbers().next().is_none()
-    }
-
-    pub fn append(&mut self, other: Self) {
-        self.0.extend(other.0);
-    }
-
-    /// Its numbered messages, each once, but for those that `other` has too.
-    pub fn without(&self, other: &Self) -> Self {
-        let (mut seen, mut rest): (BTreeSet<_>, _) = (other.numbers().collect(), Self::default());
-        self.numbers()
-            .filter(|number| seen.insert(*number))
-            .for_each(|number| rest.push_number(number));
-        rest
-    }
-
-    fn numbers(&self) -> impl Iterator<Item = u64> {
-        self.0
-            .iter()
-            .filter_map(|entry| range_of(entry))
-            .flat_map(|range| range.take(LONGEST_RANGE))
-    }
-
-    /// For each message, its number or else its text.
-    fn entries(&self) -> impl Iterator<Item = Result<u64, &Arc<RawValue>>> {
-        self.0.iter().flat_map(|entry| {
-            let range = range_of(entry);
-            let text = range.is_none().then_some(Err(entry));
-            range.unwrap_or_default().take(LONGEST_RANGE).map(Ok).chain(text)
-        })
-    }
-
-    fn push_number(&mut self, number: u64) {
-        let joined =
-            self.0.last().and_then(|last| range_of(last)).filter(|last| last.end == number);
-        self.0.pop_if(|_| joined.is_some());
-        self.0.push(json::to_shared(&[joined.map_or(number, |last| last.start), number + 1]));
-    }
-}
-
-impl PartialEq for Listing {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.iter().map(|entry| entry.get()).eq(other.0.iter().map(|entry| entry.get()))
-    }
-}
-
-fn range_of(entry: &RawValue) -> Option<Range<u64>> {
-    let (first, end) = entry.get().strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
-    Some(first.parse().ok()?..end.parse().ok()?)
 }
 
 /// The part of a log that has been read, and what is to be added to it.
@@ -247,7 +178,7 @@ impl Log {
         let mut listing = Listing::default();
         for message in messages {
             if kept_out(message) {
-                listing.0.push(json::to_shared(message));
+                listing.push_written_out(message);
                 continue;
             }
             listing.push_number(*numbers.entry(fingerprint(message)).or_insert_with(|| {

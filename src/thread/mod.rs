@@ -2,6 +2,7 @@
 
 mod abridged;
 mod history;
+mod listing;
 mod log;
 mod memory;
 mod threads;
@@ -12,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 pub use abridged::Abridged;
 pub use history::{Conversation, History, Snapshot};
-pub use log::{Listing, Log, LogPage};
+pub use listing::Listing;
+pub use log::{Log, LogPage};
 pub use memory::{Memory, Remembered};
 pub use threads::Threads;
 pub use view::{Merged, View};

@@ -39,69 +39,84 @@ pub struct Merged {
     pub replaced: Vec<Message>,
 }
 
+/// What a request says of one stored message.
+enum Fate<'a> {
+    /// The client holds it, and it is kept in this form.
+    Sent(&'a Message),
+    Changed(&'a Message),
+    /// The client lacks it without meaning to, so it stays if what comes before it does.
+    Unsent,
+    Dropped,
+}
+
 impl View<'_> {
     /// From the first stored message that the client holds, the conversation is as the client has it.
     pub fn merge(&self, stored: &[Message]) -> Merged {
         let sent: HashMap<_, _> = self.sent.iter().map(|message| (key(message), message)).collect();
         let start = stored.iter().position(|message| sent.contains_key(&key(message)));
         let (before, viewed) = stored.split_at(start.unwrap_or(stored.len()));
-        let sends_reasoning = self.sent.iter().any(|message| message.role == Role::Reasoning);
-        // A client holds these and does not send them, or has never had them.
-        let is_aside = |message: &Message| match message.role {
-            Role::Reasoning => !sends_reasoning,
-            role => role == Role::Activity,
-        };
 
         let mut merged = Merged { messages: before.to_vec(), replaced: Vec::new() };
-        // For each message that the client holds: its stored form, and those that stay behind it.
-        let mut kept: HashMap<Key, (&Message, Vec<&Message>)> = HashMap::new();
-        let (mut anchor, mut asides) = (None, Vec::new());
-        for message in viewed {
-            let theirs = sent.get(&key(message));
-            if theirs.is_none() && is_aside(message) {
-                asides.push(message);
-                continue;
-            }
-            let stays_unsent =
-                theirs.is_none() && (!self.may_drop || self.answers.contains(&message.id));
-            // Reasoning and activities lead up to a reply, and go when that does.
-            let is_dropped_reply = theirs.is_none() && !stays_unsent && message.role != Role::User;
-            match anchor.and_then(|anchor| kept.get_mut(&anchor)) {
-                Some((_, behind)) if !is_dropped_reply => {
-                    behind.extend(asides.drain(..).chain(stays_unsent.then_some(message)));
-                    if stays_unsent {
-                        continue;
-                    }
+        // For a message that the client holds: its form from now on, and the unsent ones behind it.
+        let mut kept: HashMap<Key, Vec<&Message>> = HashMap::new();
+        // The last such message, unless something that it was followed by has been replaced.
+        let mut anchor = None;
+        for (message, fate) in viewed.iter().zip(self.fates(viewed, &sent)) {
+            match (fate, anchor.and_then(|anchor| kept.get_mut(&anchor))) {
+                (Fate::Sent(form), _) => {
+                    kept.entry(key(message)).or_insert_with(|| vec![form]);
+                    anchor = Some(key(message));
                 }
-                _ => merged.replaced.extend(asides.drain(..).cloned()),
-            }
-            let is_unchanged = theirs.is_some_and(|theirs| self.says_the_same(theirs, message));
-            merged.replaced.extend((!is_unchanged).then(|| message.clone()));
-            anchor = theirs.filter(|_| is_unchanged || !self.may_drop).map(|_| key(message));
-            if let (Some(anchor), Some(theirs)) = (anchor, theirs) {
-                // An old client loses the fields that it does not know.
-                let is_ours_fuller = is_unchanged && self.dialect == Dialect::Legacy;
-                kept.entry(anchor)
-                    .or_insert((if is_ours_fuller { message } else { theirs }, Vec::new()));
+                (Fate::Changed(form), _) => {
+                    merged.replaced.push(message.clone());
+                    kept.entry(key(message)).or_insert_with(|| vec![form]);
+                    anchor = (!self.may_drop).then(|| key(message));
+                }
+                (Fate::Unsent, Some(behind)) => behind.push(message),
+                (Fate::Unsent | Fate::Dropped, _) => {
+                    merged.replaced.push(message.clone());
+                    anchor = None;
+                }
             }
         }
-        let asks_again = self
-            .sent
-            .last()
-            .is_some_and(|last| last.role == Role::User && anchor == Some(key(last)));
-        match anchor
-            .and_then(|anchor| kept.get_mut(&anchor))
-            .filter(|_| !(asks_again && self.may_drop))
-        {
-            Some((_, behind)) => behind.append(&mut asides),
-            None => merged.replaced.extend(asides.into_iter().cloned()),
-        }
-
         for message in self.sent {
-            let (message, behind) = kept.remove(&key(message)).unwrap_or((message, Vec::new()));
-            merged.messages.extend([message].into_iter().chain(behind).cloned());
+            merged
+                .messages
+                .extend(kept.remove(&key(message)).unwrap_or(vec![message]).into_iter().cloned());
         }
         merged
+    }
+
+    fn fates<'m>(&self, stored: &'m [Message], sent: &HashMap<Key, &'m Message>) -> Vec<Fate<'m>> {
+        let sends_reasoning = self.sent.iter().any(|message| message.role == Role::Reasoning);
+        // A client holds these and does not send them, or has never had them.
+        let is_aside =
+            |role| role == Role::Activity || (role == Role::Reasoning && !sends_reasoning);
+        // Asides lead up to a reply and go when that does, so the list is read from its end.
+        let last_said = stored.iter().rfind(|message| !is_aside(message.role));
+        let mut is_reply_gone = self
+            .sent
+            .last()
+            .is_some_and(|last| last.role == Role::User && last_said.map(key) == Some(key(last)));
+        let fate = |ours: &'m Message| {
+            let fate = match sent.get(&key(ours)) {
+                // An old client loses the fields that it does not know, so ours is the fuller form.
+                Some(theirs) if self.says_the_same(theirs, ours) => {
+                    Fate::Sent(if self.dialect == Dialect::Legacy { ours } else { theirs })
+                }
+                Some(theirs) => Fate::Changed(theirs),
+                None if !self.may_drop || self.answers.contains(&ours.id) => Fate::Unsent,
+                None if is_aside(ours.role) && !is_reply_gone => Fate::Unsent,
+                None => Fate::Dropped,
+            };
+            if !is_aside(ours.role) {
+                is_reply_gone = matches!(fate, Fate::Dropped) && ours.role != Role::User;
+            }
+            fate
+        };
+        let mut fates: Vec<_> = stored.iter().rev().map(fate).collect();
+        fates.reverse();
+        fates
     }
 
     fn says_the_same(&self, theirs: &Message, ours: &Message) -> bool {

@@ -1,27 +1,26 @@
 //! Following a run: from its live feed where there is one, and otherwise from its journal.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures_util::Stream;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::{
     Restatement,
     feed::{Frame, SharedFeed},
     journal,
     outlet::{Entry, Outlet, frames_of},
+    source::{RETRY_PAUSE, Source, Stop},
 };
 use crate::{
-    budget::{self, Full, Hold},
     ids::{RunId, UserId},
     offload,
     protocol::{Dialect, Envelope, Event, Guard, MessageList, abridge},
-    run::{Engine, EventId, Failure, Halt, StoredSpec},
+    run::{Engine, EventId, Failure, Halt},
     store::{StoreError, Watch},
     thread::Snapshot,
 };
 
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// Marks the `RUN_STARTED` of a restatement and each snapshot after it, numbered from zero.
 const RESTATED: &str = "restated";
 
@@ -65,22 +64,19 @@ impl Engine {
         let mut follower = Follower::new(self.clone(), user, follow);
         async_stream::stream! {
             if let Some((restatement, after)) = restatement {
-                let Follower { user, prelude, outlet, .. } = &mut follower;
-                let bytes = prelude.as_ref().map_or(0, Snapshot::bytes);
-                offload::run(user, bytes, || restatement.send(prelude.as_ref(), after.as_ref(), outlet)).await;
-                follower.has_ended = true;
+                Box::pin(follower.send_restatement(*restatement, after)).await;
             }
             loop {
                 if !follower.outlet.entries.is_empty() {
                     yield std::mem::take(&mut follower.outlet.entries);
                 }
-                follower.hold.force(follower.kept_bytes());
+                follower.release();
                 match follower.advance().await {
                     Ok(true) => {}
                     Ok(false) => break,
                     Err(Stop::Full) => {
                         follower.known = None;
-                        follower.hold.force(follower.kept_bytes());
+                        follower.release();
                         Box::pin(sleep(RETRY_PAUSE)).await;
                     }
                     Err(Stop::Failed(Failure { code, message })) => {
@@ -93,32 +89,8 @@ impl Engine {
     }
 }
 
-/// Why a step was not taken.
-enum Stop {
-    /// There is no memory for it yet. It changed nothing, and can be tried again.
-    Full,
-    Failed(Failure),
-}
-
-impl From<Failure> for Stop {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
-
-impl From<StoreError> for Stop {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Full(Full::Share(_) | Full::Room(_)) => Self::Full,
-            error => Self::Failed(error.into()),
-        }
-    }
-}
-
 struct Follower {
-    engine: Arc<Engine>,
-    user: UserId,
-    run_id: RunId,
+    source: Source,
     /// Zero until the first attempt to follow is known.
     attempt: u32,
     sequence: u64,
@@ -133,7 +105,6 @@ struct Follower {
     /// The messages that the last frames were abridged with. Kept until it has caught up.
     known: Option<MessageList>,
     outlet: Outlet,
-    hold: Arc<Hold>,
 }
 
 /// How far the run has got.
@@ -153,10 +124,7 @@ impl Follower {
         let (attempt, sequence) = exact.map_or((0, 0), |id| (id.attempt, id.sequence));
         let mut follower = Self {
             outlet: Outlet::new(follow.dialect, engine.settings.legacy_reasoning),
-            hold: Arc::new(engine.settings.memory.modest_hold().of(user)),
-            engine,
-            user: user.to_owned(),
-            run_id: follow.run_id,
+            source: Source::new(engine, user, follow.run_id),
             attempt,
             sequence,
             restate: follow.restate || follow.after.is_some(),
@@ -167,7 +135,7 @@ impl Follower {
             hint: None,
             known: None,
         };
-        follower.hold.force(follower.kept_bytes());
+        follower.release();
         follower.look_for_feed();
         follower
     }
@@ -195,7 +163,7 @@ impl Follower {
 
     /// An attempt is followed in memory only once it has begun, and if the client knows no later one.
     fn look_for_feed(&mut self) {
-        let run = self.engine.live.get(&self.user, &self.run_id);
+        let run = self.source.engine.live.get(&self.source.user, &self.source.run_id);
         let run = run.filter(|run| run.attempt >= self.attempt && run.feed.lock().last > 0);
         self.feed = run.map(|run| (run.attempt, run.feed.clone()));
     }
@@ -208,10 +176,8 @@ impl Follower {
             let feed = feed.lock();
             return Ok(Progress { attempt: *attempt, last: feed.last, end: feed.end.clone() });
         }
-        self.hint.get_or_insert_with(|| self.engine.store.watch(&self.run_id));
-        let record = Box::pin(self.patiently(|| self.engine.find(&self.user, &self.run_id)))
-            .await?
-            .ok_or_else(Failure::deleted)?;
+        self.hint.get_or_insert_with(|| self.source.engine.store.watch(&self.source.run_id));
+        let record = Box::pin(self.source.record()).await?;
         Ok(Progress {
             attempt: record.attempt,
             last: record.journaled,
@@ -239,17 +205,18 @@ impl Follower {
         let mut sequence = 0;
         while sequence < self.sequence {
             for frame in self
-                .journal_after(sequence)
+                .source
+                .journal(self.attempt, sequence)
                 .await?
                 .iter()
                 .filter(|frame| frame.sequence <= self.sequence)
             {
                 let admit = || outline(frame).map(|event| guard.admit(event, &mut events));
-                offload::run(&self.user, frame.json.len(), admit).await;
+                offload::run(&self.source.user, frame.json.len(), admit).await;
                 sequence = frame.sequence;
             }
             events.clear();
-            self.hold.force(self.kept_bytes());
+            self.release();
         }
         guard.close_open(&mut events);
         Ok(events)
@@ -264,7 +231,7 @@ impl Follower {
         let is_live = live.is_some();
         let frames = match live {
             Some(frames) => frames,
-            None => Box::pin(self.journal_after(self.sequence)).await?,
+            None => Box::pin(self.source.journal(self.attempt, self.sequence)).await?,
         };
         let prelude = match self.restate && self.sequence == 0 {
             true => Box::pin(self.prelude()).await?,
@@ -276,9 +243,9 @@ impl Follower {
         };
         let bytes = frames.iter().map(|frame| frame.json.len()).sum::<usize>()
             + prelude.as_ref().map_or(0, Snapshot::bytes_when_sent);
-        self.hold.set(self.kept_bytes() + bytes).map_err(StoreError::Full)?;
+        self.make_room(bytes)?;
 
-        let Self { user, outlet, attempt, sequence, restate, has_ended, .. } = self;
+        let Self { source, outlet, attempt, sequence, restate, has_ended, .. } = self;
         let send = || {
             *has_ended = !is_live && frames.last().is_some_and(is_terminal);
             for frame in frames {
@@ -294,18 +261,24 @@ impl Follower {
                 prelude.iter().for_each(|prelude| send_prelude(outlet, *attempt, prelude, 0));
             }
         };
-        offload::run(user, bytes + known.as_ref().map_or(0, MessageList::bytes), send).await;
+        offload::run(&source.user, bytes + known.as_ref().map_or(0, MessageList::bytes), send)
+            .await;
         self.hint.iter_mut().for_each(Watch::hurry);
         Ok(())
     }
 
+    async fn send_restatement(&mut self, restatement: Restatement, after: Option<EventId>) {
+        let bytes = self.kept_bytes();
+        let send = || restatement.send(self.prelude.as_ref(), after.as_ref(), &mut self.outlet);
+        offload::run(&self.source.user, bytes, send).await;
+        self.has_ended = true;
+    }
+
     async fn send_rest_of_prelude(&mut self, seen: usize) -> Result<(), Stop> {
         if let Some(prelude) = self.prelude().await? {
-            self.hold
-                .set(self.kept_bytes() + prelude.bytes_when_sent())
-                .map_err(StoreError::Full)?;
+            self.make_room(prelude.bytes_when_sent())?;
             let send = || send_prelude(&mut self.outlet, self.attempt, &prelude, seen);
-            offload::run(&self.user, prelude.bytes(), send).await;
+            offload::run(&self.source.user, prelude.bytes(), send).await;
         }
         self.snapshots_seen = None;
         Ok(())
@@ -316,7 +289,7 @@ impl Follower {
         if self.prelude.is_some() {
             return Ok(self.prelude.clone());
         }
-        let (start, is_narration) = self.start().await?;
+        let (start, is_narration) = self.source.start().await?;
         Ok(Some(start).filter(|_| !is_narration))
     }
 
@@ -325,52 +298,17 @@ impl Follower {
         let known = match (&self.feed, &self.known) {
             (Some((_, feed)), _) => feed.known.clone(),
             (None, Some(known)) => known.clone(),
-            (None, None) => self.start().await?.0.messages,
+            (None, None) => self.source.start().await?.0.messages,
         };
         Ok(self.known.insert(known).clone())
     }
 
-    /// What the run began with, and whether it is a narration.
-    async fn start(&self) -> Result<(Snapshot, bool), Stop> {
-        let Self { engine, user, run_id, .. } = self;
-        if let Some(run) = engine.live.get(user, run_id) {
-            return Ok((run.spec.start.clone(), run.spec.is_narration));
-        }
-        let read = || async {
-            let Some(spec) = engine.store.get::<StoredSpec>(user, run_id).await? else {
-                return Ok(None);
-            };
-            Ok(Some((spec.start(&engine.store, user).await?, spec.is_narration)))
-        };
-        Ok(self.patiently(read).await?.ok_or_else(Failure::deleted)?)
+    fn make_room(&self, group_bytes: usize) -> Result<(), StoreError> {
+        Ok(self.source.hold.set(self.kept_bytes() + group_bytes)?)
     }
 
-    async fn journal_after(&self, sequence: u64) -> Result<Vec<Frame>, Stop> {
-        let Self { engine, user, run_id, attempt, .. } = self;
-        let frames = self
-            .patiently(|| journal::read(&engine.store, user, run_id, *attempt, sequence))
-            .await?;
-        if frames.is_empty() { Err(Failure::deleted().into()) } else { Ok(frames) }
-    }
-
-    /// The run is well even if the store is not, so a stream outlasts a short outage.
-    async fn patiently<T, F>(&self, mut read: impl FnMut() -> F) -> Result<T, Stop>
-    where
-        F: Future<Output = Result<T, StoreError>>,
-    {
-        let deadline = Instant::now() + 2 * self.engine.settings.lease;
-        loop {
-            match budget::charged_to(&self.hold, budget::refunding(read())).await {
-                Err(StoreError::Unavailable(_)) if Instant::now() < deadline => {
-                    self.engine
-                        .stopped
-                        .run_until_cancelled(sleep(RETRY_PAUSE))
-                        .await
-                        .ok_or(Failure::from(Halt::Shutdown))?;
-                }
-                result => return Ok(result?),
-            }
-        }
+    fn release(&self) {
+        self.source.hold.force(self.kept_bytes());
     }
 
     /// What it holds between two groups.
@@ -381,12 +319,13 @@ impl Follower {
 
     async fn wait(&mut self) -> Result<(), Failure> {
         if self.known.take().is_some() {
-            self.hold.force(self.kept_bytes());
+            self.release();
         }
         if let Some((_, feed)) = &self.feed {
             feed.until(|feed| feed.last > self.sequence || feed.end.is_some()).await;
         } else if let Some(hint) = &mut self.hint {
-            let hinted = Box::pin(self.engine.stopped.run_until_cancelled(hint.poll())).await;
+            let hinted =
+                Box::pin(self.source.engine.stopped.run_until_cancelled(hint.poll())).await;
             hinted.ok_or(Halt::Shutdown)?;
         }
         Ok(())

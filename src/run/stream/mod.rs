@@ -6,6 +6,7 @@ mod follower;
 pub mod journal;
 mod outlet;
 mod restatement;
+mod source;
 
 pub use event_id::EventId;
 pub use follower::Follow;
