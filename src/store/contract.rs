@@ -87,7 +87,7 @@ impl Document for OtherKind {
     }
 }
 
-fn note(id: &str, text: &str) -> Note {
+pub fn note(id: &str, text: &str) -> Note {
     Note { id: id.into(), text: text.into(), ..Note::default() }
 }
 

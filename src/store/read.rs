@@ -81,14 +81,20 @@ impl Store {
         let mut query = Query { offset: 0, limit: query.limit + 1, ..query };
         let mut items = Vec::new();
         let mut last_kept = None;
-        for _ in 0..FILTERED_READS {
+        let mut reads = 0;
+        while reads < FILTERED_READS {
+            let was_to_skip = to_skip;
             let records = self.page_records(partition, T::KIND, &query).await?;
             let is_end = records.len() < query.limit as usize;
             for record in records {
                 query.after.clone_from(&record.index.sort);
+                let before = budget::charged();
                 match self.decode::<T>(record).await?.filter(|document| matches(document)) {
-                    None => {}
-                    Some(_) if to_skip > 0 => to_skip -= 1,
+                    None => budget::settle(before),
+                    Some(_) if to_skip > 0 => {
+                        to_skip -= 1;
+                        budget::settle(before);
+                    }
                     Some(_) if items.len() == limit => return Ok(Page { items, next: last_kept }),
                     Some(document) => {
                         items.push(document.into_inner());
@@ -100,6 +106,8 @@ impl Store {
                 return Ok(Page { items, next: None });
             }
             query.limit = FILTERED_PAGE;
+            // A cursor cannot say how much of an offset is left, so reads that use it up are free.
+            reads += usize::from(to_skip == was_to_skip);
         }
         Ok(Page { items, next: query.after.map(Cursor) })
     }
@@ -266,5 +274,30 @@ impl Store {
         };
         budget::charge(weight - bytes).await?;
         offload::run(&user, weight, || Versioned::decode(record, spill).map(Some)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::store::{
+        Batch,
+        contract::{Note, note},
+        memory::Memory,
+    };
+
+    #[tokio::test]
+    async fn a_filtered_page_can_begin_at_any_offset() {
+        let store = Store::new(Arc::new(Memory::default()));
+        let count = FILTERED_READS as u32 * FILTERED_PAGE + 100;
+        for number in 0..count {
+            let mut batch = Batch::default();
+            batch.insert(&note(&format!("{number:06}"), ""));
+            store.commit("ana", batch).await.unwrap();
+        }
+        let query = Query { offset: count - 1, ..Query::first(2) };
+        assert_eq!(store.page_where::<Note>("ana", query, |_| true).await.unwrap().items.len(), 1);
     }
 }
