@@ -13,6 +13,8 @@ mod clock;
 mod config;
 mod console;
 mod eval;
+#[cfg(feature = "encoder")]
+mod fair;
 mod files;
 mod gateway;
 mod http;

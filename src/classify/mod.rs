@@ -1,20 +1,26 @@
 //! Judging where a capture belongs, by a chat model or by the embedded classifier.
 
+mod answers;
 mod embedded;
+mod guess;
 mod model;
+mod model_parts;
+pub mod reader;
 pub mod title;
 mod wording;
-
-use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use serde::Serialize;
 
+pub use answers::Answers;
 pub use embedded::{EmbeddedClassifier, EncoderSettings, Features};
+pub use guess::{Doubt, Guess};
 pub use model::ModelClassifier;
+pub use wording::Ask;
 
 use crate::{
-    inbox::{Correction, Item},
+    ids::UserId,
+    inbox::{Correction, Embedder, Item},
     model::{ModelError, Output},
 };
 
@@ -26,7 +32,7 @@ const CLASSIFY_TOOL: &str = "classify_and_file";
 const JUNK_TOOL: &str = "mark_as_junk";
 
 #[async_trait]
-pub trait Classifier: Send + Sync {
+pub trait Classifier: Embedder {
     /// A guess below this confidence is put to the user.
     fn threshold(&self) -> f64;
 
@@ -42,12 +48,15 @@ pub trait Classifier: Send + Sync {
     async fn warm_up(&self) {}
 
     /// Judges the item's text, with any answers that it has, and emits its tool call.
-    async fn classify(
-        &self,
-        output: &dyn Output,
-        item: &Item,
-        corrections: &[Correction],
-    ) -> Result<Opinion, ModelError>;
+    async fn classify(&self, output: &dyn Output, case: &Case<'_>) -> Result<Opinion, ModelError>;
+}
+
+/// What a classifier is to judge.
+pub struct Case<'a> {
+    pub user: &'a UserId,
+    pub item: &'a Item,
+    pub corrections: &'a [Correction],
+    pub may_split: bool,
 }
 
 pub struct Opinion {
@@ -56,38 +65,22 @@ pub struct Opinion {
     pub call_id: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Judgement {
     Guess(Guess),
+    /// Two or more parts, each surely in another bucket than its neighbour.
+    Split(Vec<Part>),
     Junk,
     /// A question in the classifier's own words.
     Question(String),
 }
 
-/// The arguments of `classify_and_file`, once they are known to be sound.
+/// One of several things that were said in one breath.
 #[derive(Clone, Debug, Serialize)]
-pub struct Guess {
-    pub bucket: String,
-    pub confidence: f64,
-    pub title: String,
-    /// One for every bucket.
-    pub scores: BTreeMap<String, f64>,
-    /// What to ask if the confidence is too low. It names the two likeliest buckets.
+pub struct Part {
+    /// The byte of the capture at which it begins. It ends where the next does.
     #[serde(skip)]
-    pub question: String,
-    /// It may be no capture at all, so it is put to the user whatever its confidence.
-    #[serde(skip)]
-    pub may_be_junk: bool,
-}
-
-impl Guess {
-    pub fn is_sure(&self, threshold: f64) -> bool {
-        self.confidence >= threshold && !self.may_be_junk
-    }
-
-    /// The likeliest bucket other than `bucket`.
-    pub fn runner_up<'a>(scores: &'a BTreeMap<String, f64>, bucket: &str) -> Option<&'a str> {
-        let others = scores.iter().filter(|(name, _)| *name != bucket);
-        others.max_by(|(_, a), (_, b)| a.total_cmp(b)).map(|(name, _)| &**name)
-    }
+    pub start: usize,
+    #[serde(flatten)]
+    pub guess: Guess,
 }

@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 
 use super::{
-    CLASSIFIER, CLASSIFY_TOOL, Classifier, Guess, JUNK_TOOL, Judgement, Opinion, title, wording,
+    Ask, CLASSIFIER, CLASSIFY_TOOL, Case, Classifier, Guess, JUNK_TOOL, Judgement, Opinion,
+    model_parts, title, wording,
 };
 use crate::{
-    inbox::{Bucket, Buckets, Correction, Item},
+    inbox::{Bucket, Buckets, Correction, Embedder},
     model::{Conversation, Decision, Manner, Model, ModelError, Output, Tool, ToolCall},
     text::shorten,
 };
@@ -17,6 +18,8 @@ use crate::{
 const INSTRUCTIONS: &str = include_str!("prompts/classifier.md");
 /// A bad call gets one corrective retry.
 const ROUNDS: usize = 2;
+/// Nobody is asked about a part, so it needs more than a whole capture does.
+const SURE_OF_A_PART: f64 = 0.8;
 const CORRECTIONS_SHOWN: u32 = 12;
 const EXAMPLES_SHOWN: usize = 5;
 const HABITS: &str = include_str!("prompts/habits.md");
@@ -27,7 +30,10 @@ pub struct ModelClassifier {
     threshold: f64,
     instructions: String,
     tools: [Tool; 2],
+    splitting_tools: [Tool; 2],
 }
+
+impl Embedder for ModelClassifier {}
 
 #[async_trait]
 impl Classifier for ModelClassifier {
@@ -39,17 +45,13 @@ impl Classifier for ModelClassifier {
         CORRECTIONS_SHOWN
     }
 
-    async fn classify(
-        &self,
-        output: &dyn Output,
-        item: &Item,
-        corrections: &[Correction],
-    ) -> Result<Opinion, ModelError> {
+    async fn classify(&self, output: &dyn Output, case: &Case<'_>) -> Result<Opinion, ModelError> {
+        let Case { item, corrections, may_split, .. } = *case;
         let mut conversation = Conversation::new(
             CLASSIFIER,
             Manner::ReasoningAside,
             &self.instructions(corrections),
-            &self.tools,
+            if may_split { &self.splitting_tools } else { &self.tools },
         );
         conversation.prompt.user(&item.raw_text);
         for exchange in &item.exchanges {
@@ -59,7 +61,7 @@ impl Classifier for ModelClassifier {
             }
         }
         let decision = conversation
-            .decide(&self.model, output, ROUNDS, &|call: &ToolCall| self.validate(call, item))
+            .decide(&self.model, output, ROUNDS, &|call: &ToolCall| self.validate(call, case))
             .await?;
         Ok(match decision {
             Decision::Call { call_id, value } => {
@@ -78,7 +80,8 @@ impl ModelClassifier {
         Self {
             model,
             instructions: general_instructions(&buckets, threshold),
-            tools: tools(&buckets),
+            tools: tools(&buckets, false),
+            splitting_tools: tools(&buckets, true),
             buckets,
             threshold,
         }
@@ -100,15 +103,26 @@ impl ModelClassifier {
     }
 
     /// An error is what the model is told, so that it can correct itself.
-    fn validate(&self, call: &ToolCall, item: &Item) -> Result<Judgement, String> {
+    fn validate(&self, call: &ToolCall, case: &Case<'_>) -> Result<Judgement, String> {
         match &*call.name {
             JUNK_TOOL => Ok(Judgement::Junk),
-            CLASSIFY_TOOL => self.guess(&call.parse_arguments()?, item).map(Judgement::Guess),
+            CLASSIFY_TOOL => {
+                let (arguments, text) = (call.parse_arguments()?, &*case.item.raw_text);
+                let whole = self.guess(&arguments, text)?;
+                let sure = |part: &Value, text: &str| {
+                    self.guess(part, text)
+                        .ok()
+                        .filter(|guess| guess.is_sure(self.threshold.max(SURE_OF_A_PART)))
+                };
+                let parts =
+                    case.may_split.then(|| model_parts::read(&arguments["parts"], text, sure));
+                Ok(parts.flatten().map_or(Judgement::Guess(whole), Judgement::Split))
+            }
             _ => Err(format!("There is no such tool. Call {CLASSIFY_TOOL} or {JUNK_TOOL}.")),
         }
     }
 
-    fn guess(&self, arguments: &Value, item: &Item) -> Result<Guess, String> {
+    fn guess(&self, arguments: &Value, text: &str) -> Result<Guess, String> {
         let bucket = self
             .buckets
             .require(arguments["bucket"].as_str().unwrap_or_default())
@@ -135,16 +149,18 @@ impl ModelClassifier {
             && named.iter().all(|name| offered.contains(name))
             && named_other == second
             && named.contains(&bucket);
-        let question =
-            if names_just_the_two { offered } else { wording::choice_between(bucket, second) };
+        let choice = match names_just_the_two {
+            true => Ask { text: offered, offered: named.into_iter().map(str::to_owned).collect() },
+            false => Ask::between(bucket, second),
+        };
         let title = arguments["title"].as_str().filter(|title| !title.trim().is_empty());
         Ok(Guess {
             bucket: bucket.to_owned(),
             confidence,
-            title: title.map_or_else(|| title::title(&item.raw_text), title::tidy),
+            title: title.map_or_else(|| title::title(text), title::tidy),
             scores,
-            question,
-            may_be_junk: false,
+            choice,
+            doubt: None,
         })
     }
 
@@ -173,10 +189,10 @@ fn general_instructions(buckets: &Buckets, threshold: f64) -> String {
         .replace("{buckets}", &described.join("\n"))
 }
 
-fn tools(buckets: &Buckets) -> [Tool; 2] {
+fn tools(buckets: &Buckets, may_split: bool) -> [Tool; 2] {
     let share = json!({"type": "number", "minimum": 0, "maximum": 1});
     let scores: Map<_, _> = buckets.names().map(|name| (name.to_owned(), share.clone())).collect();
-    let parameters = json!({
+    let mut parameters = json!({
         "type": "object",
         "properties": {
             "bucket": {"type": "string", "enum": buckets.names().collect::<Vec<_>>()},
@@ -187,6 +203,9 @@ fn tools(buckets: &Buckets) -> [Tool; 2] {
         },
         "required": ["bucket", "confidence", "title"],
     });
+    if may_split {
+        parameters["properties"]["parts"] = model_parts::schema(&parameters["properties"]);
+    }
     [
         Tool::new(CLASSIFY_TOOL, "File the note in a bucket.", parameters),
         Tool::without_parameters(

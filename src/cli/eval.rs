@@ -10,8 +10,8 @@ use crate::{config::Config, eval, files, gateway, outbound, progress};
 
 #[derive(Args)]
 pub struct EvalArguments {
-    /// JSON Lines or CSV, with a `text` and a `label` for each capture. A label is a bucket or Junk.
-    /// An ambiguous capture has several: a list in JSON, and A|B in CSV
+    /// JSON Lines or CSV, with a `text` and a `label` for each capture. A label is a bucket, Junk,
+    /// or None if no bucket fits. An ambiguous capture has several: a list in JSON, and A|B in CSV
     file: PathBuf,
     /// Print the figures as JSON
     #[arg(long)]

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
 
-use crate::{config::Config, gateway::Gateway, outbound, store::Purpose};
+use crate::{agents::capture, config::Config, gateway::Gateway, outbound, store::Purpose};
 
 /// Room for the phones that all reconnect after a restart.
 const BACKLOG: u32 = 4096;
@@ -27,6 +27,9 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
         metrics.as_ref().map(TcpListener::local_addr).transpose()?,
     );
     super::with_store(&config.store.clone(), Purpose::Writing, async |store| {
+        if let Err(error) = capture::reoffer(store, &config.buckets).await {
+            tracing::warn!(%error, "some open questions may still offer earlier buckets");
+        }
         let gateway = Gateway::assemble(config, store.clone(), &outbound::over_http)?;
         // Nobody may be reading, which is no reason to stop.
         let _ = io::stdout().write_all(welcome.as_bytes());

@@ -90,8 +90,11 @@ pub fn model(
 pub fn encoder(mut encoder: Section, environment: Environment) -> classify::EncoderSettings {
     encoder.replace("folder", environment("AGUI_ENCODER_FOLDER"));
     encoder.replace("enabled", environment("AGUI_ENCODER_ENABLED"));
+    encoder.replace("model", environment("AGUI_ENCODER_MODEL"));
+    let choice = |text: &str| text.parse().map_err(|_| "must be \"english\" or \"multilingual\"");
     classify::EncoderSettings {
         is_enabled: encoder.flag("enabled", true),
+        choice: encoder.parsed("model", choice).unwrap_or_default(),
         folder: encoder.text("folder").map(Into::into),
         mirror: encoder.parsed("mirror", web_url).map_or(classify::HUB.to_owned(), Into::into),
     }
@@ -162,6 +165,7 @@ pub fn capture(
         direct,
         deadline: capture.seconds("deadline_seconds", 30.0, 0.05..=DAY),
         typed_replies: capture.flag("typed_replies", false),
+        split: capture.flag("split", false),
         retry_window: capture.seconds("retry_window_seconds", 120.0, 0.0..=DAY),
         max_text_bytes: limits.number("text_bytes", 64 * KIB, 1..=4 * MIB),
     }

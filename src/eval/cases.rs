@@ -3,7 +3,7 @@
 use anyhow::{Context, anyhow, bail};
 use serde_json::Value;
 
-use super::JUNK;
+use super::{JUNK, UNFIT};
 use crate::{inbox::Buckets, transfer};
 
 const TEXT: [&str; 3] = ["text", "rawText", "capture"];
@@ -81,10 +81,11 @@ fn case(text: &str, labels: Vec<&str>, buckets: &Buckets) -> anyhow::Result<Case
     if text.trim().is_empty() || labels.is_empty() {
         bail!("it needs a text and a label");
     }
-    let name = |label: &str| match buckets.require(label) {
-        Ok(name) => Ok(name.to_owned()),
-        Err(_) if label.trim().eq_ignore_ascii_case(JUNK) => Ok(JUNK.to_owned()),
-        Err(error) => Err(anyhow!("{label:.40?} is not {JUNK}. {error}")),
+    let name = |label: &str| {
+        let special = [JUNK, UNFIT].into_iter().find(|own| label.trim().eq_ignore_ascii_case(own));
+        let name = buckets.require(label).or_else(|error| special.ok_or(error));
+        name.map(str::to_owned)
+            .map_err(|error| anyhow!("{label:.40?} is not {JUNK} or {UNFIT}. {error}"))
     };
     Ok(Case {
         text: text.to_owned(),

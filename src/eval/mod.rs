@@ -9,13 +9,15 @@ pub use cases::{Case, read_cases};
 pub use report::Report;
 
 use crate::{
-    classify::{Classifier, Judgement},
+    classify::{self, Classifier, Judgement},
     ids::RunId,
     inbox::Item,
     model::Discard,
 };
 
 const JUNK: &str = "Junk";
+/// The label of a real capture that fits none of the buckets.
+const UNFIT: &str = "None";
 
 /// What a classifier made of one case.
 struct Trial {
@@ -39,8 +41,14 @@ pub async fn evaluate(
     let mut trials = Vec::with_capacity(cases.len());
     for Case { text, labels } in cases {
         let item = Item::captured(&text, &"eval".into(), "", &RunId::fresh());
+        let case = classify::Case {
+            user: &"eval".into(),
+            item: &item,
+            corrections: &[],
+            may_split: false,
+        };
         let began = Instant::now();
-        let opinion = tokio::time::timeout(deadline, classifier.classify(&Discard, &item, &[]))
+        let opinion = tokio::time::timeout(deadline, classifier.classify(&Discard, &case))
             .await
             .ok()
             .and_then(Result::ok);
@@ -53,7 +61,7 @@ pub async fn evaluate(
         let (guess, confidence) = match judgement {
             Some(Judgement::Guess(guess)) => (Some(guess.bucket), Some(guess.confidence)),
             Some(Judgement::Junk) => (Some(JUNK.to_owned()), None),
-            Some(Judgement::Question(_)) | None => (None, None),
+            Some(Judgement::Question(_) | Judgement::Split(_)) | None => (None, None),
         };
         trials.push(Trial { labels, guess, confidence, is_filed, has_failed, time });
         progress();

@@ -7,7 +7,7 @@ use std::{
 
 use serde::Serialize;
 
-use super::{JUNK, Trial};
+use super::{JUNK, Trial, UNFIT};
 
 const NO_GUESS: &str = "(none)";
 /// Where each band of confidence starts.
@@ -25,7 +25,12 @@ pub struct Report {
     precision: Share,
     called_junk: Share,
     junk_filed: Share,
+    unfit_filed: Share,
     ambiguous_asked: Share,
+    /// Of the clear and the ambiguous captures together, those filed without asking.
+    all_filed: Share,
+    /// Of those, the ones in a bucket that fits.
+    all_precision: Share,
     pub failed: Share,
     median_milliseconds: f64,
     /// For each label, how often each guess was made.
@@ -51,6 +56,10 @@ fn share(trials: &[&Trial], counts: impl Fn(&Trial) -> bool) -> Share {
     Share { count: trials.iter().filter(|trial| counts(trial)).count(), of: trials.len() }
 }
 
+fn those<'a>(trials: &[&'a Trial], wanted: impl Fn(&Trial) -> bool) -> Vec<&'a Trial> {
+    trials.iter().copied().filter(|trial| wanted(trial)).collect()
+}
+
 impl Trial {
     fn is_right(&self) -> bool {
         self.guess.as_ref().is_some_and(|guess| self.labels.contains(guess))
@@ -66,9 +75,11 @@ impl Report {
         let all: Vec<&Trial> = trials.iter().collect();
         let (ambiguous, single): (Vec<&Trial>, Vec<&Trial>) =
             all.iter().partition(|trial| trial.labels.len() > 1);
-        let (junk, clear): (Vec<&Trial>, Vec<&Trial>) =
-            single.iter().partition(|trial| trial.labels == [JUNK]);
-        let filed: Vec<_> = clear.iter().copied().filter(|trial| trial.is_filed).collect();
+        let junk = those(&single, |trial| trial.labels == [JUNK]);
+        let unfit = those(&single, |trial| trial.labels == [UNFIT]);
+        let clear = those(&single, |trial| trial.labels != [JUNK] && trial.labels != [UNFIT]);
+        let real = [&clear[..], &ambiguous].concat();
+        let is_filed = |trial: &Trial| trial.is_filed;
 
         let mut confusion: BTreeMap<String, BTreeMap<String, usize>> = BTreeMap::new();
         for trial in &single {
@@ -84,11 +95,14 @@ impl Report {
         Self {
             threshold,
             accuracy: share(&clear, Trial::is_right),
-            filed: share(&clear, |trial| trial.is_filed),
-            precision: share(&filed, Trial::is_right),
+            filed: share(&clear, is_filed),
+            precision: share(&those(&clear, is_filed), Trial::is_right),
             called_junk: share(&clear, Trial::is_called_junk),
-            junk_filed: share(&junk, |trial| trial.is_filed),
+            junk_filed: share(&junk, is_filed),
+            unfit_filed: share(&unfit, is_filed),
             ambiguous_asked: share(&ambiguous, |trial| !trial.is_filed && !trial.is_called_junk()),
+            all_filed: share(&real, is_filed),
+            all_precision: share(&those(&real, is_filed), Trial::is_right),
             failed: share(&all, |trial| trial.has_failed),
             median_milliseconds: times
                 .get(times.len() / 2)
@@ -101,11 +115,7 @@ impl Report {
 
 fn band(trials: &[&Trial], from: f64) -> Option<Band> {
     let start_of = |confidence: f64| BANDS.into_iter().rfind(|start| confidence >= *start);
-    let inside: Vec<_> = trials
-        .iter()
-        .copied()
-        .filter(|trial| trial.confidence.and_then(start_of) == Some(from))
-        .collect();
+    let inside = those(trials, |trial| trial.confidence.and_then(start_of) == Some(from));
     let mean_confidence =
         inside.iter().filter_map(|trial| trial.confidence).sum::<f64>() / inside.len() as f64;
     (!inside.is_empty()).then(|| Band {
@@ -137,7 +147,10 @@ impl fmt::Display for Report {
             ("  of those, right", self.precision),
             ("  taken for junk", self.called_junk),
             ("Junk filed", self.junk_filed),
+            ("Captures that fit no bucket filed", self.unfit_filed),
             ("Ambiguous captures asked about", self.ambiguous_asked),
+            ("Clear and ambiguous ones filed", self.all_filed),
+            ("  of those, in a bucket that fits", self.all_precision),
             ("No answer from the classifier", self.failed),
         ];
         rows.iter().try_for_each(|(name, share)| writeln!(out, "{name:34}{share}"))?;

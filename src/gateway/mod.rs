@@ -100,7 +100,7 @@ impl Gateway {
 
         all.push(Arc::new(agent));
         let engine = Engine::launch(store.clone(), runs, all);
-        let inbox = Inbox::new(engine.clone(), buckets);
+        let inbox = Inbox::new(engine.clone(), buckets, classifier.clone());
         let captures = Captures::new(engine.clone(), inbox.clone(), capture);
         let admitter = Arc::new(Admitter::new(engine.clone()).with(capture::AGENT, captures));
         let sessions = Sessions::new(engine.clone(), admitter.clone(), brainstorm);

@@ -7,7 +7,7 @@ use crate::{
 
 const DEFAULTS: [(&str, &str); 4] = [
     ("People", "Who someone is, and dealings with them."),
-    ("Projects", "Work of several steps toward a goal."),
+    ("Projects", "Work of several steps toward a goal, and the tasks that are part of it."),
     ("Ideas", "Thoughts and reflections that need no action yet."),
     ("Admin", "Single chores, errands and logistics."),
 ];
@@ -98,15 +98,17 @@ impl Buckets {
         self.named(text).ok_or_else(|| UnknownBucket(self.names().collect::<Vec<_>>().join(", ")))
     }
 
-    /// The buckets whose names occur in `text` as whole words, with or without a last s.
+    /// The buckets whose names occur in `text` as whole words, with or without a last s, in its order.
     pub fn mentioned_in(&self, text: &str) -> Vec<&str> {
         let words = format!(" {} ", key(text));
-        let occurs = |name: &str| {
-            [name, name.strip_suffix('s').unwrap_or(name)]
-                .iter()
-                .any(|form| words.contains(&format!(" {form} ")))
+        let place = |name: &str| {
+            let forms = [name, name.strip_suffix('s').unwrap_or(name)];
+            forms.iter().filter_map(|form| words.find(&format!(" {form} "))).min()
         };
-        self.names().filter(|name| occurs(&key(name))).collect()
+        let mut found: Vec<_> =
+            self.names().filter_map(|name| Some((place(&key(name))?, name))).collect();
+        found.sort_unstable();
+        found.into_iter().map(|(_, name)| name).collect()
     }
 }
 

@@ -1,5 +1,10 @@
 //! What a user has filed by hand, which classifiers learn from.
 
+use std::time::Duration;
+
+use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -7,11 +12,27 @@ use super::Item;
 use crate::{
     clock,
     ids::UserId,
-    store::{Batch, Document, Index, Query, Store, StoreError, Versioned, time_key},
+    store::{Batch, Document, Index, Query, Store, StoreError, Versioned, time_key, unless_beaten},
 };
 
 /// Enough to tell what a capture is about. Every new capture reads its user's corrections.
 const TEXT_CHARS: usize = 500;
+/// A user's choice waits no longer for the encoder. Their next capture then adds the vector.
+const PATIENCE: Duration = Duration::from_millis(500);
+const WRITES_AT_ONCE: usize = 50;
+
+/// Makes the vectors by which a classifier compares captures, if it uses any.
+#[async_trait]
+pub trait Embedder: Send + Sync {
+    /// The name of the encoder in use. Another's vectors cannot be compared with its own.
+    async fn encoder(&self) -> Option<&'static str> {
+        None
+    }
+
+    async fn embed(&self, _user: &UserId, _text: &str) -> Option<Vec<u8>> {
+        None
+    }
+}
 
 /// One for each item, so a later choice replaces an earlier one, and deleting the item forgets it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +41,14 @@ pub struct Correction {
     pub text: String,
     pub bucket: String,
     made_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    vector: Option<Vector>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Vector {
+    encoder: String,
+    base64: String,
 }
 
 impl Document for Correction {
@@ -35,24 +64,60 @@ impl Document for Correction {
 }
 
 impl Correction {
-    /// Adds to `batch`, which must also write the item, that its user chose `bucket`.
-    pub(super) fn record(item: &Item, bucket: &str, batch: &mut Batch) {
-        let text = item.raw_text.chars().take(TEXT_CHARS).collect();
-        batch.overwrite(&Self {
+    /// It must be written in a batch that also writes the item.
+    pub(super) async fn new(
+        item: &Item,
+        bucket: &str,
+        user: &UserId,
+        embedder: &dyn Embedder,
+    ) -> Self {
+        let text: String = item.raw_text.chars().take(TEXT_CHARS).collect();
+        let vector = tokio::time::timeout(PATIENCE, Vector::of(&text, user, embedder)).await;
+        Self {
             item_id: item.id.clone(),
             text,
             bucket: bucket.to_owned(),
             made_at: clock::now(),
-        });
+            vector: vector.ok().flatten(),
+        }
     }
 
-    /// Newest first.
-    pub async fn recent(store: &Store, user: &UserId, limit: u32) -> Result<Vec<Self>, StoreError> {
-        Ok(store
-            .list(user, &Query::last(limit))
-            .await?
-            .into_iter()
-            .map(Versioned::into_inner)
-            .collect())
+    pub fn vector_by(&self, encoder: &str) -> Option<Vec<u8>> {
+        let vector = self.vector.as_ref().filter(|vector| vector.encoder == encoder)?;
+        BASE64_STANDARD.decode(&vector.base64).ok()
+    }
+
+    /// Newest first. Any that lacks a vector by the encoder in use gets one, which is stored.
+    pub async fn recent(
+        store: &Store,
+        user: &UserId,
+        limit: u32,
+        embedder: &dyn Embedder,
+    ) -> Result<Vec<Self>, StoreError> {
+        let mut corrections = store.list::<Self>(user, &Query::last(limit)).await?;
+        if let Some(encoder) = embedder.encoder().await {
+            let lacks_one = |own: &&mut Versioned<Self>| {
+                own.vector.as_ref().is_none_or(|own| own.encoder != encoder)
+            };
+            let mut lacking: Vec<_> = corrections.iter_mut().filter(lacks_one).collect();
+            for some in lacking.chunks_mut(WRITES_AT_ONCE) {
+                let vectors =
+                    join_all(some.iter().map(|own| Vector::of(&own.text, user, embedder))).await;
+                let mut batch = Batch::default();
+                for (correction, vector) in some.iter_mut().zip(vectors) {
+                    correction.vector = vector;
+                    batch.update(correction);
+                }
+                unless_beaten(store.commit(user, batch).await)?;
+            }
+        }
+        Ok(corrections.into_iter().map(Versioned::into_inner).collect())
+    }
+}
+
+impl Vector {
+    async fn of(text: &str, user: &UserId, embedder: &dyn Embedder) -> Option<Self> {
+        let encoder = embedder.encoder().await?.to_owned();
+        Some(Self { encoder, base64: BASE64_STANDARD.encode(embedder.embed(user, text).await?) })
     }
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::Stream;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Correction, Delegation, bucket};
+use super::{Delegation, Split, bucket};
 use crate::{
     clock,
-    ids::{RunId, ThreadId},
-    store::{Batch, Document, Index, Tag, digest, new_id, time_key},
+    ids::{RunId, ThreadId, UserId},
+    store::{Document, Index, Query, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
 };
 
 /// What the old backend recorded for a bucket that the user chose, which the mobile app shows.
@@ -55,6 +56,8 @@ pub struct Item {
     pub message_id: String,
     /// The run that is working on the item, or whose result it still shows.
     pub run_id: Option<RunId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<Split>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +75,9 @@ pub struct Classification {
 pub struct Exchange {
     pub interrupt_id: String,
     pub question: String,
+    /// The buckets that the question offers, in its order.
+    #[serde(default)]
+    pub offered: Vec<String>,
     pub asked_at: Timestamp,
     /// The question calls for typed words and not a choice of bucket.
     pub wants_typing: bool,
@@ -99,13 +105,14 @@ impl Document for Item {
 
     fn index(&self) -> Index {
         let title = self.title.as_deref().filter(|title| !self.raw_text.contains(title));
+        let origin = match &self.split {
+            Some(split) => split.origin.clone(),
+            None => Self::origin(&self.thread_id, &self.message_id, &self.raw_text),
+        };
         Index::sorted(format!("{}.{}", time_key(self.created_at), self.id))
             .tag(Self::STATUS, Some(<&str>::from(self.status)))
             .tag(Self::BUCKET, self.filing().map(|filing| bucket::key(&filing.bucket)))
-            .tag(
-                Self::ORIGIN,
-                Some(Self::origin(&self.thread_id, &self.message_id, &self.raw_text)),
-            )
+            .tag(Self::ORIGIN, Some(origin))
             .search(&format!("{}\n{}", title.unwrap_or_default(), self.raw_text))
     }
 }
@@ -132,12 +139,21 @@ impl Item {
             thread_id: thread_id.to_owned(),
             message_id: message_id.to_owned(),
             run_id: Some(run_id.to_owned()),
+            split: None,
         }
     }
 
     /// Clients' ids collide, so the text is part of what identifies a message.
     pub(super) fn origin(thread_id: &ThreadId, message_id: &str, text: &str) -> String {
         digest(&[thread_id, message_id, text])
+    }
+
+    pub fn all_pending(
+        store: &Store,
+        user: &UserId,
+    ) -> impl Stream<Item = Result<Versioned<Self>, StoreError>> {
+        let query = Query::first(100).tagged(Self::STATUS, <&str>::from(Status::Pending));
+        store.walk(user, query, |_| true)
     }
 
     pub fn filing(&self) -> Option<&Classification> {
@@ -209,8 +225,7 @@ impl Item {
     }
 
     /// Files the item where its user said. The classifier's scores stay, as its opinion.
-    pub(super) fn file_by_user(&mut self, bucket: &str, batch: &mut Batch) {
-        Correction::record(self, bucket, batch);
+    pub fn file_by_user(&mut self, bucket: &str) {
         self.delegation = self.delegation.take().map(|ended| Delegation::to(&ended.agent));
         let (all_scores, mut agent_chain) = self
             .classification

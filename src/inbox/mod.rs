@@ -4,16 +4,19 @@ mod bucket;
 mod correction;
 mod delegation;
 mod item;
+mod split;
 
 use std::sync::Arc;
 
-pub use bucket::{Bucket, Buckets, UnknownBucket};
-pub use correction::Correction;
+pub use bucket::{Bucket, Buckets, UnknownBucket, key as bucket_key};
+pub use correction::{Correction, Embedder};
 pub use delegation::Delegation;
 pub use item::{Classification, Exchange, Item, LastAnswer, Status};
+pub use split::{MAX_PARTS, Split};
 
 use crate::{
     ids::{ThreadId, UserId},
+    jobs,
     question::{Given, Question},
     run::{Engine, Tombstone},
     store::{
@@ -25,6 +28,7 @@ use crate::{
 pub struct Inbox {
     engine: Arc<Engine>,
     pub buckets: Buckets,
+    embedder: Arc<dyn Embedder>,
 }
 
 #[derive(Debug, Default)]
@@ -58,8 +62,8 @@ impl Filter {
 }
 
 impl Inbox {
-    pub fn new(engine: Arc<Engine>, buckets: Buckets) -> Self {
-        Self { engine, buckets }
+    pub fn new(engine: Arc<Engine>, buckets: Buckets, embedder: Arc<dyn Embedder>) -> Self {
+        Self { engine, buckets, embedder }
     }
 
     pub async fn get(
@@ -110,6 +114,28 @@ impl Inbox {
         self.engine.delete_subject(user, bury).await
     }
 
+    /// Makes the parts of a split capture one item again, filed as the part `id` is. It has the id
+    /// of the first of them. An item that is no part is returned as it is.
+    pub async fn unsplit(&self, user: &UserId, id: &str) -> Result<Option<Item>, StoreError> {
+        retry_on_conflict(|| async {
+            let Some(item) = self.get(user, id).await? else { return Ok(None) };
+            let mut parts = item.parts(self.store(), user).await?;
+            let Some((first, others)) = parts.split_first_mut() else {
+                return Ok(Some(item.into_inner()).filter(|item| item.split.is_none()));
+            };
+            first.join(others, &item);
+            let mut batch = Batch::default();
+            self.forget_correction(user, &first.id, &mut batch).await?;
+            for other in others {
+                self.remove(user, other, &mut batch).await?;
+            }
+            jobs::wake::<Tombstone>(batch.update(first));
+            self.store().commit(user, batch).await?;
+            Ok(Some(first.clone().into_inner()))
+        })
+        .await
+    }
+
     /// Files an item where its user said, and has its open question take that as `answer`, so that
     /// the two never disagree. The caller adds the item to `batch`.
     pub async fn file(
@@ -129,22 +155,48 @@ impl Inbox {
                 Question::save_answered(&question, batch);
             }
         }
-        item.file_by_user(bucket, batch);
+        batch.overwrite(&Correction::new(item, bucket, user, &*self.embedder).await);
+        item.file_by_user(bucket);
         Ok(())
     }
 
     async fn bury(&self, user: &UserId, id: &str) -> Result<Option<Tombstone>, StoreError> {
         let Some(item) = self.get(user, id).await? else { return Ok(None) };
         let mut batch = Batch::default();
-        for question in Question::waiting(self.store(), user, id).await? {
+        let tombstone = self.remove(user, &item, &mut batch).await?;
+        // The capture's run and message belong to its first part, and hold this one's words too.
+        if let Some(split) = item.split.as_ref().filter(|split| split.id() != id) {
+            batch.overwrite(&Tombstone { subject: split.id().to_owned(), agent: None });
+            jobs::wake::<Tombstone>(&mut batch);
+        }
+        self.store().commit(user, batch).await.map(|_| Some(tombstone))
+    }
+
+    async fn remove(
+        &self,
+        user: &UserId,
+        item: &Versioned<Item>,
+        batch: &mut Batch,
+    ) -> Result<Tombstone, StoreError> {
+        for question in Question::waiting(self.store(), user, &item.id).await? {
             batch.delete(&question);
         }
+        self.forget_correction(user, &item.id, batch).await?;
+        let tombstone = Tombstone { subject: item.id.clone(), agent: None };
+        batch.delete(item).overwrite(&tombstone);
+        Ok(tombstone)
+    }
+
+    async fn forget_correction(
+        &self,
+        user: &UserId,
+        id: &str,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
         if let Some(correction) = self.store().get::<Correction>(user, id).await? {
             batch.delete(&correction);
         }
-        let tombstone = Tombstone { subject: id.to_owned(), agent: None };
-        batch.delete(&item).overwrite(&tombstone);
-        self.store().commit(user, batch).await.map(|_| Some(tombstone))
+        Ok(())
     }
 
     fn store(&self) -> &Store {

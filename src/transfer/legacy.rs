@@ -61,6 +61,7 @@ pub fn read(document: &Value) -> Result<(String, Item), String> {
         .map(|question| Exchange {
             interrupt_id: digest(&["question", &old.id]),
             question,
+            offered: Vec::new(),
             asked_at: updated_at,
             wants_typing: old.status == "misunderstood",
             question_message_id: digest(&["question message", &old.id]),
@@ -83,6 +84,7 @@ pub fn read(document: &Value) -> Result<(String, Item), String> {
         last_answer: None,
         delegation: None,
         run_id: None,
+        split: None,
     };
     Ok((old.user_id, item))
 }

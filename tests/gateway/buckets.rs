@@ -33,7 +33,7 @@ async fn an_answer_that_says_nothing_does_not_make_the_embedded_classifier_sure(
     for shrug in ["hmm", "No idea!", "I don’t know"] {
         let parked = gateway.capture("pottery").await;
         let again = gateway.respond(parked.item_id(), shrug).await;
-        assert_eq!(again.custom("HITL_REQUIRED")["questionText"], parked.text());
+        assert_eq!(again.text(), format!("Sorry, I did not understand that. {}", parked.text()));
 
         gateway.respond(parked.item_id(), "not sure").await;
         let filed = &gateway.item(parked.item_id()).await["classificationMeta"];

@@ -9,9 +9,8 @@ const UNRELATED: [&str; 3] = [
     "Tom said his sister had a baby girl",
 ];
 
-/// The bucket that it is filed in, or null if the user is asked.
 async fn filed_in(client: &Client, text: &str) -> Value {
-    client.capture(text).await.all("CUSTOM")[0]["value"]["bucket"].clone()
+    json!(client.capture(text).await.bucket())
 }
 
 async fn three_refilings_move_a_fourth(
@@ -71,17 +70,43 @@ async fn the_encoder_follows_refilings_that_share_a_meaning() {
     three_refilings_move_a_fourth(Setup::new(KEYS).with_encoder(), kind, "Projects").await;
 }
 
+#[cfg(feature = "encoder")]
 #[tokio::test]
-async fn an_answer_that_names_or_rules_out_a_bucket_is_heeded() {
-    let gateway = Setup::new("capture.embedded_threshold = 0.9").start().await;
-    let parked = gateway.capture("Lisbon thing").await;
-    assert_eq!(
-        gateway.respond(parked.item_id(), "that's for a project").await.custom("CLASSIFIED")["bucket"],
-        "Projects"
-    );
+#[ignore = "needs the encoder, which it downloads"]
+async fn what_is_only_as_short_or_shares_a_word_does_not_follow() {
+    let gateway = Setup::new("").with_encoder().start().await;
+    gateway.settled_features().await;
+    for (text, bucket) in [
+        ("violin", "Ideas"),
+        ("sailing", "Ideas"),
+        ("chess", "Ideas"),
+        ("Gary the plumber 07700 900123", "People"),
+    ] {
+        gateway.recategorize(gateway.capture(text).await.item_id(), bucket).await.ok();
+    }
+    for text in ["dentist", "milk", "pay the plumber"] {
+        assert_eq!(filed_in(&gateway, text).await, "Admin", "{text}");
+    }
+    assert_eq!(filed_in(&gateway, "Violin").await, "Ideas");
+}
 
-    let parked = gateway.capture("Lisbon thing").await;
-    assert!(!gateway.respond(parked.item_id(), "it isn't admin").await.text().contains("Admin"));
+#[cfg(feature = "encoder")]
+#[tokio::test]
+#[ignore = "needs the encoder, which it downloads"]
+async fn a_vector_is_stored_with_its_correction_or_added_at_the_next_capture() {
+    let vectors = async |setup: &Setup| {
+        setup.succeed(&["export"]).await.matches(r#""encoder":"e5-small-v2""#).count()
+    };
+    let without = Setup::new("").start().await;
+    without.recategorize(without.capture("buy tomato seeds").await.item_id(), "Ideas").await.ok();
+    let gateway = without.terminate().await.with_encoder().start().await;
+    gateway.settled_features().await;
+    assert_eq!(vectors(&gateway.setup).await, 0);
+
+    let similar = gateway.capture("buy some tomato seeds").await;
+    assert_eq!((similar.bucket(), vectors(&gateway.setup).await), (Some("Ideas"), 1));
+    gateway.recategorize(similar.item_id(), "Projects").await.ok();
+    assert_eq!(vectors(&gateway.setup).await, 2);
 }
 
 #[tokio::test]

@@ -27,3 +27,4 @@ mod starting;
 mod support;
 mod threads;
 mod transfer;
+mod understanding;

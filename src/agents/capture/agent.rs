@@ -12,7 +12,7 @@ use super::{
     task::{Job, Task},
 };
 use crate::{
-    classify::{CLASSIFIER, Classifier},
+    classify::{Answers, CLASSIFIER, Case, Classifier, Judgement, Opinion},
     inbox::{Buckets, Correction, Item, Status},
     protocol::{Event, Unwanted},
     run::{Agent, Finalizer, Halt, Run},
@@ -43,10 +43,10 @@ impl CaptureAgent {
         Self { orchestrator, classifier, deadline: settings.deadline, rules: Arc::new(rules) }
     }
 
-    async fn judge(&self, run: &Run, job: Job, item: &Item) -> Result<Finding, StoreError> {
+    async fn judge(&self, run: &Run, task: &Task, item: &Item) -> Result<Finding, StoreError> {
         let deadline = Instant::now() + self.deadline;
         let too_late = || Finding::NoOpinion("the model did not answer in time".to_owned());
-        let picked = if job == Job::Classify {
+        let picked = if task.job == Job::Classify {
             let Ok(picked) =
                 timeout_at(deadline, self.orchestrator.hand_off(run, &item.raw_text)).await
             else {
@@ -66,14 +66,26 @@ impl CaptureAgent {
         }
 
         run.emit([Event::step_started(CLASSIFIER)]);
-        let corrections =
-            Correction::recent(&self.rules.store, &run.user, self.classifier.corrections_wanted())
-                .await?;
-        Ok(match timeout_at(deadline, self.classifier.classify(run, item, &corrections)).await {
-            Ok(Ok(opinion)) => Finding::Opinion(opinion),
-            Ok(Err(error)) => Finding::NoOpinion(error.to_string()),
-            Err(_) => too_late(),
-        })
+        if let Some(guess) =
+            Answers::of(item, &self.rules.buckets).standing_guess(item, &self.rules.buckets)
+        {
+            return Ok(Finding::Opinion(Opinion {
+                judgement: Judgement::Guess(guess),
+                call_id: None,
+            }));
+        }
+        let classify = async {
+            let (user, classifier) = (&run.user, &*self.classifier);
+            let wanted = classifier.corrections_wanted();
+            let corrections =
+                &Correction::recent(&self.rules.store, user, wanted, classifier).await?;
+            let case = Case { user, item, corrections, may_split: task.may_split };
+            Ok(match classifier.classify(run, &case).await {
+                Ok(opinion) => Finding::Opinion(opinion),
+                Err(error) => Finding::NoOpinion(error.to_string()),
+            })
+        };
+        timeout_at(deadline, classify).await.unwrap_or_else(|_| Ok(too_late()))
     }
 
     /// Gives other runs until the deadline to decide items that this one is to report.
@@ -115,7 +127,7 @@ impl Agent for CaptureAgent {
     async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
         let task: Task = run.task()?;
         let finding = match self.rules.item(run, &task).await? {
-            Some(item) if item.is_held_by(&run.id) => self.judge(run, task.job, &item).await?,
+            Some(item) if item.is_held_by(&run.id) => self.judge(run, &task, &item).await?,
             _ => {
                 self.await_others(run, task.item_id.iter()).await?;
                 Finding::Nothing

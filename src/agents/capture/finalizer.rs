@@ -11,7 +11,7 @@ use super::{
     wording,
 };
 use crate::{
-    classify::{CLASSIFIER, Guess, Judgement, Opinion},
+    classify::{Answers, Ask, CLASSIFIER, Guess, Judgement, Opinion, Part},
     clock,
     inbox::{Buckets, Classification, Delegation, Exchange, Item, Status},
     question::Question,
@@ -62,8 +62,7 @@ pub struct CaptureFinalizer {
 impl Finalizer for CaptureFinalizer {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
         // Even a run whose input is damaged must not leave its item `processing`.
-        let unread =
-            |_| Task { job: Job::Classify, item_id: run.subject.clone(), alongside: Vec::new() };
+        let unread = |_| Task::new(Job::Classify, run.subject.clone(), Vec::new());
         let task = run.task().unwrap_or_else(unread);
         let mut item = self.rules.item(run, &task).await?;
         if item.is_none() && task.item_id.is_some() {
@@ -71,9 +70,9 @@ impl Finalizer for CaptureFinalizer {
         }
 
         let mut writes = Batch::default();
-        let (mut verdict, mut asks) = (None, Vec::new());
+        let (mut verdict, mut asks, mut parts) = (None, Vec::new(), Vec::new());
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
-            verdict = self.decide(run, task.job, item);
+            verdict = self.decide(run, task.job, item, &mut parts);
             asks.extend(report::open_question(item, &self.rules.buckets));
             // An agent that ends its own run as cancelled has heard the answer.
             let was_heard = matches!(self.finding, Finding::Delegated(_, Verdict::Cancelled));
@@ -82,11 +81,20 @@ impl Finalizer for CaptureFinalizer {
                 asks.extend(self.ask_again(run, item, &error, &mut writes).await?);
             }
             writes.update(item).announce(&item.id);
+            for part in &parts {
+                writes.insert(part);
+            }
+        } else if let Some(item) = item.as_ref().filter(|item| item.last_answer.is_none()) {
+            // It is the capture that is reported, and not an answer about one of its parts.
+            let stored = item.parts(&self.rules.store, &run.user).await?;
+            parts.extend(
+                stored.into_iter().map(Versioned::into_inner).filter(|part| part.id != item.id),
+            );
         }
 
         let mut report = Report::new(run, &self.rules.buckets);
         if let Finding::Opinion(Opinion { call_id: Some(call_id), .. }) = &self.finding {
-            report.answer_call(call_id, item.as_deref());
+            report.answer_call(call_id, item.as_deref(), &parts);
         }
         for id in &task.alongside {
             if let Some(other) = self.rules.store.get::<Item>(&run.user, id).await? {
@@ -96,6 +104,7 @@ impl Finalizer for CaptureFinalizer {
         match (&verdict, &item) {
             (Some(Verdict::Failed(_)), _) => {}
             (Some(Verdict::Cancelled), _) if !asks.is_empty() => {}
+            (_, Some(item)) if !parts.is_empty() => report.tell_parts(item, &parts),
             (_, Some(item)) => report.tell(item),
             (_, None) => report.say(wording::NO_SUCH_QUESTION),
         }
@@ -135,12 +144,19 @@ impl CaptureFinalizer {
     }
 
     /// Takes the item out of `processing`. Returns a verdict if the item's new state does not imply it.
-    fn decide(&self, run: &Run, job: Job, item: &mut Item) -> Option<Verdict> {
+    /// If the item is split, its other parts are added to `parts`.
+    fn decide(
+        &self,
+        run: &Run,
+        job: Job,
+        item: &mut Item,
+        parts: &mut Vec<Item>,
+    ) -> Option<Verdict> {
         let is_answer = job != Job::Classify;
         let (cause, failure) = match &self.finding {
             Finding::Opinion(opinion) => {
                 item.delegation = None;
-                self.follow(run, job, item, &opinion.judgement);
+                self.follow(run, job, item, &opinion.judgement, parts);
                 return None;
             }
             Finding::Delegated(delegation, verdict) => {
@@ -172,36 +188,63 @@ impl CaptureFinalizer {
         if is_answer {
             return Some(leave_unresolved(item, Verdict::Failed(failure)));
         }
-        ask(run, item, wording::question_after(cause), false);
+        ask(run, item, Ask::open(wording::question_after(cause)), false);
         None
     }
 
-    fn follow(&self, run: &Run, job: Job, item: &mut Item, judgement: &Judgement) {
+    fn follow(
+        &self,
+        run: &Run,
+        job: Job,
+        item: &mut Item,
+        judgement: &Judgement,
+        parts: &mut Vec<Item>,
+    ) {
+        let Rules { buckets, threshold, typed_replies, .. } = &*self.rules;
         let must_type = job == Job::Reconsider { typed: true };
-        let (question, wants_typing) = match judgement {
+        let before = item.clone();
+        let answers = Answers::of(&before, buckets);
+        let (question, wants_typing, is_a_guess) = match judgement {
+            Judgement::Split(split) => return parts.extend(file_parts(item, split)),
             Judgement::Junk => {
                 item.classification = None;
                 return item.set_status(Status::Unclassified);
             }
             Judgement::Guess(guess) => {
-                record(guess, item);
-                if guess.is_sure(self.rules.threshold) {
+                let Some(guess) = answers.constrain(guess) else {
+                    item.classification = None;
+                    return item.set_status(Status::Unresolved);
+                };
+                record(&guess, item);
+                if guess.is_sure(*threshold) {
                     return item.set_status(Status::Classified);
                 }
-                (&guess.question, must_type)
+                (guess.question(), must_type, guess.may_be_last())
             }
-            Judgement::Question(question) => (question, must_type || self.rules.typed_replies),
+            Judgement::Question(question) => {
+                (Ask::open(question.clone()), must_type || *typed_replies, true)
+            }
         };
+        let last_guess = item.classification.as_ref().map(|guess| &*guess.bucket);
         if item.questions_asked() < MAX_QUESTIONS {
-            ask(run, item, question.clone(), wants_typing);
+            ask(run, item, question, wants_typing);
+        } else if is_a_guess
+            && last_guess.is_some_and(|name| buckets.named(name).is_some() && answers.allow(name))
+        {
+            item.set_status(Status::Classified);
         } else {
-            item.set_status(if item.classification.is_some() {
-                Status::Classified
-            } else {
-                Status::Unresolved
-            });
+            item.set_status(Status::Unresolved);
         }
     }
+}
+
+fn file_parts(item: &mut Item, parts: &[Part]) -> Vec<Item> {
+    let mut others = item.split_at(&parts.iter().map(|part| part.start).collect::<Vec<_>>());
+    for (item, part) in [item].into_iter().chain(&mut others).zip(parts) {
+        record(&part.guess, item);
+        item.set_status(Status::Classified);
+    }
+    others
 }
 
 fn hand_over(
@@ -214,7 +257,7 @@ fn hand_over(
         delegation.unanswered().map(|interrupt| wording::question_of(&delegation.agent, interrupt));
     item.delegation = Some(delegation);
     match (verdict, question) {
-        (Verdict::Paused(_), Some(question)) => ask(run, item, question, false),
+        (Verdict::Paused(_), Some(question)) => ask(run, item, Ask::open(question), false),
         (Verdict::Done, _) => item.set_status(Status::Delegated),
         (other, _) => return Some(leave_unresolved(item, other)),
     }
@@ -233,10 +276,11 @@ fn record(guess: &Guess, item: &mut Item) {
     });
 }
 
-fn ask(run: &Run, item: &mut Item, question: String, wants_typing: bool) {
+fn ask(run: &Run, item: &mut Item, Ask { text, offered }: Ask, wants_typing: bool) {
     item.ask(Exchange {
         interrupt_id: new_id(),
-        question,
+        question: text,
+        offered,
         asked_at: clock::now(),
         wants_typing,
         question_message_id: run.new_id(),

@@ -7,6 +7,7 @@ mod agent;
 mod delegation;
 mod finalizer;
 mod orchestrator;
+mod reoffer;
 mod report;
 mod task;
 mod wording;
@@ -16,6 +17,7 @@ use std::time::Duration;
 pub use admission::Captures;
 pub use agent::CaptureAgent;
 pub use orchestrator::Orchestrator;
+pub use reoffer::reoffer;
 pub use report::open_question;
 
 pub const AGENT: &str = "capture";
@@ -36,6 +38,8 @@ pub struct Settings {
     pub deadline: Duration,
     /// Whether clients can show a question that needs a typed reply.
     pub typed_replies: bool,
+    /// Whether a capture may become several items, unless its request says.
+    pub split: bool,
     /// How long the same text from an older client counts as a retry.
     pub retry_window: Duration,
     pub max_text_bytes: usize,

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{AGENT, ORCHESTRATOR, wording};
 use crate::{
     classify::CLASSIFIER,
-    inbox::{Buckets, Exchange, Item, Status},
+    inbox::{Buckets, Classification, Exchange, Item, Status},
     protocol::{Event, Interrupt},
     question::Question,
     run::{Run, Verdict},
@@ -35,13 +35,19 @@ impl<'a> Report<'a> {
         Self { run, buckets, visitor, in_step, after_step: Vec::new(), interrupts: Vec::new() }
     }
 
-    pub fn answer_call(&mut self, call_id: &str, item: Option<&Item>) {
-        let bucket = item.and_then(Item::filing).map(|filing| &filing.bucket);
-        let result = json!({
-            "inboxItemId": item.map(|item| &item.id),
-            "status": item.map(|item| item.status),
-            "bucket": bucket,
-        });
+    /// `others` are the item's further parts, if it was split.
+    pub fn answer_call(&mut self, call_id: &str, item: Option<&Item>, others: &[Item]) {
+        let stored = |item: Option<&Item>| {
+            json!({
+                "inboxItemId": item.map(|item| &item.id),
+                "status": item.map(|item| item.status),
+                "bucket": item.and_then(Item::filing).map(|filing| &filing.bucket),
+            })
+        };
+        let mut result = stored(item);
+        if !others.is_empty() {
+            result["parts"] = item.into_iter().chain(others).map(Some).map(stored).collect();
+        }
         self.in_step.push(Event::tool_result(call_id, &result.to_string()));
     }
 
@@ -62,13 +68,8 @@ impl<'a> Report<'a> {
             None if self.visitor.is_some() && item.status == Status::Delegated => {}
             None => self.say(&wording::state_of(item)),
         }
-        if let Some(filing) = item.filing() {
-            let value = json!({
-                "inboxItemId": item.id,
-                "bucket": filing.bucket,
-                "confidence": filing.confidence,
-            });
-            self.after_step.push(Event::custom("CLASSIFIED", value));
+        if let Some(event) = classified(item) {
+            self.after_step.push(event);
         } else if let Some(exchange) = item.open_question() {
             let name = if exchange.wants_typing { "MISUNDERSTOOD" } else { "HITL_REQUIRED" };
             let value = json!({
@@ -88,6 +89,12 @@ impl<'a> Report<'a> {
         }
     }
 
+    pub fn tell_parts(&mut self, first: &Item, others: &[Item]) {
+        let parts = || [first].into_iter().chain(others);
+        self.say(&wording::filed_in(parts()));
+        self.after_step.extend(parts().filter_map(classified));
+    }
+
     fn speaker(&self) -> &str {
         self.visitor.as_deref().unwrap_or(CLASSIFIER)
     }
@@ -104,6 +111,12 @@ impl<'a> Report<'a> {
             },
         )
     }
+}
+
+fn classified(item: &Item) -> Option<Event> {
+    let Classification { bucket, confidence, .. } = item.filing()?;
+    let value = json!({"inboxItemId": item.id, "bucket": bucket, "confidence": confidence});
+    Some(Event::custom("CLASSIFIED", value))
 }
 
 /// The entry that a pending item has in the pending-session map.

@@ -10,6 +10,14 @@ pub struct Task {
     /// Other items that the same request answered. Each has a run of its own, and this one waits
     /// to report them too.
     pub alongside: Vec<String>,
+    #[serde(default)]
+    pub may_split: bool,
+}
+
+impl Task {
+    pub fn new(job: Job, item_id: Option<String>, alongside: Vec<String>) -> Self {
+        Self { job, item_id, alongside, may_split: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

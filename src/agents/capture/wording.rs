@@ -6,6 +6,7 @@ use crate::{
 };
 
 pub const NO_SUCH_QUESTION: &str = "That question is no longer open, so nothing was changed.";
+pub const BUCKETS_CHANGED: &str = "The buckets have changed. Where should this go?";
 
 pub fn question_after(cause: &str) -> String {
     format!("This is saved, but {cause}. Where should it go?")
@@ -14,6 +15,11 @@ pub fn question_after(cause: &str) -> String {
 pub fn question_of(agent: &str, interrupt: &Interrupt) -> String {
     let message = interrupt.message.as_deref().filter(|message| !message.trim().is_empty());
     message.map_or_else(|| format!("The agent {agent} needs an answer to go on."), str::to_owned)
+}
+
+pub fn filed_in<'a>(parts: impl Iterator<Item = &'a Item>) -> String {
+    let buckets: Vec<_> = parts.filter_map(Item::filing).map(|filing| &*filing.bucket).collect();
+    format!("Filed → {}", buckets.join(", "))
 }
 
 /// What is stored about `item`, as one line.

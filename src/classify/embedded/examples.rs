@@ -10,13 +10,24 @@ const BY_BUCKET: [(&str, &str); 4] = [
 ];
 const JUNK: &str = include_str!("examples/junk.txt");
 
+/// Where aimless talk ends up.
+pub const MUSINGS: &str = BY_BUCKET[2].0;
+/// Where a single task ends up, also one that is only the next step of something else.
+pub const CHORES: &str = BY_BUCKET[3].0;
+
 /// With fewer, a bucket of the user's own loses even its plainest captures to the others.
 pub const LEAST: usize = 5;
 
-/// Every built-in example, and whether it is junk.
-pub fn built_in() -> impl Iterator<Item = (&'static str, bool)> {
-    let real = BY_BUCKET.iter().flat_map(|(_, texts)| texts.lines());
-    real.map(|text| (text, false)).chain(JUNK.lines().map(|text| (text, true)))
+/// Every built-in example, and its bucket unless it is junk.
+pub fn built_in() -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
+    let real =
+        BY_BUCKET.iter().flat_map(|(home, texts)| texts.lines().map(|text| (text, Some(*home))));
+    real.chain(JUNK.lines().map(|text| (text, None)))
+}
+
+/// The buckets that have built-in examples.
+pub fn homes() -> impl Iterator<Item = &'static str> {
+    BY_BUCKET.iter().map(|(home, _)| *home)
 }
 
 /// A bucket's configured examples, with the built-in ones if it has a default bucket's name, and
@@ -34,7 +45,7 @@ pub fn are_too_few(bucket: &Bucket) -> bool {
     built_in_for(bucket).is_none() && bucket.examples.len() < LEAST
 }
 
-fn built_in_for(bucket: &Bucket) -> Option<&'static str> {
+pub fn built_in_for(bucket: &Bucket) -> Option<&'static str> {
     let found = BY_BUCKET.iter().find(|(name, _)| name.eq_ignore_ascii_case(&bucket.name));
     found.map(|(_, texts)| *texts)
 }

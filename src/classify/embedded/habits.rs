@@ -1,54 +1,70 @@
-//! Letting a user's corrections pull similar captures their way.
+//! Letting a user's corrections pull captures about the same thing their way.
 //!
 //! The head is not refitted. That would move unrelated captures too, and could not forget one
 //! correction when its item is deleted.
 
-use std::collections::HashMap;
+use super::{
+    likeness::{Reach, Subject},
+    scores::Scores,
+};
 
-use super::{head::Vector, scorer::Scores};
-
-/// How many of a bucket's nearest corrections count together.
-const NEAREST: usize = 3;
+/// How many of a bucket's nearest corrections are searched for three of a kind.
+const NEAREST: usize = 5;
+/// Evidence a little short of its mark does nothing, and a little past it decides.
+const STEEPNESS: i32 = 16;
 /// Evidence is capped, so that a user who has filed the same thing both ways is asked.
 const MAX_ODDS: f32 = 200.0;
+/// No one likeness counts for more than this many times the mark, so a close pair cannot carry a third.
+const STRONGEST_LINK: f32 = 2.25;
+/// How far three that are like each other can make up for being less like the capture.
+const COHESION: f32 = 1.25;
 
-/// How alike texts must be to count, for one source of features.
-pub struct Reach {
-    /// A cosine that unrelated captures rarely pass. Only what is above it is evidence.
-    floor: f32,
-    /// The evidence at which the corrections weigh as much as the head.
-    parity: f32,
-}
+/// Captures that were put in a bucket by hand, for each bucket.
+#[derive(Default)]
+pub struct Habits(Vec<Vec<Subject>>);
 
-pub const ENCODER: Reach = Reach { floor: 0.1, parity: 0.3 };
-pub const NGRAMS: Reach = Reach { floor: 0.08, parity: 0.15 };
-
-impl Reach {
-    /// `known` holds each correction's class and vector.
-    pub fn pull(&self, scores: &mut Scores, vector: &Vector, known: &[(usize, Vector)]) {
-        if known.is_empty() {
-            return;
+impl FromIterator<(usize, Subject)> for Habits {
+    fn from_iter<T: IntoIterator<Item = (usize, Subject)>>(filed: T) -> Self {
+        let mut buckets = Vec::new();
+        for (class, subject) in filed {
+            buckets.resize_with(buckets.len().max(class + 1), Vec::new);
+            buckets[class].push(subject);
         }
-        let own: HashMap<u32, f32> = vector.iter().copied().collect();
-        let mut total = 1.0;
-        for (class, score) in scores.buckets.iter_mut().enumerate() {
-            let alike = known.iter().filter(|(known, _)| *known == class);
-            let mut excess: Vec<f32> =
-                alike.map(|(_, other)| (cosine(&own, other) - self.floor).max(0.0)).collect();
-            excess.sort_by(|a, b| b.total_cmp(a));
-            let odds =
-                (excess.iter().take(NEAREST).sum::<f32>() / self.parity).powi(5).min(MAX_ODDS);
-            *score += odds;
-            total += odds;
-        }
-        scores.buckets.iter_mut().chain([&mut scores.junk]).for_each(|score| *score /= total);
+        Self(buckets)
     }
 }
 
-fn cosine(one: &HashMap<u32, f32>, other: &Vector) -> f32 {
-    let product: f32 =
-        other.iter().filter_map(|(index, value)| Some(one.get(index)? * value)).sum();
-    let squares = one.values().map(|value| value * value).sum::<f32>()
-        * other.iter().map(|(_, value)| value * value).sum::<f32>();
-    product / squares.sqrt().max(f32::EPSILON)
+impl Habits {
+    pub fn pull(&self, scores: &mut Scores, reach: &Reach) {
+        for (score, filed) in scores.buckets.iter_mut().zip(&self.0) {
+            *score += evidence(&scores.subject, filed, reach).powi(STEEPNESS).min(MAX_ODDS);
+        }
+        scores.normalise();
+    }
+}
+
+/// At one, the corrections weigh as much as the head. It takes one that says nearly the same, or
+/// three that are like the capture and like each other.
+fn evidence(capture: &Subject, filed: &[Subject], reach: &Reach) -> f32 {
+    let mut near: Vec<_> = filed.iter().map(|own| (reach.likeness(capture, own), own)).collect();
+    near.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    near.truncate(NEAREST);
+    // The more corrections a bucket has, the likelier it is that three are alike by chance.
+    let mark = reach.kind * (1.0 + (filed.len() as f32 / 3.0).max(1.0).ln() / 4.0);
+    let mean = |links: [f32; 3]| {
+        links.map(|link| link.min(STRONGEST_LINK * reach.kind)).iter().sum::<f32>() / 3.0
+    };
+
+    let mut best = near.first().map_or(0.0, |(likeness, _)| likeness / reach.same).max(0.0);
+    for (at, (first, one)) in near.iter().enumerate() {
+        for (at, (second, two)) in near.iter().enumerate().skip(at + 1) {
+            for (third, three) in &near[at + 1..] {
+                let to_capture = mean([*first, *second, *third]);
+                let pairs = [(one, two), (one, three), (two, three)];
+                let among = mean(pairs.map(|(one, other)| reach.likeness(one, other)));
+                best = best.max(to_capture.midpoint(among.min(COHESION * to_capture)) / mark);
+            }
+        }
+    }
+    best
 }

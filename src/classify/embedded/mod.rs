@@ -1,46 +1,51 @@
 //! A classifier that needs no server: logistic heads over n-grams and a sentence encoder, trained
 //! at start-up on example captures.
 
-mod answers;
+mod embedding;
 #[cfg(feature = "encoder")]
 mod encoder;
 mod examples;
+mod features;
+mod fit;
 mod habits;
 mod head;
+mod likeness;
 mod ngrams;
+mod reading;
 mod scorer;
+mod scores;
+mod seams;
+mod split;
 mod startup;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::json;
 use tokio::sync::watch;
 
+#[cfg(feature = "encoder")]
+use startup::EncoderChoice;
 pub use startup::{EncoderSettings, Features};
 
 use super::{
-    CLASSIFY_TOOL, Classifier, Guess, JUNK_TOOL, Judgement, Opinion, title::title, wording,
+    Answers, CLASSIFY_TOOL, Case, Classifier, Doubt, Guess, JUNK_TOOL, Judgement, Opinion, Part,
+    title::title,
 };
 use crate::{
-    inbox::{Buckets, Correction, Item},
+    ids::UserId,
+    inbox::{Buckets, Embedder},
     model::{ModelError, Output},
     protocol::Event,
 };
-use scorer::Scores;
+use reading::{Gist, Reading};
+use scorer::Scorer;
+use scores::Scores;
 use startup::State;
 
 /// How sure it must be that a capture is junk, or that it is not. In between, the user is asked.
 const JUNK_THRESHOLD: f32 = 0.9;
 const CORRECTIONS: u32 = 200;
-
-/// A sentence as a point in an encoder's space.
-type Embedding = Arc<[f32]>;
-
-#[async_trait]
-trait Embed: Send + Sync {
-    async fn embed(&self, texts: &[&str]) -> Result<Vec<Embedding>, ModelError>;
-}
 
 pub struct EmbeddedClassifier {
     state: watch::Receiver<State>,
@@ -61,29 +66,68 @@ impl EmbeddedClassifier {
         Self { state: startup::launch(buckets.clone(), encoder), buckets, threshold }
     }
 
-    fn judge(&self, item: &Item, mut scores: Scores, last_answer: Option<&str>) -> Judgement {
-        let may_be_junk = last_answer.is_none() && scores.junk > 1.0 - JUNK_THRESHOLD;
-        let was_asked = !item.exchanges.is_empty();
-        match last_answer {
-            Some(answer) => answers::heed(answer, &self.buckets, &mut scores),
-            // It is asked about again or filed, so only the buckets' shares matter now.
-            None if was_asked && may_be_junk => scores.rule_out_junk(),
-            None if scores.junk >= JUNK_THRESHOLD => return Judgement::Junk,
-            None => {}
+    async fn scorer(&self) -> Result<Arc<Scorer>, ModelError> {
+        let mut state = self.state.clone();
+        let trained = state.wait_for(|state| state.scorer.is_some()).await;
+        trained.ok().and_then(|state| state.scorer.clone()).ok_or(ModelError::Unusable)
+    }
+
+    async fn judge_capture(
+        &self,
+        reading: &Reading,
+        case: &Case<'_>,
+    ) -> Result<Judgement, ModelError> {
+        let text = &case.item.raw_text;
+        let Gist { scores, point } = reading.gist(text).await?;
+        if scores.junk >= JUNK_THRESHOLD {
+            return Ok(Judgement::Junk);
         }
-        let rounded =
-            scores.buckets.into_iter().map(|share| (f64::from(share) * 1e4).round() / 1e4);
-        let scores: BTreeMap<String, f64> =
-            self.buckets.names().map(str::to_owned).zip(rounded).collect();
-        let bucket = Guess::runner_up(&scores, "").unwrap_or_default().to_owned();
-        Judgement::Guess(Guess {
-            confidence: scores.get(&bucket).copied().unwrap_or_default(),
-            title: title(&item.raw_text),
-            question: wording::choice_between(&bucket, Guess::runner_up(&scores, &bucket)),
-            bucket,
-            scores,
-            may_be_junk,
-        })
+        if case.may_split
+            && let Some(parts) = split::split(reading, text, &scores, self.threshold as f32).await?
+        {
+            let part = |split::Part { range, scores }: split::Part| Part {
+                start: range.start,
+                guess: self.guess(seams::without_lead(&text[range]), &scores),
+            };
+            return Ok(Judgement::Split(parts.into_iter().map(part).collect()));
+        }
+        Ok(Judgement::Guess(self.guess(point, &scores)))
+    }
+
+    /// Whoever answers meant the capture, so it is no junk.
+    async fn judge_again(
+        &self,
+        reading: &Reading,
+        case: &Case<'_>,
+    ) -> Result<Judgement, ModelError> {
+        let Gist { mut scores, point } = reading.gist(&case.item.raw_text).await?;
+        let (mut described, mut was_understood) = (Vec::new(), true);
+        for answer in Answers::of(case.item, &self.buckets).descriptions {
+            // Noise would move the scores as much as any other words.
+            was_understood = reading.gist(answer).await?.scores.junk < JUNK_THRESHOLD;
+            described.extend(was_understood.then_some(answer));
+        }
+        if !described.is_empty() {
+            scores = reading.gist(&[point, &described.join("\n")].join("\n")).await?.scores;
+        }
+        scores.rule_out_junk();
+        let mut guess = self.guess(point, &scores);
+        if !was_understood {
+            guess.doubt = Some(Doubt::NotUnderstood);
+        }
+        Ok(Judgement::Guess(guess))
+    }
+
+    fn guess(&self, point: &str, scores: &Scores) -> Guess {
+        let shares = scores.buckets.iter().map(|share| f64::from(*share));
+        let mut guess =
+            Guess::best_of(self.buckets.names().map(str::to_owned).zip(shares), title(point));
+        if scores.elsewhere > 0.5 {
+            guess.doubt = Some(Doubt::NoneFits);
+        } else if scores.junk > 1.0 - JUNK_THRESHOLD {
+            guess.doubt = Some(Doubt::Junk);
+        }
+        guess
     }
 }
 
@@ -105,37 +149,31 @@ impl Classifier for EmbeddedClassifier {
         let _ = self.state.clone().wait_for(|state| state.is_settled).await;
     }
 
-    async fn classify(
-        &self,
-        output: &dyn Output,
-        item: &Item,
-        corrections: &[Correction],
-    ) -> Result<Opinion, ModelError> {
-        let trained = self
-            .state
-            .clone()
-            .wait_for(|state| state.scorer.is_some())
-            .await
-            .map(|state| state.scorer.clone());
-        let scorer = trained.ok().flatten().ok_or(ModelError::Unusable)?;
-        let mut answers = Vec::new();
-        for answer in item.exchanges.iter().filter_map(|exchange| exchange.answer.as_deref()) {
-            if answers::says_something(answer, &self.buckets, &scorer).await? {
-                answers.push(answer);
-            }
-        }
-        // The answers go first, since the end of a long capture is not read.
-        let scores = scorer
-            .score([&answers[..], &[&item.raw_text]].concat().join("\n"), corrections)
-            .await?;
-
-        let judgement = self.judge(item, scores, answers.last().copied());
+    async fn classify(&self, output: &dyn Output, case: &Case<'_>) -> Result<Opinion, ModelError> {
+        let reading = Reading::new(self.scorer().await?, case.user, case.corrections).await?;
+        let judgement = match case.item.exchanges.is_empty() {
+            true => self.judge_capture(&reading, case).await?,
+            false => self.judge_again(&reading, case).await?,
+        };
         let (tool, arguments) = match &judgement {
             Judgement::Guess(guess) => (CLASSIFY_TOOL, json!(guess)),
+            Judgement::Split(parts) => (CLASSIFY_TOOL, json!({"parts": parts})),
             _ => (JUNK_TOOL, json!({})),
         };
         let call_id = output.new_id();
         output.emit(Event::tool_call(&call_id, &output.new_id(), tool, &arguments.to_string()));
         Ok(Opinion { judgement, call_id: Some(call_id) })
+    }
+}
+
+#[async_trait]
+impl Embedder for EmbeddedClassifier {
+    async fn encoder(&self) -> Option<&'static str> {
+        Some(self.scorer().await.ok()?.encoder.as_ref()?.name())
+    }
+
+    async fn embed(&self, user: &UserId, text: &str) -> Option<Vec<u8>> {
+        let encoder = self.scorer().await.ok()?.encoder.clone()?;
+        Some(encoder.encode(user, &[text]).await.ok()?.pop()?.to_bytes())
     }
 }

@@ -8,8 +8,7 @@ use std::{
 use super::head::Vector;
 use crate::store::fold_case;
 
-/// The start of a long capture says what it is about.
-const MAX_CHARS: usize = 2000;
+const STEM_CHARS: usize = 6;
 const CHARACTER_GRAMS: [usize; 3] = [2, 3, 4];
 
 /// The n-grams of the training examples, each weighted by how rare it is.
@@ -55,15 +54,27 @@ impl Vocabulary {
         }
         vector
     }
+
+    /// The stems of its words, known or not, with the rare ones counting far more.
+    pub fn rare_words(&self, text: &str) -> Vector {
+        let text = fold_case(text);
+        let weigh = |word: &str| {
+            let known = self.grams.get(&hash(("word", &[word][..])));
+            let stem: String = word.trim_end_matches('s').chars().take(STEM_CHARS).collect();
+            (hash(stem) as u32, known.map_or(self.weight_of_unknown, |(_, weight)| *weight).powi(2))
+        };
+        words(&text).map(weigh).collect::<HashMap<_, _>>().into_iter().collect()
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// The distinct word n-grams and character n-grams of `text`, hashed.
 fn grams(text: &str) -> [Vec<u64>; 2] {
-    let text = fold_case(&text.chars().take(MAX_CHARS).collect::<String>());
-    let mut words = vec![""];
-    words.extend(
-        text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty()),
-    );
+    let text = fold_case(text);
+    let words: Vec<_> = [""].into_iter().chain(words(&text)).collect();
     let mut word_grams: Vec<_> = words
         .windows(2)
         .flat_map(|pair| [hash(("word", &pair[1..])), hash(("word", pair))])

@@ -15,16 +15,25 @@ const NGRAMS: &str = "n-grams";
 #[cfg_attr(not(feature = "encoder"), expect(dead_code))]
 pub struct EncoderSettings {
     pub is_enabled: bool,
+    pub choice: EncoderChoice,
     /// Holds the files already, and is only read.
     pub folder: Option<PathBuf>,
     /// A server laid out like the Hugging Face hub.
     pub mirror: String,
 }
 
+#[derive(Clone, Copy, Debug, Default, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum EncoderChoice {
+    #[default]
+    English,
+    Multilingual,
+}
+
 /// What the embedded classifier is working with.
 #[derive(Clone, Serialize, ToSchema)]
 pub struct Features {
-    /// `e5-small-v2` or `n-grams`.
+    /// The encoder's name, such as `e5-small-v2`, or `n-grams`.
     pub features: &'static str,
     /// Why the encoder is not in use. The log has the details.
     #[serde(skip_serializing_if = "Option::is_none")]

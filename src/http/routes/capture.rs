@@ -2,7 +2,7 @@
 
 use axum::{extract::State, response::Response};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
@@ -29,6 +29,8 @@ pub struct RepeatHeaders {
 }
 
 /// Capture the last user message, or answer questions with `resume`.
+///
+/// `forwardedProps` may hold `bucket` and `split`, as for `/api/capture`.
 #[utoipa::path(post, path = "/api/ag-ui", tag = "capture", params(RepeatHeaders), request_body = RunInput, responses(Streamed))]
 pub async fn run_capture(
     State(app): State<App>,
@@ -48,6 +50,10 @@ pub struct TextCapture {
     #[serde(deserialize_with = "id_or_empty")]
     run_id: String,
     protocol_version: Option<String>,
+    /// File it there, with no classifier.
+    bucket: Option<String>,
+    /// Whether it may become several items. The default is `capture.split`.
+    split: Option<bool>,
 }
 
 /// Capture a text. A shorthand for `/api/ag-ui`.
@@ -56,10 +62,11 @@ pub async fn capture_text(
     app: State<App>,
     Submitted(submission, body): Submitted<TextCapture>,
 ) -> Result<Response, ApiError> {
-    let TextCapture { text, thread_id, run_id, protocol_version } = body;
+    let TextCapture { text, thread_id, run_id, protocol_version, bucket, split } = body;
     let messages = vec![Message::user(String::new(), &text)];
     let mut input =
         RunInput { thread_id, run_id, protocol_version, messages, ..RunInput::default() };
     input.invent_missing_ids(new_id);
-    run_capture(app, Submitted(submission, Input(input, Value::Null))).await
+    let body = json!({"forwardedProps": {"bucket": bucket, "split": split}});
+    run_capture(app, Submitted(submission, Input(input, body))).await
 }

@@ -77,6 +77,19 @@ pub async fn recategorize(
     Ok(Json(item.ok_or_else(not_found)?.into()))
 }
 
+/// Make the parts of a split capture one item again, filed as this part is.
+#[utoipa::path(
+    post, path = "/api/inbox/{id}/unsplit", tag = "inbox", params(("id" = String, Path)),
+    responses((status = 200, description = "The whole item, with its first part's id", body = InboxItem))
+)]
+pub async fn unsplit(
+    State(app): State<App>,
+    Caller(user): Caller,
+    Id(id): Id,
+) -> Result<Json<InboxItem>, ApiError> {
+    Ok(Json(app.services.inbox.unsplit(&user, &id).await?.ok_or_else(not_found)?.into()))
+}
+
 /// Delete an item, with its questions and journals.
 #[utoipa::path(
     delete, path = "/api/inbox/{id}", tag = "inbox", params(("id" = String, Path)),

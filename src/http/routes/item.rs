@@ -27,6 +27,15 @@ pub struct InboxItem {
     clarifications: Vec<Clarification>,
     /// The remote agent that it was handed to.
     delegated_to: Option<String>,
+    /// Set if it is one part of a capture that was split.
+    split: Option<Split>,
+}
+
+/// The parts of one capture share the id. Their texts, in the order of the index, are that capture.
+#[derive(Serialize, ToSchema)]
+struct Split {
+    id: String,
+    index: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -91,6 +100,7 @@ impl From<Item> for InboxItem {
             clarification_text: last_question.map(|exchange| exchange.question.clone()),
             id: item.id,
             delegated_to: item.delegation.map(|delegation| delegation.agent),
+            split: item.split.map(|split| Split { id: split.id().to_owned(), index: split.index }),
             raw_text: item.raw_text,
             title: item.title,
             status: item.status,

@@ -34,6 +34,7 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(inbox::list_items))
         .routes(routes!(inbox::get_item, inbox::delete_item))
         .routes(routes!(inbox::recategorize))
+        .routes(routes!(inbox::unsplit))
         .routes(routes!(buckets::list_buckets))
         .routes(routes!(runs::list_runs))
         .routes(routes!(runs::get_run))

@@ -143,6 +143,12 @@ impl Stream {
         &event.unwrap_or_else(|| panic!("no {name} in {:#?}", self.events))["value"]
     }
 
+    /// The bucket that it filed in, unless it asked or gave up.
+    pub fn bucket(&self) -> Option<&str> {
+        let filing = self.all("CUSTOM").into_iter().find(|event| event["name"] == "CLASSIFIED")?;
+        filing["value"]["bucket"].as_str()
+    }
+
     pub fn item_id(&self) -> &str {
         self.all("CUSTOM").last().unwrap()["value"]["inboxItemId"].as_str().unwrap()
     }

@@ -1,9 +1,10 @@
 //! What an answer does to its item, once the table has ruled on it.
 //!
-//! A bucket's name is the one thing that needs no open question: it files the item.
+//! Choosing a bucket is the one thing that needs no open question: it files the item.
 
 use crate::{
     agents::capture::wording,
+    classify::{Answers, reader::Meaning},
     clock,
     ids::RunId,
     inbox::{Bucket, Buckets, Item, Status},
@@ -50,8 +51,10 @@ pub enum Effect<'a> {
     /// Classify again, or go on with the remote agent. Only an answer that version 0.1.0 left
     /// failed has no question.
     Reconsider(&'a str, Option<&'a Versioned<Question>>),
-    /// Leave the item unresolved.
+    /// Leave the item unresolved, after a cancel or an answer that came too late.
     Withdraw(&'a Versioned<Question>),
+    /// The same, for an answer whose words ask for that.
+    Dismiss(&'a Versioned<Question>),
     /// It was accepted before: by this run, or by a refiling that had none.
     Repeat(Option<&'a RunId>),
     /// Nothing changes. Where an error would trap the client, it gets a report instead.
@@ -63,7 +66,9 @@ impl Reply<'_> {
         let Some(item) = &self.item else { return Ok(Effect::Refuse(Refusal::QuestionNotFound)) };
         let ruling = question::rule(&self.questions, &self.answer, clock::now());
         let is_accepted = matches!(ruling, Ruling::Accept(_));
+        let meaning = self.meaning(item, ruling, buckets);
         let bucket = match &self.words {
+            _ if let Some(Meaning::Choice(name)) = &meaning => buckets.named(name),
             Words::Data(_) if is_accepted && item.delegation.is_none() => {
                 return Err(empty_answer());
             }
@@ -95,6 +100,9 @@ impl Reply<'_> {
             {
                 Effect::Repeat(Some(&last.run_id))
             }
+            (Ruling::Accept(question), ..) if meaning == Some(Meaning::Dismissal) => {
+                Effect::Dismiss(question)
+            }
             (Ruling::Accept(question), ..) => match self.words.text() {
                 Some(text) if text.trim().is_empty() => return Err(empty_answer()),
                 Some(text) => Effect::Reconsider(text, Some(question)),
@@ -120,6 +128,26 @@ impl Reply<'_> {
             }
             _ => Effect::Refuse(Refusal::AlreadyAnswered(wording::state_of(item))),
         })
+    }
+
+    /// What the reader makes of it. A remote agent's question is answered in that agent's terms, and
+    /// "the second" in a repeat was said of an earlier question.
+    fn meaning(&self, item: &Item, ruling: Ruling, buckets: &Buckets) -> Option<Meaning> {
+        let question = match ruling {
+            _ if item.delegation.is_some() => return None,
+            Ruling::Accept(_) => item.open_question(),
+            Ruling::Repeat(..) => return None,
+            _ => None,
+        };
+        let meaning = |text| Answers::read(text, question, item, buckets).meaning;
+        match &self.words {
+            Words::Text(text) | Words::Bucket(text) if buckets.named(text).is_some() => None,
+            Words::Text(text) => Some(meaning(text)),
+            // It is no error to choose a bucket that was there when the question was asked.
+            Words::Bucket(name) => Some(meaning(name))
+                .filter(|meaning| matches!(meaning, Meaning::Choice(gone) if gone == name && question.is_some())),
+            Words::Data(_) | Words::Cancel => None,
+        }
     }
 }
 

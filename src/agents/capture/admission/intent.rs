@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{
     Captures,
+    capture::Capture,
     effect::{Reply, Words},
     empty_capture,
 };
@@ -22,11 +23,6 @@ const MAX_ANSWERS: usize = 100;
 pub struct Intent<'a> {
     pub replies: Vec<Reply<'a>>,
     pub capture: Option<Capture>,
-}
-
-pub struct Capture {
-    pub message_id: String,
-    pub text: String,
 }
 
 impl Captures {
@@ -187,12 +183,6 @@ impl Captures {
             }
         }
         Ok(None)
-    }
-}
-
-impl Capture {
-    fn of(message: &Message) -> Self {
-        Self { message_id: message.id.clone(), text: message.text() }
     }
 }
 

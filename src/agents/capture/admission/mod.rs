@@ -1,5 +1,6 @@
 //! Admitting captures, which run side by side, and the answers to their questions.
 
+mod capture;
 mod effect;
 mod intent;
 mod runs;
@@ -19,6 +20,7 @@ use crate::{
     run::{Engine, Objection, Refusal},
     store::{Batch, StoreError, Versioned},
 };
+use capture::Options;
 use effect::{Effect, Reply, Words};
 use intent::Intent;
 use runs::new_run;
@@ -81,12 +83,13 @@ impl Admission for Captures {
         }
         let run = match (capture, last) {
             (Some(capture), _) => {
+                let options = Options::of(request)?;
                 // Beside an answer that is new, the same text is no retry.
-                match self.captured_before(request, &capture.text, receipts).await? {
+                match self.captured_before(request, &capture.text, &options, receipts).await? {
                     Some((run_id, item)) if others.is_empty() => {
                         return self.rejoin(request, &run_id, Some(&item)).await;
                     }
-                    _ => capture.into_run(request, alongside),
+                    _ => self.run_for_capture(request, &capture, &options, alongside)?,
                 }
             }
             (None, Some(last)) => {
@@ -155,6 +158,7 @@ impl Captures {
         &self,
         request: &Request<'_>,
         text: &str,
+        options: &Options,
         receipts: &mut Receipts,
     ) -> Result<Option<(RunId, Item)>, Refusal> {
         let (Request { submission, user, input, .. }, window) =
@@ -165,7 +169,11 @@ impl Captures {
         {
             return Ok(None);
         }
-        let key = ReceiptKey::same_text(text, window);
+        // The same words for another bucket are no retry.
+        let key = match &options.bucket {
+            Some(bucket) => ReceiptKey::same_text(&format!("{text}\0{bucket}"), window),
+            None => ReceiptKey::same_text(text, window),
+        };
         let Some(receipt) = receipts.check(&self.engine.store, user, key).await? else {
             return Ok(None);
         };

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::{
     Captures,
     effect::{Effect, Reply},
-    intent::Capture,
 };
 use crate::{
     admit::Request,
@@ -13,7 +12,7 @@ use crate::{
         AGENT,
         task::{Job, Task},
     },
-    classify::{CLASSIFIER, title::title},
+    classify::CLASSIFIER,
     ids::RunId,
     inbox::{Item, LastAnswer, Status},
     protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, json},
@@ -73,11 +72,12 @@ impl Captures {
                 item.set_status(Status::Processing);
                 (Job::Reconsider { typed: reply.only_types }, Some(text))
             }
-            Effect::Withdraw(question) => {
+            Effect::Withdraw(question) | Effect::Dismiss(question) => {
+                let dismissal = matches!(effect, Effect::Dismiss(_)).then_some(said);
                 let mut question = question.clone();
                 // An answer that comes too late only shows that the deadline has passed.
-                let via =
-                    if reply.words.text().is_some() { Via::Deadline } else { reply.answer.via };
+                let is_late = reply.words.text().is_some() && dismissal.is_none();
+                let via = if is_late { Via::Deadline } else { reply.answer.via };
                 let cancel = Given {
                     status: ResumeStatus::Cancelled,
                     run_id: Some(run_id.to_owned()),
@@ -90,8 +90,11 @@ impl Captures {
                     return Ok(new_run(request, Job::Report, Some(&item), alongside, writes));
                 }
                 reply.end_held(&item, Question::supersede, &mut writes);
+                if let Some(words) = dismissal {
+                    item.note_answer(words, message_id);
+                }
                 item.set_status(Status::Unresolved);
-                (Job::Report, None)
+                (Job::Report, dismissal)
             }
             Effect::Repeat(_) | Effect::Refuse(_) => {
                 return Ok(new_run(request, Job::Report, Some(&item), alongside, writes));
@@ -145,17 +148,6 @@ impl Reply<'_> {
     }
 }
 
-impl Capture {
-    pub fn into_run(self, request: &Request<'_>, alongside: Vec<String>) -> NewRun {
-        let mut item =
-            Item::captured(&self.text, &request.input.thread(), &self.message_id, request.run_id);
-        item.title = Some(title(&self.text));
-        let mut writes = Batch::default();
-        writes.insert(&item);
-        new_run(request, Job::Classify, Some(&item), alongside, writes)
-    }
-}
-
 pub fn new_run(
     request: &Request<'_>,
     job: Job,
@@ -163,19 +155,26 @@ pub fn new_run(
     alongside: Vec<String>,
     writes: Batch,
 ) -> NewRun {
+    let task = Task::new(job, item.map(|item| item.id.clone()), alongside);
+    run_of(request, task, item, writes)
+}
+
+pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, writes: Batch) -> NewRun {
     let Request { input, run_id, .. } = *request;
-    let item_id = item.map(|item| item.id.clone());
     let own = item.map(messages_of).unwrap_or_default();
     let spec = RunSpec {
         start: Snapshot { state: input.state.as_ref().map(json::to_shared), ..Snapshot::default() },
         tracks_interrupts: input.tracks_interrupts(),
-        // A run that only repeats what is stored adds nothing to the thread.
-        memory: if item.is_some_and(|item| item.run_id.as_ref() == Some(run_id)) {
+        // A run that only repeats what is stored adds nothing to the thread, nor may a part's
+        // words replace its whole capture there.
+        memory: if item
+            .is_some_and(|item| item.run_id.as_ref() == Some(run_id) && item.split.is_none())
+        {
             Memory::Own(own.iter().map(|message| message.id.clone()).collect())
         } else {
             Memory::Nothing
         },
-        task: json::to_shared(&Task { job, item_id: item_id.clone(), alongside }),
+        task: json::to_shared(&task),
         ..RunSpec::new(run_id)
     };
     let thread_id = item
@@ -185,7 +184,7 @@ pub fn new_run(
         agent: AGENT.to_owned(),
         thread_id,
         client_run_id: input.run_id.clone(),
-        subject: item_id,
+        subject: task.item_id,
         dialect: input.dialect(),
         messages: merged(&input.messages, &own),
         conversation: None,

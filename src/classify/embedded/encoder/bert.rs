@@ -1,4 +1,4 @@
-//! Running e5: its prefix, its tokens, mean pooling and a unit length.
+//! Running an encoder: its prefix, its tokens, mean pooling and a unit length.
 
 use std::path::Path;
 
@@ -7,40 +7,42 @@ use candle_core::{DType, Device};
 use candle_nn::VarBuilder;
 use tokenizers::{Tokenizer, TruncationParams};
 
-use super::{Embedding, files, network::Network};
+use super::{models::Model, network::Network};
+use crate::classify::embedded::embedding::Embedding;
 
-/// The start of a long capture says what it is about, and time grows with length.
-const MAX_TOKENS: usize = 128;
+/// A long capture comes in passages, so only an unbroken string such as a link is cut.
+const MAX_TOKENS: usize = 192;
 /// More than enough for that many tokens, so the rest need not be tokenised.
 const MAX_CHARS: usize = 16 * MAX_TOKENS;
 
 pub struct Bert {
     network: Network,
     tokenizer: Tokenizer,
+    prefix: &'static str,
 }
 
 impl Bert {
-    pub fn load(folder: &Path) -> anyhow::Result<Self> {
-        let mut tokenizer = Tokenizer::from_bytes(files::TOKENIZER.read(folder)?)
-            .map_err(|error| anyhow!(error))?;
+    pub fn load(model: &Model, folder: &Path) -> anyhow::Result<Self> {
+        let mut tokenizer =
+            Tokenizer::from_bytes(model.tokenizer.read(folder)?).map_err(|error| anyhow!(error))?;
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
         tokenizer
             .with_padding(None)
             .with_truncation(Some(truncation))
             .map_err(|error| anyhow!(error))?;
         let weights = VarBuilder::from_buffered_safetensors(
-            files::WEIGHTS.read(folder)?,
+            model.weights.read(folder)?,
             DType::F32,
             &Device::Cpu,
         )?;
-        Ok(Self { network: Network::load(&weights)?, tokenizer })
+        Ok(Self { network: Network::load(&weights)?, tokenizer, prefix: model.prefix })
     }
 
     pub fn encode(&self, texts: &[String]) -> anyhow::Result<Vec<Embedding>> {
         let tokenise = |text| {
             Ok(self
                 .tokenizer
-                .encode(format!("query: {text:.MAX_CHARS$}"), true)?
+                .encode(format!("{}{text:.MAX_CHARS$}", self.prefix), true)?
                 .get_ids()
                 .to_vec())
         };
@@ -49,11 +51,6 @@ impl Bert {
             .map(tokenise)
             .collect::<tokenizers::Result<Vec<_>>>()
             .map_err(|error| anyhow!(error))?;
-        Ok(self.network.forward(&tokens)?.into_iter().map(unit_length).collect())
+        Ok(self.network.forward(&tokens)?.into_iter().map(Embedding::new).collect())
     }
-}
-
-pub fn unit_length(values: Vec<f32>) -> Embedding {
-    let length = values.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::EPSILON);
-    values.iter().map(|value| value / length).collect()
 }

@@ -3,8 +3,9 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use super::{
-    Encoder, NAME,
+    Encoder,
     files::{cache_folder, download},
+    models::Model,
 };
 use crate::classify::embedded::{
     EncoderSettings, Features,
@@ -23,11 +24,12 @@ impl Startup {
             );
             self.use_ngrams("The encoder is unavailable.", true).await;
         };
-        let folder = match settings.folder.clone().map_or_else(cache_folder, Ok) {
+        let model = settings.choice.model();
+        let folder = match settings.folder.clone().map_or_else(|| cache_folder(model), Ok) {
             Ok(folder) => folder,
             Err(error) => return unavailable(error).await,
         };
-        match self.use_encoder(&folder).await {
+        match self.use_encoder(model, &folder).await {
             Ok(()) => return,
             Err(error) if settings.folder.is_some() => return unavailable(error).await,
             Err(_) => {}
@@ -35,9 +37,13 @@ impl Startup {
         for minutes in RETRY_MINUTES {
             tokio::time::sleep(Duration::from_secs(60 * minutes)).await;
             let downloading = self.use_ngrams("The encoder is being downloaded.", minutes > 0);
-            let ((), downloaded) = tokio::join!(downloading, download(&settings.mirror, &folder));
-            let loaded =
-                if downloaded.is_ok() { self.use_encoder(&folder).await } else { downloaded };
+            let ((), downloaded) =
+                tokio::join!(downloading, download(model, &settings.mirror, &folder));
+            let loaded = if downloaded.is_ok() {
+                self.use_encoder(model, &folder).await
+            } else {
+                downloaded
+            };
             match loaded {
                 Ok(()) => return,
                 Err(error) => unavailable(error).await,
@@ -45,15 +51,15 @@ impl Startup {
         }
     }
 
-    async fn use_encoder(&self, folder: &Path) -> anyhow::Result<()> {
-        let encoder = Arc::new(Encoder::load(folder).await?);
+    async fn use_encoder(&self, model: &'static Model, folder: &Path) -> anyhow::Result<()> {
+        let encoder = Arc::new(Encoder::load(model, folder).await?);
         let scorer = Some(Arc::new(Scorer::train(self.buckets.clone(), Some(encoder)).await?));
         self.state.send_replace(State {
             scorer,
-            features: Features { features: NAME, note: None },
+            features: Features { features: model.name, note: None },
             is_settled: true,
         });
-        tracing::info!("captures are classified with the encoder {}", NAME);
+        tracing::info!("captures are classified with the encoder {}", model.name);
         Ok(())
     }
 }

@@ -11,37 +11,25 @@ use anyhow::{Context, anyhow, bail, ensure};
 use reqwest::{Client, redirect::Policy};
 use sha2::{Digest, Sha256};
 
-use super::NAME;
+use super::models::Model;
 use crate::{files, outbound, progress};
 
-const REVISION: &str = "ffb93f3bd4047442299a41ebb6fa998a38507c52";
 const SILENCE: Duration = Duration::from_secs(60);
 
 pub struct Pinned {
-    name: &'static str,
-    bytes: u64,
-    sha256: &'static str,
+    pub name: &'static str,
+    pub bytes: u64,
+    pub sha256: &'static str,
 }
 
-pub const TOKENIZER: Pinned = Pinned {
-    name: "tokenizer.json",
-    bytes: 711_396,
-    sha256: "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
-};
-pub const WEIGHTS: Pinned = Pinned {
-    name: "model.safetensors",
-    bytes: 133_466_304,
-    sha256: "45bfa60070649aae2244fbc9d508537779b93b6f353c17b0f95ceccb1c5116c1",
-};
-
-pub fn cache_folder() -> anyhow::Result<PathBuf> {
+pub fn cache_folder(Model { name, revision, .. }: &Model) -> anyhow::Result<PathBuf> {
     let cache = dirs::cache_dir()
         .context("this user has no cache folder; set XDG_CACHE_HOME or encoder.folder")?;
-    Ok(cache.join("agui-gateway").join(format!("{NAME}-{REVISION:.8}")))
+    Ok(cache.join("agui-gateway").join(format!("{name}-{revision:.8}")))
 }
 
 /// Fetches whichever files are missing or damaged.
-pub async fn download(mirror: &str, folder: &Path) -> anyhow::Result<()> {
+pub async fn download(model: &'static Model, mirror: &str, folder: &Path) -> anyhow::Result<()> {
     let _lock = off_thread(folder, claim)
         .await
         .with_context(|| format!("cannot write to {}", folder.display()))?;
@@ -50,9 +38,9 @@ pub async fn download(mirror: &str, folder: &Path) -> anyhow::Result<()> {
         .redirect(Policy::limited(5))
         .read_timeout(SILENCE)
         .build()?;
-    for file in [&TOKENIZER, &WEIGHTS] {
+    for file in [&model.tokenizer, &model.weights] {
         if off_thread(folder, |folder| file.read(folder).map(drop)).await.is_err() {
-            file.fetch(&client, mirror, folder)
+            file.fetch(&client, model, mirror, folder)
                 .await
                 .with_context(|| format!("cannot download {}", file.name))?;
         }
@@ -88,9 +76,16 @@ impl Pinned {
         Ok(bytes)
     }
 
-    async fn fetch(&self, client: &Client, mirror: &str, folder: &Path) -> anyhow::Result<()> {
+    async fn fetch(
+        &self,
+        client: &Client,
+        model: &Model,
+        mirror: &str,
+        folder: &Path,
+    ) -> anyhow::Result<()> {
+        let Model { name, publisher, revision, .. } = model;
         let url = format!(
-            "{}/intfloat/{NAME}/resolve/{REVISION}/{}",
+            "{}/{publisher}/{name}/resolve/{revision}/{}",
             mirror.trim_end_matches('/'),
             self.name
         );
@@ -101,7 +96,7 @@ impl Pinned {
             .await
             .and_then(|response| response.error_for_status())
             .map_err(failed)?;
-        tracing::info!("downloading {} of the encoder {NAME} ({} bytes)", self.name, self.bytes);
+        tracing::info!("downloading {} of the encoder {name} ({} bytes)", self.name, self.bytes);
 
         let path = folder.join(self.name);
         let mut draft = files::draft_for(&path)?;

@@ -1,79 +1,96 @@
-//! The sentence encoder, on a thread of its own behind a bounded queue.
+//! The sentence encoder, on a thread of its own behind a queue in which users take turns.
 
 mod bert;
 mod bring_up;
 mod files;
+mod models;
 mod network;
 mod shipped;
 
-use std::{collections::HashMap, num::NonZeroUsize, path::Path};
+use std::{collections::HashMap, num::NonZeroUsize, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use lru::LruCache;
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
-use super::{Embed, Embedding};
-use crate::{model::ModelError, store::digest};
+use super::{
+    embedding::{Embedding, Encode},
+    likeness::Reach,
+};
+use crate::{fair::FairQueue, ids::UserId, model::ModelError, store::digest};
 use bert::Bert;
+use models::Model;
 
-const NAME: &str = "e5-small-v2";
-const QUEUE: usize = 256;
-const BATCH: usize = 16;
-/// About 16 MB. Every capture is compared with its user's corrections, which are found here.
-const REMEMBERED: NonZeroUsize = NonZeroUsize::new(10_000).unwrap();
+/// Bytes of text to a batch. A larger one is hardly more efficient, and makes a newcomer wait.
+const BATCH_BYTES: usize = 400;
+/// About 3 MB. A capture comes again with each answer, and when its user corrects it.
+const REMEMBERED: NonZeroUsize = NonZeroUsize::new(2000).unwrap();
 
 type Request = (String, oneshot::Sender<Embedding>);
 
 struct Encoder {
-    requests: mpsc::Sender<Request>,
+    model: &'static Model,
+    queue: Arc<FairQueue<Request>>,
     /// Both by the hash of the text.
-    shipped: HashMap<String, Embedding>,
+    shipped: HashMap<&'static [u8], &'static [u8]>,
     recent: Mutex<LruCache<String, Embedding>>,
 }
 
 impl Encoder {
-    async fn load(folder: &Path) -> anyhow::Result<Self> {
+    async fn load(model: &'static Model, folder: &Path) -> anyhow::Result<Self> {
         let folder = folder.to_owned();
-        let bert = tokio::task::spawn_blocking(move || Bert::load(&folder)).await??;
-        let (requests, queue) = mpsc::channel(QUEUE);
-        std::thread::Builder::new().name("encoder".into()).spawn(move || serve(&bert, queue))?;
-        Ok(Self {
-            requests,
-            shipped: shipped::load(),
-            recent: Mutex::new(LruCache::new(REMEMBERED)),
-        })
+        let bert = tokio::task::spawn_blocking(move || Bert::load(model, &folder)).await??;
+        let queue = Arc::new(FairQueue::new());
+        let requests = queue.clone();
+        std::thread::Builder::new()
+            .name("encoder".into())
+            .spawn(move || serve(&bert, &requests))?;
+        let recent = Mutex::new(LruCache::new(REMEMBERED));
+        Ok(Self { model, queue, shipped: shipped::index(model), recent })
     }
 
-    async fn embed_one(&self, text: &str) -> Result<Embedding, ModelError> {
+    async fn encode_one(&self, user: &UserId, text: &str) -> Result<Embedding, ModelError> {
         let key = digest(&[text]);
-        let known =
-            self.shipped.get(&key).cloned().or_else(|| self.recent.lock().get(&key).cloned());
-        if let Some(embedding) = known {
+        let shipped = self.shipped.get(key.as_bytes()).map(|bytes| Embedding::from_bytes(bytes));
+        if let Some(embedding) = shipped.or_else(|| self.recent.lock().get(&key).cloned()) {
             return Ok(embedding);
         }
         let (sender, reply) = oneshot::channel();
-        self.requests.send((text.to_owned(), sender)).await.map_err(|_| ModelError::Unusable)?;
+        self.queue.push(user, (text.to_owned(), sender));
         let embedding = reply.await.map_err(|_| ModelError::Unusable)?;
         self.recent.lock().put(key, embedding.clone());
         Ok(embedding)
     }
 }
 
+impl Drop for Encoder {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}
+
 #[async_trait]
-impl Embed for Encoder {
-    async fn embed(&self, texts: &[&str]) -> Result<Vec<Embedding>, ModelError> {
-        try_join_all(texts.iter().map(|text| self.embed_one(text))).await
+impl Encode for Encoder {
+    fn name(&self) -> &'static str {
+        self.model.name
+    }
+
+    fn reach(&self) -> Reach {
+        self.model.reach
+    }
+
+    async fn encode(&self, user: &UserId, texts: &[&str]) -> Result<Vec<Embedding>, ModelError> {
+        try_join_all(texts.iter().map(|text| self.encode_one(user, text))).await
     }
 }
 
 /// Requests that are waiting together are encoded together.
-fn serve(bert: &Bert, mut queue: mpsc::Receiver<Request>) {
-    let mut batch = Vec::new();
-    while queue.blocking_recv_many(&mut batch, BATCH) > 0 {
+fn serve(bert: &Bert, queue: &FairQueue<Request>) {
+    while let Some(batch) = queue.take(BATCH_BYTES, |(text, _)| text.len()) {
         let (texts, senders): (Vec<_>, Vec<_>) =
-            batch.drain(..).filter(|(_, sender)| !sender.is_closed()).unzip();
+            batch.into_iter().filter(|(_, sender)| !sender.is_closed()).unzip();
         if texts.is_empty() {
             continue;
         }

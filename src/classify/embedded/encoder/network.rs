@@ -1,4 +1,4 @@
-//! The forward pass of e5-small-v2, a twelve-layer BERT.
+//! The forward pass of a twelve-layer BERT.
 //!
 //! candle's stock BERT takes about twice as long on a capture. Here weights are transposed once,
 //! GELU needs no call to `erf`, and a batch is its texts end to end, with no padding.

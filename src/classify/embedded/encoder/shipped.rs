@@ -1,24 +1,16 @@
-//! The embeddings of the built-in examples, made ahead of time because they take half a minute.
+//! The embeddings of the built-in examples, made ahead of time because they take over a minute.
 //!
 //! An entry is the hash of its text, and then one signed byte for each dimension. An example with
 //! no entry is encoded at start-up, so a stale file costs time and nothing else.
 
 use std::collections::HashMap;
 
-use super::{Embedding, bert::unit_length, network::WIDTH};
+use super::{models::Model, network::WIDTH};
 
-const FILE: &[u8] = include_bytes!("../examples/embeddings.bin");
 const KEY_BYTES: usize = 24;
 
-pub fn load() -> HashMap<String, Embedding> {
-    let entry = |entry: &[u8]| {
-        let (key, values) = entry.split_at(KEY_BYTES);
-        (
-            String::from_utf8_lossy(key).into_owned(),
-            unit_length(values.iter().map(|byte| byte.cast_signed().into()).collect()),
-        )
-    };
-    FILE.chunks_exact(KEY_BYTES + WIDTH).map(entry).collect()
+pub fn index(model: &Model) -> HashMap<&'static [u8], &'static [u8]> {
+    model.shipped.chunks_exact(KEY_BYTES + WIDTH).map(|entry| entry.split_at(KEY_BYTES)).collect()
 }
 
 #[cfg(test)]
@@ -28,58 +20,56 @@ mod tests {
         *,
     };
     use crate::{
-        classify::{HUB, embedded::examples},
+        classify::{
+            HUB,
+            embedded::{EncoderChoice, embedding::Embedding, examples},
+        },
         store::digest,
     };
 
     const REFRESH: &str = "run UPDATE_EMBEDDINGS=1 cargo test --lib shipped -- --ignored";
+    const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/classify/embedded/examples");
+    const FILES: [(EncoderChoice, &str); 2] = [
+        (EncoderChoice::English, "english.bin"),
+        (EncoderChoice::Multilingual, "multilingual.bin"),
+    ];
 
     #[test]
     fn every_example_has_an_embedding() {
-        let shipped = load();
-        assert!(
-            examples::built_in().all(|(text, _)| shipped.contains_key(&digest(&[text]))),
-            "{REFRESH}"
-        );
+        for (choice, _) in FILES {
+            let shipped = index(choice.model());
+            let has_one = |(text, _)| shipped.contains_key(digest(&[text]).as_bytes());
+            assert!(examples::built_in().all(has_one), "{REFRESH}");
+        }
     }
 
     #[tokio::test]
-    #[ignore = "needs the encoder, which it downloads"]
-    async fn they_are_what_the_encoder_gives_alone_or_in_a_batch() {
-        let folder = files::cache_folder().unwrap();
-        files::download(HUB, &folder).await.unwrap();
-        let bert = Bert::load(&folder).unwrap();
+    #[ignore = "needs the encoders, which it downloads"]
+    async fn they_are_what_the_encoders_give_alone_or_in_a_batch() {
         let texts: Vec<String> = examples::built_in().map(|(text, _)| text.into()).collect();
-        let shipped = load();
+        for (choice, name) in FILES {
+            let model = choice.model();
+            let folder = files::cache_folder(model).unwrap();
+            files::download(model, HUB, &folder).await.unwrap();
+            let (bert, shipped) = (Bert::load(model, &folder).unwrap(), index(model));
 
-        if std::env::var_os("UPDATE_EMBEDDINGS").is_some() {
-            let mut file = Vec::new();
-            for text in &texts {
-                let key = digest(&[text]);
-                let embedding = shipped
-                    .get(&key)
-                    .cloned()
-                    .unwrap_or_else(|| bert.encode(std::slice::from_ref(text)).unwrap().remove(0));
-                let scale =
-                    127.0 / embedding.iter().fold(0.0, |largest, value| value.abs().max(largest));
-                file.extend(key.bytes().chain(
-                    embedding.iter().map(|value| ((value * scale).round() as i8).cast_unsigned()),
-                ));
+            if std::env::var_os("UPDATE_EMBEDDINGS").is_some() {
+                let mut file = Vec::new();
+                for text in &texts {
+                    let key = digest(&[text]);
+                    let fresh = || bert.encode(std::slice::from_ref(text)).unwrap()[0].to_bytes();
+                    let bytes = shipped.get(key.as_bytes()).map_or_else(fresh, |old| old.to_vec());
+                    file.extend(key.bytes().chain(bytes));
+                }
+                std::fs::write(format!("{FOLDER}/{name}"), file).unwrap();
+                continue;
             }
-            return std::fs::write(
-                concat!(
-                    env!("CARGO_MANIFEST_DIR"),
-                    "/src/classify/embedded/examples/embeddings.bin"
-                ),
-                file,
-            )
-            .unwrap();
-        }
-        let sample: Vec<_> = texts.into_iter().step_by(100).collect();
-        for (text, fresh) in sample.iter().zip(bert.encode(&sample).unwrap()) {
-            let cosine: f32 =
-                fresh.iter().zip(&*shipped[&digest(&[text])]).map(|(a, b)| a * b).sum();
-            assert!(cosine > 0.999, "{text}: {cosine}; empty embeddings.bin and {REFRESH}");
+            let sample: Vec<_> = texts.iter().step_by(200).cloned().collect();
+            for (text, fresh) in sample.iter().zip(bert.encode(&sample).unwrap()) {
+                let old = Embedding::from_bytes(shipped[digest(&[text]).as_bytes()]);
+                let cosine: f32 = fresh.iter().zip(&*old).map(|(a, b)| a * b).sum();
+                assert!(cosine > 0.999, "{text}: {cosine}; empty {name} and {REFRESH}");
+            }
         }
     }
 }

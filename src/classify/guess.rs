@@ -1,0 +1,86 @@
+//! A classifier's best bucket for a capture, and how far that can be trusted.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::wording::{self, Ask};
+
+/// The arguments of `classify_and_file`, once they are known to be sound.
+#[derive(Clone, Debug, Serialize)]
+pub struct Guess {
+    pub bucket: String,
+    pub confidence: f64,
+    pub title: String,
+    /// One for every bucket.
+    pub scores: BTreeMap<String, f64>,
+    /// What to ask if it is not sure. It offers the two likeliest buckets.
+    #[serde(skip)]
+    pub choice: Ask,
+    #[serde(skip)]
+    pub doubt: Option<Doubt>,
+}
+
+/// A reason to ask, whatever the confidence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// It may be no capture at all.
+    Junk,
+    NoneFits,
+    /// The last answer could not be read.
+    NotUnderstood,
+    /// The last answer chose a bucket that is no longer configured.
+    BucketGone,
+    /// It is only what is left of the buckets, and the user has not been offered it.
+    LeftOver,
+}
+
+impl Guess {
+    pub fn best_of(scores: impl Iterator<Item = (String, f64)>, title: String) -> Self {
+        let scores: BTreeMap<String, f64> = scores.collect();
+        let bucket = Self::runner_up(&scores, "").unwrap_or_default().to_owned();
+        let choice = Ask::between(&bucket, Self::runner_up(&scores, &bucket));
+        let scores: BTreeMap<_, _> =
+            scores.into_iter().map(|(name, share)| (name, (share * 1e4).round() / 1e4)).collect();
+        let confidence = scores.get(&bucket).copied().unwrap_or_default();
+        Self { bucket, confidence, title, scores, choice, doubt: None }
+    }
+
+    pub fn is_sure(&self, threshold: f64) -> bool {
+        self.confidence >= threshold && self.doubt.is_none()
+    }
+
+    /// Whether it is worth filing when there are to be no more questions.
+    pub fn may_be_last(&self) -> bool {
+        matches!(self.doubt, None | Some(Doubt::Junk | Doubt::NotUnderstood))
+    }
+
+    /// Its choice, after the reason for asking.
+    pub fn question(&self) -> Ask {
+        let reason = self.doubt.map_or("", wording::reason);
+        Ask { text: format!("{reason}{}", self.choice.text), offered: self.choice.offered.clone() }
+    }
+
+    /// The guess among the other buckets, which take over the shares of these. None if there is no other.
+    pub fn without(&self, excluded: &[String]) -> Option<Self> {
+        if excluded.is_empty() {
+            return Some(self.clone());
+        }
+        let others = || self.scores.iter().filter(|(name, _)| !excluded.contains(name));
+        others().next()?;
+        let left = others().map(|(_, share)| share).sum::<f64>().max(f64::EPSILON);
+        let scale = self.scores.values().sum::<f64>().min(1.0) / left;
+        let shares = others().map(|(name, share)| (name.clone(), share * scale));
+        let mut guess = Self { doubt: self.doubt, ..Self::best_of(shares, self.title.clone()) };
+        for name in self.scores.keys() {
+            guess.scores.entry(name.clone()).or_default();
+        }
+        Some(guess)
+    }
+
+    /// The likeliest bucket other than `bucket`.
+    pub fn runner_up<'a>(scores: &'a BTreeMap<String, f64>, bucket: &str) -> Option<&'a str> {
+        let others = scores.iter().filter(|(name, _)| *name != bucket);
+        others.max_by(|(_, a), (_, b)| a.total_cmp(b)).map(|(name, _)| &**name)
+    }
+}

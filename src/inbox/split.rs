@@ -1,0 +1,70 @@
+//! A capture that became several items, and making it one again.
+
+use serde::{Deserialize, Serialize};
+
+use super::Item;
+use crate::{
+    clock,
+    ids::UserId,
+    store::{Store, StoreError, Versioned, new_id},
+};
+
+/// All the parts of a capture are written in one batch.
+pub const MAX_PARTS: usize = 12;
+
+/// An item's place among the parts of its capture.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Split {
+    pub index: usize,
+    /// Every part's id, in order. The first is the capture's own, which its run and its receipts name.
+    parts: Vec<String>,
+    /// The [origin](Item::origin) of the whole capture, by which its message is still known.
+    pub(super) origin: String,
+}
+
+impl Split {
+    pub fn id(&self) -> &str {
+        self.parts.first().map_or("", String::as_str)
+    }
+}
+
+impl Item {
+    /// Becomes the first of the parts that begin at `starts`, and returns the others.
+    pub fn split_at(&mut self, starts: &[usize]) -> Vec<Self> {
+        let ids = [self.id.clone()].into_iter().chain(std::iter::repeat_with(new_id));
+        let parts: Vec<String> = ids.take(starts.len()).collect();
+        let origin = Self::origin(&self.thread_id, &self.message_id, &self.raw_text);
+        let text = std::mem::take(&mut self.raw_text);
+        let ends = starts.iter().skip(1).copied().chain([text.len()]);
+        let part = |(index, (&start, end)): (usize, (&usize, usize))| Self {
+            id: parts[index].clone(),
+            raw_text: text[start..end].to_owned(),
+            split: Some(Split { index, parts: parts.clone(), origin: origin.clone() }),
+            ..self.clone()
+        };
+        let mut items: Vec<Self> = starts.iter().zip(ends).enumerate().map(part).collect();
+        *self = items.remove(0);
+        items
+    }
+
+    /// Those of its capture's parts that are still there, in order. Empty if it is no part.
+    pub async fn parts(
+        &self,
+        store: &Store,
+        user: &UserId,
+    ) -> Result<Vec<Versioned<Self>>, StoreError> {
+        let mut parts = Vec::new();
+        for id in self.split.iter().flat_map(|split| &split.parts) {
+            parts.extend(store.get(user, id).await?);
+        }
+        Ok(parts)
+    }
+
+    /// Takes in the parts that follow it, and the filing of the part `like`.
+    pub(super) fn join(&mut self, others: &[Versioned<Self>], like: &Self) {
+        self.raw_text.extend(others.iter().map(|other| &*other.raw_text));
+        (self.title, self.classification) = (like.title.clone(), like.classification.clone());
+        (self.split, self.last_answer, self.run_id, self.updated_at) =
+            (None, None, None, clock::now());
+    }
+}
