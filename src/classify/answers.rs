@@ -3,6 +3,7 @@
 use super::{
     guess::{Doubt, Guess},
     reader::{self, Meaning, Reading},
+    title::title,
 };
 use crate::inbox::{Buckets, Exchange, Item, bucket_key};
 
@@ -89,6 +90,16 @@ impl<'a> Answers<'a> {
     pub fn allow(&self, bucket: &str) -> bool {
         let is_among = |names: &[String]| names.iter().any(|name| name == bucket);
         !is_among(&self.ruled_out) && !is_among(&self.doubted)
+    }
+}
+
+/// If the item's own text says where it goes, files it there, with a title that lacks those words.
+pub fn file_as_told(item: &mut Item, buckets: &Buckets) {
+    let said = reader::directive(&item.raw_text, buckets);
+    if let Some(bucket) = said.bucket {
+        item.title =
+            Some(title(if said.rest.trim().is_empty() { &item.raw_text } else { &said.rest }));
+        item.file_by_user(bucket);
     }
 }
 

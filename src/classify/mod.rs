@@ -12,7 +12,7 @@ mod wording;
 use async_trait::async_trait;
 use serde::Serialize;
 
-pub use answers::Answers;
+pub use answers::{Answers, file_as_told};
 pub use embedded::{EmbeddedClassifier, EncoderSettings, Features};
 pub use guess::{Doubt, Guess};
 pub use model::ModelClassifier;

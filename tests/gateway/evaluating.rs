@@ -2,7 +2,9 @@
 
 use crate::support::*;
 
-const HELD_OUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/captures.jsonl");
+fn held_out(name: &str) -> String {
+    format!("{}/tests/data/{name}", env!("CARGO_MANIFEST_DIR"))
+}
 
 async fn figures(setup: &Setup, file: &str) -> Value {
     let output = setup.run(&["eval", file, "--json"]).await;
@@ -17,16 +19,16 @@ fn share(figure: &Value) -> f64 {
 #[tokio::test]
 async fn it_scores_the_configured_model_on_a_spreadsheet() {
     let setup = Setup::new("").with_model(&MockModel::start().await);
-    let rows = "\u{feff}Label;Text\r\nadmin;\"milk; \"\"oat\"\"\r\nand eggs\"\r\nIdeas;a wrong one\r\nPeople;unsure\r\n;\r\njunk;junk\r\nPeople|Ideas;unsure too\r\n";
+    let rows = "\u{feff}Label;Text\r\nadmin;\"milk; \"\"oat\"\"\r\nand eggs\"\r\nIdeas;a wrong one\r\nPeople;unsure\r\n;\r\njunk;junk\r\nnone;fits nowhere\r\nPeople|Ideas;unsure too\r\n";
     std::fs::write(setup.path("set.csv"), rows).unwrap();
     let report = figures(&setup, "set.csv").await;
-    let counts = ["accuracy", "filed", "precision", "junkFiled", "ambiguousAsked"]
+    let counts = ["accuracy", "filed", "precision", "junkFiled", "unfitFiled", "ambiguousAsked"]
         .map(|name| [&report[name]["count"], &report[name]["of"]]);
-    assert_eq!(json!(counts), json!([[2, 3], [2, 3], [1, 2], [0, 1], [1, 1]]));
+    assert_eq!(json!(counts), json!([[2, 3], [2, 3], [1, 2], [0, 1], [1, 1], [1, 1]]));
     assert_eq!(report["confusion"]["Ideas"], json!({"Admin": 1}));
     assert_eq!(
         report["calibration"][1],
-        json!({"from": 0.9, "meanConfidence": 0.9, "right": {"count": 1, "of": 2}})
+        json!({"from": 0.9, "meanConfidence": 0.9, "right": {"count": 1, "of": 3}})
     );
     assert!(setup.succeed(&["eval", "set.csv"]).await.contains("66.7%  (2 of 3)"));
 }
@@ -52,7 +54,7 @@ async fn a_bad_file_is_refused_with_its_place() {
 
 #[tokio::test]
 async fn n_grams_alone_are_right_about_most_of_what_they_file() {
-    let report = figures(&Setup::new(""), HELD_OUT).await;
+    let report = figures(&Setup::new(""), &held_out("captures.jsonl")).await;
     assert!(share(&report["filed"]) > 0.5 && share(&report["precision"]) > 0.9, "{report}");
 }
 
@@ -60,7 +62,7 @@ async fn n_grams_alone_are_right_about_most_of_what_they_file() {
 #[tokio::test]
 #[ignore = "needs the encoder, which it downloads"]
 async fn the_encoder_files_nearly_every_clear_capture_rightly_and_no_junk() {
-    let report = figures(&Setup::new("").with_encoder(), HELD_OUT).await;
+    let report = figures(&Setup::new("").with_encoder(), &held_out("captures.jsonl")).await;
     assert!(share(&report["filed"]) >= 0.9 && share(&report["precision"]) >= 0.98, "{report}");
     assert_eq!(report["junkFiled"]["count"], 0);
 }

@@ -11,7 +11,7 @@ use super::{
     wording,
 };
 use crate::{
-    classify::{Answers, Ask, CLASSIFIER, Guess, Judgement, Opinion, Part},
+    classify::{Answers, Ask, CLASSIFIER, Guess, Judgement, Opinion, Part, file_as_told},
     clock,
     inbox::{Buckets, Classification, Delegation, Exchange, Item, Status},
     question::Question,
@@ -205,7 +205,7 @@ impl CaptureFinalizer {
         let before = item.clone();
         let answers = Answers::of(&before, buckets);
         let (question, wants_typing, is_a_guess) = match judgement {
-            Judgement::Split(split) => return parts.extend(file_parts(item, split)),
+            Judgement::Split(split) => return parts.extend(file_parts(item, split, buckets)),
             Judgement::Junk => {
                 item.classification = None;
                 return item.set_status(Status::Unclassified);
@@ -238,11 +238,12 @@ impl CaptureFinalizer {
     }
 }
 
-fn file_parts(item: &mut Item, parts: &[Part]) -> Vec<Item> {
+fn file_parts(item: &mut Item, parts: &[Part], buckets: &Buckets) -> Vec<Item> {
     let mut others = item.split_at(&parts.iter().map(|part| part.start).collect::<Vec<_>>());
     for (item, part) in [item].into_iter().chain(&mut others).zip(parts) {
         record(&part.guess, item);
         item.set_status(Status::Classified);
+        file_as_told(item, buckets);
     }
     others
 }

@@ -32,13 +32,13 @@ const TURNS: &str = "on (?:an?|another) (?:\\w+ ){0,2}(?:note|topic|subject)\
     |(?:completely |totally )?(?:separately|unrelated(?:ly)?)|(?:completely|totally) separate\
     |in other news|changing the subject|(?:different|new|separate) (?:topic|subject|thing)\
     |(?:another|one more|second|one other|other) thing|before i forget|(?:i )?(?:nearly|almost) forgot\
-    |while i (?:remember|think of it)|btw|by the way|anyways?|anyhow|in any case|meanwhile|p\\.?s\\.?|side note";
+    |it (?:just )?occur(?:s|red) to me|while i (?:remember|think of it)|btw|by the way|anyways?|anyhow|in any case|meanwhile|p\\.?s\\.?|side note";
 /// These also belong to what follows.
 const HEADINGS: &str = "(?:random|shower|just a|here['’]?s a|side) (?:thought|idea)\
     |(?:story|business|app|poem|song|film) idea|remind me|note to self|don['’]?t forget|as for";
 const ADDITIONS: &str = "(?:i |we )?also|oh,? and|plus|and then";
 const OPENERS: &str = "(?:i|we) (?:need|must|have to|wonder|keep thinking|was thinking)\
-    |i['’]?ve got to|what if|need to|idea for";
+    |i['’]?ve got to|what if|need to|idea for|wouldn['’]?t it be|someone should";
 const SUMMONS: &str = r"(?:hey |ok |okay )?(?:siri|alexa|google)|(?:make|take) a note(?: that)?";
 
 static CUES: LazyLock<[(Regex, Cue); 4]> = LazyLock::new(|| {

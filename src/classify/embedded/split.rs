@@ -15,14 +15,14 @@ use crate::model::ModelError;
 const MAX_SEAMS: usize = 6;
 /// Every stretch between two seams is scored, so a longer capture has fewer of its seams tried.
 const BUDGET_BYTES: usize = 6000;
-/// The log-odds that each seam needs. The weights in `evidence` come from a logistic regression
-/// on captures with one purpose and with two, and at this mark about one single in a hundred is split.
-const MARK: f32 = 1.5;
+/// The log-odds that each seam needs. It and the weights in `evidence` were chosen on captures with
+/// one purpose and with two, so that about one single in a hundred is split.
+const MARK: f32 = 1.4;
 /// A part that begins so goes on from the one before it.
-const FOLLOWERS: [&str; 30] = [
+const FOLLOWERS: [&str; 28] = [
     "he", "she", "it", "they", "him", "her", "them", "his", "its", "their", "hes", "shes",
     "theyre", "that", "thats", "those", "these", "which", "who", "is", "was", "has", "does", "did",
-    "next", "because", "if", "or", "with", "for",
+    "because", "if", "or", "with",
 ];
 
 pub struct Part {
@@ -86,6 +86,13 @@ fn promising_seams(text: &str) -> Vec<Seam> {
     }
     let mut seams = seams::seams(text);
     seams.retain(|seam| is_a_thought(&text[..seam.at]) && stands_alone(seam.cue, &text[seam.at..]));
+    // In a list, a new line is no more than a comma.
+    if text.lines().filter(|line| !line.trim().is_empty()).count() > 2 {
+        let starts_a_line =
+            |seam: &&mut Seam| text[..seam.at].trim_end_matches(' ').ends_with('\n');
+        let lines = seams.iter_mut().filter(starts_a_line).filter(|seam| seam.cue == Cue::Addition);
+        lines.for_each(|seam| seam.cue = Cue::Pause);
+    }
     seams.sort_by_key(|seam| std::cmp::Reverse(seam.cue));
     seams.truncate(affordable);
     seams.sort_by_key(|seam| seam.at);
@@ -100,7 +107,8 @@ fn stands_alone(cue: Cue, rest: &str) -> bool {
     let first = without_lead(rest).split_whitespace().next().unwrap_or_default();
     let first = first.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
     let goes_on_a_list = cue == Cue::Pause && ["a", "an", "some", "about"].contains(&&*first);
-    cue == Cue::Turn || !(FOLLOWERS.contains(&&*first) || goes_on_a_list)
+    let elaborates = cue < Cue::Addition && ["next", "for"].contains(&&*first);
+    cue == Cue::Turn || !(FOLLOWERS.contains(&&*first) || goes_on_a_list || elaborates)
 }
 
 /// The log-odds that a seam parts two thoughts. None if both would go in one bucket.
@@ -114,10 +122,10 @@ fn evidence(
     let ((one, first_share), (other, second_share)) = (left.best(), right.best());
     let scorer = &reading.scorer;
     let announced = match cue {
-        Cue::Pause => 0.0,
+        Cue::Pause => -0.7,
         Cue::Sentence => 0.0,
-        Cue::Addition => 0.4,
-        Cue::NewAddition => 1.0,
+        Cue::Addition => 1.0,
+        Cue::NewAddition => 1.5,
         Cue::Turn => 2.5,
     };
     let least = first_share.min(second_share);
@@ -127,6 +135,6 @@ fn evidence(
     let is_fragment = !is_chore && without_lead(words).split_whitespace().count() < 4;
     let is_absorbed = whole.best().0 == one;
     let against =
-        1.5 * f32::from(is_chore) + 0.8 * f32::from(is_fragment) + 1.1 * f32::from(is_absorbed);
-    (one != other).then_some(announced + 0.65 * sureness - 2.2 * shared - against)
+        0.9 * f32::from(is_chore) + 0.8 * f32::from(is_fragment) + 1.1 * f32::from(is_absorbed);
+    (one != other).then_some(announced + 0.62 * sureness - 1.9 * shared - against)
 }

@@ -84,6 +84,15 @@ async fn a_model_splits_by_pointing_at_the_text_and_only_when_it_is_allowed() {
 }
 
 #[tokio::test]
+async fn a_label_decides_for_its_own_part() {
+    let (gateway, model) = start("capture.split = true").await;
+    model.script([in_parts(json!({"starts_with": "Idea:", "bucket": "Admin", "confidence": 0.9}))]);
+    let stream = gateway.capture("Tom got engaged. Idea: pay fines by text").await;
+    assert_eq!(stream.text(), "Filed → People, Ideas");
+    assert_eq!(filed_by(&gateway, &stream).await[1]["title"], "Pay fines by text");
+}
+
+#[tokio::test]
 async fn a_models_doubtful_or_invented_parts_leave_the_capture_whole() {
     let (gateway, model) = start("capture.split = true").await;
     for second in [

@@ -7,7 +7,7 @@ use super::{Captures, runs::run_of};
 use crate::{
     admit::Request,
     agents::capture::task::{Job, Task},
-    classify::{reader, title::title},
+    classify::{file_as_told, reader, title::title},
     inbox::{Item, MAX_PARTS},
     protocol::Message,
     run::{NewRun, Objection, Refusal},
@@ -59,10 +59,10 @@ impl Captures {
         let buckets = &self.inbox.buckets;
         let given = options.bucket.as_deref().map(|name| buckets.require(name)).transpose()?;
         let may_split = options.split.unwrap_or(self.settings.split) && given.is_none();
-        let said = reader::directive(text, buckets);
         let mut whole = Item::captured(text, &request.input.thread(), message_id, request.run_id);
-        whole.title = Some(title_of(&said.rest, text));
-        if let Some(bucket) = given.or(said.bucket) {
+        whole.title = Some(title(text));
+        file_as_told(&mut whole, buckets);
+        if let Some(bucket) = given {
             whole.file_by_user(bucket);
         }
 
@@ -71,25 +71,17 @@ impl Captures {
         if matches!(labelled[..], [(0, _), _, ..]) && labelled.len() <= MAX_PARTS {
             let others =
                 first.split_at(&labelled.iter().map(|(start, _)| *start).collect::<Vec<_>>());
-            for (mut part, (_, bucket)) in [first].into_iter().chain(others).zip(&labelled) {
-                part.title = Some(title_of(
-                    &reader::directive(&part.raw_text, buckets).rest,
-                    &part.raw_text,
-                ));
-                part.file_by_user(bucket);
+            for mut part in [first].into_iter().chain(others) {
+                file_as_told(&mut part, buckets);
                 writes.insert(&part);
             }
         } else {
             writes.insert(&first);
         }
         let job = if whole.filing().is_some() { Job::Report } else { Job::Classify };
-        // A classifier's parts could go against what the text says of a bucket.
-        let may_split = may_split && labelled.is_empty() && said.ruled_out.is_empty();
+        // A classifier's parts could land in a bucket that the text rules out.
+        let may_split = may_split && reader::directive(text, buckets).ruled_out.is_empty();
         let task = Task { may_split, ..Task::new(job, Some(whole.id.clone()), alongside) };
         Ok(run_of(request, task, Some(&whole), writes))
     }
-}
-
-fn title_of(rest: &str, text: &str) -> String {
-    title(if rest.trim().is_empty() { text } else { rest })
 }

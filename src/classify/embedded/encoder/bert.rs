@@ -1,6 +1,6 @@
 //! Running an encoder: its prefix, its tokens, mean pooling and a unit length.
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 use anyhow::anyhow;
 use candle_core::{DType, Device};
@@ -39,7 +39,8 @@ impl Bert {
     }
 
     pub fn encode(&self, texts: &[String]) -> anyhow::Result<Vec<Embedding>> {
-        let tokenise = |text| {
+        let tokenise = |text: &String| {
+            let text = in_words(text);
             Ok(self
                 .tokenizer
                 .encode(format!("{}{text:.MAX_CHARS$}", self.prefix), true)?
@@ -53,4 +54,14 @@ impl Bert {
             .map_err(|error| anyhow!(error))?;
         Ok(self.network.forward(&tokens)?.into_iter().map(Embedding::new).collect())
     }
+}
+
+/// Emoji are not in the English encoder's vocabulary, so a text of nothing else is given their names.
+fn in_words(text: &str) -> Cow<'_, str> {
+    if text.contains(char::is_alphanumeric) {
+        return text.into();
+    }
+    let named = text.chars().filter_map(|sign| emojis::get(sign.encode_utf8(&mut [0; 4])));
+    let names: Vec<_> = named.take(MAX_TOKENS).map(emojis::Emoji::name).collect();
+    if names.is_empty() { text.into() } else { names.join(", ").into() }
 }

@@ -32,7 +32,7 @@ static ENGLISH: Model = Model {
     },
     prefix: "query: ",
     shipped: include_bytes!("../examples/english.bin"),
-    reach: Reach { same: 0.55, kind: 0.155, terse: 0.08, fit: Some(0.115) },
+    reach: Reach { same: 0.55, kind: 0.15, terse: 0.08, fit: Some(0.107) },
 };
 
 static MULTILINGUAL: Model = Model {
