@@ -66,3 +66,29 @@ async fn the_encoder_files_nearly_every_clear_capture_rightly_and_no_junk() {
     assert!(share(&report["filed"]) >= 0.9 && share(&report["precision"]) >= 0.98, "{report}");
     assert_eq!(report["junkFiled"]["count"], 0);
 }
+
+#[cfg(feature = "encoder")]
+#[tokio::test]
+#[ignore = "needs the encoder, which it downloads"]
+async fn the_encoder_files_most_messy_captures_rightly() {
+    let report = figures(&Setup::new("").with_encoder(), &held_out("messy.jsonl")).await;
+    assert!(share(&report["filed"]) >= 0.85 && share(&report["precision"]) >= 0.95, "{report}");
+}
+
+#[cfg(feature = "encoder")]
+#[tokio::test]
+#[ignore = "needs the encoder, which it downloads"]
+async fn the_encoder_seldom_files_what_fits_none_of_a_users_buckets() {
+    let setup = Setup::new(include_str!("../data/own-buckets.toml")).with_encoder();
+    let report = figures(&setup, &held_out("own-buckets.jsonl")).await;
+    assert!(share(&report["unfitFiled"]) <= 0.15 && share(&report["precision"]) >= 0.9, "{report}");
+}
+
+#[cfg(feature = "encoder")]
+#[tokio::test]
+#[ignore = "needs the multilingual encoder, which it downloads"]
+async fn the_multilingual_encoder_files_most_captures_in_other_languages_rightly() {
+    let setup = Setup::new("encoder.model = 'multilingual'").with_encoder();
+    let report = figures(&setup, &held_out("languages.jsonl")).await;
+    assert!(share(&report["filed"]) >= 0.8 && share(&report["precision"]) >= 0.9, "{report}");
+}

@@ -51,11 +51,9 @@ async fn parts_are_one_commit_and_join_again_once(setup: Setup) {
 }
 
 async fn a_retry_reports_the_same_parts(setup: Setup) {
-    let (gateway, body) = (setup.start().await, input("t", LABELLED));
-    let first = gateway.run(&body).await;
-    let mut again = body.clone();
-    again["runId"] = json!(unique());
-    let second = gateway.run(&again).await;
+    let gateway = setup.start().await;
+    let first = gateway.run(&mobile(1, LABELLED)).await;
+    let second = gateway.run(&mobile(2, LABELLED)).await;
     assert_eq!(filed_by(&gateway, &second).await, filed_by(&gateway, &first).await);
     assert_eq!(gateway.items().await.len(), 3);
 }
@@ -71,7 +69,8 @@ async fn a_model_splits_by_pointing_at_the_text_and_only_when_it_is_allowed() {
     let parts = filed_by(&gateway, &stream).await;
     assert_eq!(texts(&parts), ["Tom got engaged! ", "also pay the parking fine by Friday"]);
     assert_eq!(parts[1]["title"], "Fine");
-    assert!(stream.snapshot().iter().any(|message| message["content"] == BREATH));
+    let thread = gateway.thread("capture", stream.events[0]["threadId"].as_str().unwrap()).await;
+    assert_eq!(thread.ok()["messages"][0]["content"], BREATH);
     let result = stream.all("TOOL_CALL_RESULT").last().unwrap()["content"].to_string();
     assert!(result.contains("People") && result.contains("Admin"), "{result}");
 
