@@ -52,7 +52,9 @@ impl Guess {
 
     /// Whether it is worth filing when there are to be no more questions.
     pub fn may_be_last(&self) -> bool {
-        matches!(self.doubt, None | Some(Doubt::Junk | Doubt::NotUnderstood))
+        // The scores outlast the doubt that none fits, which a shrug replaces.
+        let fits_somewhere = self.scores.values().sum::<f64>() >= 0.5;
+        fits_somewhere && matches!(self.doubt, None | Some(Doubt::Junk | Doubt::NotUnderstood))
     }
 
     /// Its choice, after the reason for asking.
