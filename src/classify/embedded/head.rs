@@ -7,7 +7,7 @@ pub type Vector = Vec<(u32, f32)>;
 /// chosen on to-dos that people wrote: cross-validation on the examples, no two of which are alike,
 /// gives a head that asks about too much.
 const EPOCHS: usize = 8;
-const FIRST_RATE: f32 = 1.5;
+const FIRST_RATE: f32 = 3.0;
 /// Every example moves the biases, so they take smaller steps.
 const BIAS_RATE: f32 = 0.02;
 /// A class is trained on as if it had at least this many examples, so that one with a handful is
@@ -26,10 +26,13 @@ impl Head {
             let own: Vec<_> = examples.iter().filter(|(_, own)| *own == class).collect();
             lesson.extend(own.iter().copied().cycle().take(own.len().max(LEAST_EXAMPLES)));
         }
+        // Shorter vectors take longer steps, or n-grams alone would learn half as much.
+        let squares = lesson.iter().flat_map(|(vector, _)| *vector).map(|(_, value)| value * value);
+        let first_rate = FIRST_RATE / (squares.sum::<f32>() / lesson.len() as f32).max(1.0);
         let mut head = Self(vec![vec![0.0; width + 1]; classes]);
         let mut random = fastrand::Rng::with_seed(0);
         for epoch in 0..EPOCHS {
-            let rate = FIRST_RATE * (1.0 - epoch as f32 / EPOCHS as f32);
+            let rate = first_rate * (1.0 - epoch as f32 / EPOCHS as f32);
             random.shuffle(&mut lesson);
             for &(vector, right) in &lesson {
                 for (class, probability) in head.predict(vector).into_iter().enumerate() {
