@@ -55,18 +55,18 @@ for (const [version, HttpAgent] of Object.entries({ "0.0.42": Agent42, "0.0.47":
     it("answers twice in words while the Classifier reasons aloud", async (t) => {
       const { gateway, model } = await start(t);
       model.classifier(CAPTURE, unsure("People", "Projects", PROSE));
-      model.classifier("Hard to say", unsure("Projects", "Ideas", PROSE));
+      model.classifier("She has a plot", unsure("Projects", "Ideas", PROSE));
       model.classifier("We start in May", files("Projects", 0.8, PROSE));
       const chat = new Chat(t, HttpAgent, gateway);
 
       const first = assertParked(await chat.say(CAPTURE));
-      const second = assertParked(await chat.say("Hard to say"));
+      const second = assertParked(await chat.say("She has a plot"));
       assertFiled(await chat.say("We start in May"), "Projects", 0.8);
 
       assert.deepEqual(chat.transcript(), [
         CAPTURE,
         first.message,
-        "Hard to say",
+        "She has a plot",
         second.message,
         "We start in May",
         "Filed → Projects (0.80)",

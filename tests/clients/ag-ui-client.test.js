@@ -70,10 +70,10 @@ describe("@ag-ui/client 1.0", SUITE, () => {
 
   it("asks a second question when a text answer does not settle the first", async (t) => {
     const { gateway, model, chat, interrupt: first } = await parked(t);
-    model.classifier("Hard to say", { content: "Will you build it together?" });
+    model.classifier("She has a plot", { content: "Will you build it together?" });
     model.classifier("Yes, in spring", files("Projects", 0.8));
 
-    const second = assertParked(await chat.resume(resolved(first, { text: "Hard to say" })));
+    const second = assertParked(await chat.resume(resolved(first, { text: "She has a plot" })));
     assert.notEqual(second.id, first.id);
     assert.deepEqual(chat.agent.pendingInterrupts, [second]);
 
@@ -87,7 +87,7 @@ describe("@ag-ui/client 1.0", SUITE, () => {
         .getLastRequest()
         .body.messages.slice(1)
         .map(({ content }) => content),
-      [CAPTURE, first.message, "Hard to say", "Will you build it together?", "Yes, in spring"],
+      [CAPTURE, first.message, "She has a plot", "Will you build it together?", "Yes, in spring"],
     );
     assert.deepEqual(chat.transcript(["assistant"]), [
       first.message,
