@@ -21,7 +21,7 @@ pub use turns::words;
 use crate::{
     ids::{RunId, UserId},
     protocol::{ResumeEntry, ResumeStatus, RunInput},
-    question::{Address, Answer, Question, Ruling, Target, Via},
+    question::{Address, Answer, Cue, Question, Ruling, Target, Via},
     run::{EventId, NewRun, Refusal},
     store::Versioned,
 };
@@ -79,6 +79,7 @@ pub struct Submission {
     /// With no run id of its own, the same body twice may well be meant twice.
     pub names_its_run: bool,
     pub last_event_id: Option<EventId>,
+    pub cue: Cue,
 }
 
 impl Submission {
@@ -90,6 +91,7 @@ impl Submission {
             fingerprint: String::new(),
             names_its_run: false,
             last_event_id: None,
+            cue: Cue::default(),
         }
     }
 
@@ -146,8 +148,6 @@ pub struct Response {
     pub status: ResumeStatus,
     pub payload: Option<Value>,
     pub via: Via,
-    /// Its client can show a further question only as one to type a reply to.
-    pub only_types: bool,
 }
 
 /// A [`Response`], and what the table made of it.

@@ -19,6 +19,7 @@ use crate::{
         RunInput,
         json::{self, JsonError},
     },
+    question::Cue,
     store::{digest, new_id},
 };
 
@@ -147,7 +148,14 @@ impl<T: Payload> FromRequest<App> for Submitted<T> {
         let fingerprint = digest(&[&path, &canonical(&json)]);
         let names_its_run = !json["runId"].is_null() && json["runId"] != "";
         Ok(Self(
-            Submission { user, idempotency_key, fingerprint, names_its_run, last_event_id },
+            Submission {
+                user,
+                idempotency_key,
+                fingerprint,
+                names_its_run,
+                last_event_id,
+                cue: Cue::default(),
+            },
             T::read(json, app)?,
         ))
     }

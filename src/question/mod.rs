@@ -10,6 +10,7 @@
 
 mod address;
 mod changes;
+mod cue;
 mod life;
 mod lookup;
 mod table;
@@ -21,6 +22,7 @@ use utoipa::ToSchema;
 
 pub use address::Address;
 pub use changes::Changes;
+pub use cue::Cue;
 pub use lookup::Filter;
 pub use table::{Answer, Ruling, Target, rule};
 

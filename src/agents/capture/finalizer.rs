@@ -92,7 +92,7 @@ impl Finalizer for CaptureFinalizer {
             );
         }
 
-        let mut report = Report::new(run, &self.rules.buckets);
+        let mut report = Report::new(run, &self.rules.buckets, task.cue);
         if let Finding::Opinion(Opinion { call_id: Some(call_id), .. }) = &self.finding {
             report.answer_call(call_id, item.as_deref(), &parts);
         }

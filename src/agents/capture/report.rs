@@ -7,13 +7,14 @@ use crate::{
     classify::CLASSIFIER,
     inbox::{Buckets, Classification, Exchange, Item, Status},
     protocol::{Event, Interrupt},
-    question::Question,
+    question::{Cue, Question},
     run::{Run, Verdict},
 };
 
 pub struct Report<'a> {
     run: &'a Run,
     buckets: &'a Buckets,
+    cue: Cue,
     visitor: Option<String>,
     in_step: Vec<Event>,
     after_step: Vec<Event>,
@@ -23,7 +24,7 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// Whichever step the work stopped in, the report is made in the Classifier's. After another
     /// agent's step it needs none.
-    pub fn new(run: &'a Run, buckets: &'a Buckets) -> Self {
+    pub fn new(run: &'a Run, buckets: &'a Buckets, cue: Cue) -> Self {
         let mut in_step = Vec::new();
         if run.step_is_open(ORCHESTRATOR) {
             in_step.push(Event::step_finished(ORCHESTRATOR));
@@ -32,7 +33,7 @@ impl<'a> Report<'a> {
         if visitor.is_none() && !run.step_is_open(CLASSIFIER) {
             in_step.push(Event::step_started(CLASSIFIER));
         }
-        Self { run, buckets, visitor, in_step, after_step: Vec::new(), interrupts: Vec::new() }
+        Self { run, buckets, cue, visitor, in_step, after_step: Vec::new(), interrupts: Vec::new() }
     }
 
     /// `others` are the item's further parts, if it was split.
@@ -71,13 +72,13 @@ impl<'a> Report<'a> {
         if let Some(event) = classified(item) {
             self.after_step.push(event);
         } else if let Some(exchange) = item.open_question() {
-            let name = if exchange.wants_typing { "MISUNDERSTOOD" } else { "HITL_REQUIRED" };
             let value = json!({
                 "threadId": item.thread_id,
                 "inboxItemId": item.id,
                 "questionText": exchange.question,
             });
-            self.after_step.push(Event::custom(name, value));
+            let names = self.cue.events(exchange.wants_typing).iter();
+            self.after_step.extend(names.map(|name| Event::custom(name, value.clone())));
             self.interrupts.push(interrupt(item, exchange, self.buckets));
         } else if let (Status::Delegated, Some(delegation)) = (item.status, &item.delegation) {
             self.after_step.push(Event::custom(

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::question::Cue;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Task {
     pub job: Job,
@@ -12,11 +14,13 @@ pub struct Task {
     pub alongside: Vec<String>,
     #[serde(default)]
     pub may_split: bool,
+    #[serde(default)]
+    pub cue: Cue,
 }
 
 impl Task {
     pub fn new(job: Job, item_id: Option<String>, alongside: Vec<String>) -> Self {
-        Self { job, item_id, alongside, may_split: false }
+        Self { job, item_id, alongside, may_split: false, cue: Cue::default() }
     }
 }
 

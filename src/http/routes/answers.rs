@@ -15,7 +15,7 @@ use crate::{
         stream::{Streamed, stream},
     },
     protocol::{ResumeStatus, json::id_or_empty},
-    question::Address,
+    question::{Address, Cue},
 };
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -77,10 +77,18 @@ pub async fn follow_up(
     let response = admit::Response {
         address: Address { subject: Some(body.inbox_item_id), ..Address::default() },
         payload: Some(body.follow_up_text.into()),
-        only_types: true,
         ..Default::default()
     };
-    answer(&app, &submission, response).await
+    answer(&app, &Submission { cue: Cue::Words, ..submission }, response).await
+}
+
+/// The same as `/api/ag-ui/follow-up`, where the mobile app's latest build sends it.
+#[utoipa::path(post, path = "/api/capture/follow-up", tag = "capture", params(RepeatHeaders), request_body = FollowUp, responses(Streamed))]
+pub async fn follow_up_capture(
+    app: State<App>,
+    submitted: Submitted<FollowUp>,
+) -> Result<Response, ApiError> {
+    follow_up(app, submitted).await
 }
 
 /// A bucket's name files an item that has no question, so what names none goes to the capture agent.

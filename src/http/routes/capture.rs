@@ -12,7 +12,8 @@ use crate::{
         body::{Input, Submitted},
         stream::{Streamed, stream},
     },
-    protocol::{Message, RunInput, json::id_or_empty},
+    protocol::{Dialect, Message, RunInput, json::id_or_empty},
+    question::Cue,
     store::new_id,
 };
 
@@ -57,16 +58,21 @@ pub struct TextCapture {
 }
 
 /// Capture a text. A shorthand for `/api/ag-ui`.
+///
+/// With no `protocolVersion`, a question comes as both `HITL_REQUIRED` and `MISUNDERSTOOD`.
 #[utoipa::path(post, path = "/api/capture", tag = "capture", params(RepeatHeaders), request_body = TextCapture, responses(Streamed))]
 pub async fn capture_text(
     app: State<App>,
-    Submitted(submission, body): Submitted<TextCapture>,
+    Submitted(mut submission, body): Submitted<TextCapture>,
 ) -> Result<Response, ApiError> {
     let TextCapture { text, thread_id, run_id, protocol_version, bucket, split } = body;
     let messages = vec![Message::user(String::new(), &text)];
     let mut input =
         RunInput { thread_id, run_id, protocol_version, messages, ..RunInput::default() };
     input.invent_missing_ids(new_id);
+    if input.dialect() == Dialect::Legacy {
+        submission.cue = Cue::Both;
+    }
     let body = json!({"forwardedProps": {"bucket": bucket, "split": split}});
     run_capture(app, Submitted(submission, Input(input, body))).await
 }

@@ -28,6 +28,7 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(capture::capture_text))
         .routes(routes!(answers::respond))
         .routes(routes!(answers::follow_up))
+        .routes(routes!(answers::follow_up_capture))
         .routes(routes!(questions::list_pending))
         .routes(routes!(questions::list_questions))
         .routes(routes!(questions::get_question))

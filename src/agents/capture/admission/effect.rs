@@ -21,8 +21,6 @@ pub struct Reply<'a> {
     pub words: Words,
     /// It comes from the inbox, and may move an item that is already filed.
     pub refiles: bool,
-    /// Its client can show a further question only as one to type a reply to.
-    pub only_types: bool,
     /// The chat message that carried it.
     pub message_id: Option<String>,
 }

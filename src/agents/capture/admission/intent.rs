@@ -113,7 +113,6 @@ impl Captures {
             item: self.item(user, item_id).await?,
             answer,
             refiles: false,
-            only_types: false,
             message_id: None,
         })
     }

@@ -9,15 +9,18 @@ use std::{collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
 
-use super::{Settings, task::Job};
+use super::{
+    Settings,
+    task::{Job, Task},
+};
 use crate::{
     admit::{Admission, Plan, Receipt, ReceiptKey, Receipts, Request, Ruled},
     clock,
     ids::{RunId, UserId},
     inbox::{Inbox, Item, Status},
-    protocol::Dialect,
+    protocol::{Dialect, json},
     question::{self, Question, Ruling, Target},
-    run::{Engine, Objection, Refusal},
+    run::{Engine, Objection, Refusal, RunSpec},
     store::{Batch, StoreError, Versioned},
 };
 use capture::Options;
@@ -127,7 +130,6 @@ impl Admission for Captures {
             answer: answer.clone(),
             words,
             refiles: resolved.is_some(),
-            only_types: response.only_types,
             message_id: None,
         };
         match (reply.effect(&self.inbox.buckets)?, reply.item.as_deref()) {
@@ -184,14 +186,22 @@ impl Captures {
         Ok(item.map(|item| (receipt.run_id, item.into_inner())))
     }
 
-    /// Follows an earlier run or, if its journal has expired, a new one that reports the item.
+    /// Follows an earlier run, or else a new one that reports the item: if the journal has expired,
+    /// or asks by an event on which this client would hang.
     async fn rejoin(
         &self,
         request: &Request<'_>,
         run_id: &RunId,
         item: Option<&Item>,
     ) -> Result<Plan, Refusal> {
-        Ok(match self.engine.find(request.user, run_id).await? {
+        let (engine, user) = (&self.engine, request.user);
+        let mut earlier = engine.find(user, run_id).await?;
+        if item.is_some_and(|item| item.open_question().is_some()) {
+            let spec = RunSpec::read(&engine.store, user, run_id).await?;
+            let task = spec.and_then(|spec| json::parse_own::<Task>(spec.task.get()));
+            earlier.take_if(|_| task.is_some_and(|task| !task.cue.serves(request.submission.cue)));
+        }
+        Ok(match earlier {
             Some(_) => Plan::Follow {
                 run_id: run_id.to_owned(),
                 subject: item.map(|item| item.id.clone()),

@@ -16,7 +16,7 @@ use crate::{
     ids::RunId,
     inbox::{Item, LastAnswer, Status},
     protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput, json},
-    question::{Given, Question, Via},
+    question::{Cue, Given, Question, Via},
     run::{NewRun, Refusal, RunSpec},
     store::{Batch, StoreError, Versioned},
     thread::{Memory, Snapshot},
@@ -70,7 +70,7 @@ impl Captures {
                     reply.give_to(question.clone(), &mut item, run_id, &mut writes);
                 }
                 item.set_status(Status::Processing);
-                (Job::Reconsider { typed: reply.only_types }, Some(text))
+                (Job::Reconsider { typed: request.submission.cue == Cue::Words }, Some(text))
             }
             Effect::Withdraw(question) | Effect::Dismiss(question) => {
                 let dismissal = matches!(effect, Effect::Dismiss(_)).then_some(said);
@@ -161,6 +161,7 @@ pub fn new_run(
 
 pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, writes: Batch) -> NewRun {
     let Request { input, run_id, .. } = *request;
+    let task = Task { cue: request.submission.cue, ..task };
     let own = item.map(messages_of).unwrap_or_default();
     let spec = RunSpec {
         start: Snapshot { state: input.state.as_ref().map(json::to_shared), ..Snapshot::default() },
