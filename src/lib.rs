@@ -13,7 +13,7 @@ mod clock;
 mod config;
 mod console;
 mod eval;
-#[cfg(feature = "encoder")]
+#[cfg(any(feature = "encoder", feature = "whisper"))]
 mod fair;
 mod files;
 mod gateway;
@@ -23,16 +23,20 @@ mod inbox;
 mod jobs;
 mod markdown;
 mod model;
+#[cfg(any(feature = "encoder", feature = "whisper"))]
+mod neural;
 mod notify;
 mod offload;
 mod outbound;
 mod progress;
 mod protocol;
 mod question;
+mod recording;
 mod run;
 mod silence;
 #[cfg(test)]
 mod simulation;
+mod speech;
 mod store;
 mod telemetry;
 #[cfg(test)]

@@ -22,6 +22,7 @@ use crate::{
     ids::{RunId, UserId},
     protocol::{ResumeEntry, ResumeStatus, RunInput},
     question::{Address, Answer, Cue, Question, Ruling, Target, Via},
+    recording::Upload,
     run::{EventId, NewRun, Refusal},
     store::Versioned,
 };
@@ -80,6 +81,16 @@ pub struct Submission {
     pub names_its_run: bool,
     pub last_event_id: Option<EventId>,
     pub cue: Cue,
+    pub source: Source,
+}
+
+/// How the user's words came.
+pub enum Source {
+    Typed,
+    /// As text, which the client made from speech.
+    Dictated,
+    /// As a recording, which the run that is admitted must claim.
+    Recorded(Upload),
 }
 
 impl Submission {
@@ -92,6 +103,7 @@ impl Submission {
             names_its_run: false,
             last_event_id: None,
             cue: Cue::default(),
+            source: Source::Typed,
         }
     }
 

@@ -32,6 +32,11 @@ impl ReceiptKey {
         Self { hash: digest(&["body", fingerprint]), fingerprint: String::new(), window: None }
     }
 
+    /// No two recordings are alike, so unlike a text this counts for good.
+    pub fn same_audio(sha256: &str, bucket: &str) -> Self {
+        Self { hash: digest(&["audio", sha256, bucket]), fingerprint: String::new(), window: None }
+    }
+
     pub fn same_text(text: &str, window: Duration) -> Self {
         Self { hash: digest(&["text", text]), fingerprint: String::new(), window: Some(window) }
     }

@@ -24,7 +24,7 @@ use crate::{
     model::{ModelError, Output},
 };
 
-/// Where the encoder comes from, unless a mirror is configured.
+/// Where the embedded models come from, unless a mirror is configured.
 pub const HUB: &str = "https://huggingface.co";
 /// The mobile app draws the step with exactly this name.
 pub const CLASSIFIER: &str = "Classifier";

@@ -10,6 +10,7 @@ mod cosmos;
 mod operations;
 mod section;
 mod sections;
+mod speech;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -40,6 +41,7 @@ pub struct Config {
     pub model: Option<model::Settings>,
     pub agents: Vec<relay::Settings>,
     pub encoder: classify::EncoderSettings,
+    pub speech: crate::speech::Settings,
     pub buckets: Buckets,
     pub capture: capture::Settings,
     pub brainstorm: crate::agents::brainstorm::Settings,
@@ -126,12 +128,14 @@ impl Config {
         access.limit(capture::AGENT, capture.optional_texts("users"));
         let capture = sections::capture(capture, &mut limits, &agents, model.is_some());
         let webhook = operations::webhook(root.section("webhook"));
+        let encoder = sections::encoder(root.section("encoder"), environment);
         Self {
             listen,
             store,
             #[cfg(feature = "cosmos")]
             cosmos_source,
-            encoder: sections::encoder(root.section("encoder"), environment),
+            speech: speech::read(root.section("speech"), &encoder.mirror, environment),
+            encoder,
             buckets: sections::buckets(&mut root),
             brainstorm: brainstorm::read(&mut root, &agents, capture.max_text_bytes, &mut access),
             capture,

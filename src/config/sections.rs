@@ -222,6 +222,8 @@ pub fn http(
         heartbeat: runs.seconds("heartbeat_seconds", 15.0, 0.05..=3600.0),
         max_body_bytes,
         max_input_bytes: max_input_bytes.min(max_waiting_bytes / 5),
+        max_audio_bytes: limits.number("audio_bytes", 25 * MIB, KIB..=1024 * MIB),
+        max_audio_time: limits.seconds("audio_seconds", 600.0, 1.0..=DAY),
         max_json_depth: frames.max_json_depth,
         max_id_bytes: limits.number("id_bytes", 256, 64..=4 * KIB),
         requests_per_second: NonZeroU32::new(limits.number(

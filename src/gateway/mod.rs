@@ -6,7 +6,7 @@ mod fault_tests;
 use std::{sync::Arc, time::Duration};
 
 use axum::Router;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::SetOnce};
 use tokio_util::sync::CancellationToken;
 use tower_http::normalize_path::NormalizePath;
 
@@ -14,7 +14,7 @@ use crate::{
     admit::{Admitter, QuestionExpiry, ReceiptExpiry},
     agents::{
         brainstorm::{BrainstormAgent, Sessions},
-        capture::{self, CaptureAgent, Captures, Orchestrator},
+        capture::{self, CaptureAgent, Captures, Orchestrator, Perception},
         panel::Panel,
         relay::RemoteAgent,
     },
@@ -26,7 +26,9 @@ use crate::{
     model::Model,
     notify::webhook::Webhook,
     outbound::Connect,
+    recording::RecordingRemoval,
     run::{Agent, Deletions, Engine, RunExpiry},
+    speech,
     store::Store,
     thread::Threads,
 };
@@ -66,7 +68,9 @@ pub fn classifier(config: &Config, connect: Connect) -> anyhow::Result<Classifyi
 impl Gateway {
     pub fn assemble(config: Config, store: Store, connect: Connect) -> anyhow::Result<Self> {
         let (model, classifier) = classifier(&config, connect)?;
-        let Config { agents, brainstorm, buckets, capture, runs, http, webhook, .. } = config;
+        let Config { agents, brainstorm, buckets, capture, runs, http, speech, webhook, .. } =
+            config;
+        let transcriber = speech::transcriber(speech)?;
         let webhook =
             webhook.map(|settings| Webhook::new(store.clone(), settings, &runs)).transpose()?;
         let mut all: Vec<Arc<dyn Agent>> = Vec::new();
@@ -90,10 +94,18 @@ impl Gateway {
             model: model.clone(),
         }));
         let orchestrator = Orchestrator { model: model.filter(|_| !capture.direct), others };
+        let admitter_to_come = Arc::new(SetOnce::new());
+        let perception = Perception {
+            store: store.clone(),
+            buckets: buckets.clone(),
+            transcriber: transcriber.clone(),
+            admitter: admitter_to_come.clone(),
+        };
         let agent = CaptureAgent::new(
             store.clone(),
             &capture,
             buckets.clone(),
+            perception,
             orchestrator,
             classifier.clone(),
         );
@@ -103,6 +115,7 @@ impl Gateway {
         let inbox = Inbox::new(engine.clone(), buckets, classifier.clone());
         let captures = Captures::new(engine.clone(), inbox.clone(), capture);
         let admitter = Arc::new(Admitter::new(engine.clone()).with(capture::AGENT, captures));
+        let _ = admitter_to_come.set(Arc::downgrade(&admitter));
         let sessions = Sessions::new(engine.clone(), admitter.clone(), brainstorm);
 
         let queue = Queue {
@@ -115,11 +128,19 @@ impl Gateway {
         queue.serve(RunExpiry(engine.clone()));
         queue.serve(ReceiptExpiry(store.clone()));
         queue.serve(QuestionExpiry(admitter.clone()));
+        queue.serve(RecordingRemoval(store.clone()));
         queue.serve(Garbage(store));
         webhook.into_iter().for_each(|webhook| queue.serve(webhook));
         let threads = Threads::new(engine.clone());
-        let services =
-            Services { engine: engine.clone(), threads, admitter, inbox, sessions, classifier };
+        let services = Services {
+            engine: engine.clone(),
+            threads,
+            admitter,
+            inbox,
+            sessions,
+            classifier,
+            transcriber,
+        };
         let patience = http.patience;
         Ok(Self {
             service: http::service(services, http),

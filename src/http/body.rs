@@ -1,30 +1,30 @@
 //! Request bodies: bounded, parsed leniently, and fingerprinted.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
-    http::{StatusCode, header},
+    http::{StatusCode, request::Parts},
 };
-use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{ApiError, App, Settings, auth::Caller, load::Ticket, params::last_event_id};
+use super::{
+    ApiError, App, Settings,
+    auth::Caller,
+    incoming::{Bounds, Incoming, too_large},
+    params::last_event_id,
+};
 use crate::{
-    admit::Submission,
+    admit::{Source, Submission},
     budget,
     protocol::{
         RunInput,
         json::{self, JsonError},
     },
-    question::Cue,
     store::{digest, new_id},
 };
 
-/// How long the rest of a refused body is read and dropped. A client that is still sending would
-/// otherwise see a reset and not the refusal.
 const LINGER: Duration = Duration::from_secs(2);
 
 /// What a body becomes while its run is admitted: the JSON, its typed form and the thread's new
@@ -137,28 +137,34 @@ impl<T: Payload> FromRequest<App> for Submitted<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
         let (mut parts, body) = request.into_parts();
-        let Caller(user) = Caller::from_request_parts(&mut parts, app).await?;
-        let last_event_id = last_event_id(&parts.headers, None)?;
-        let key = parts.headers.get("idempotency-key").filter(|key| !key.is_empty());
-        let idempotency_key = key.map(|key| key.as_bytes().escape_ascii().to_string());
+        let mut submission = submission(&mut parts, app).await?;
         let path = parts.uri.path().to_owned();
-
         let json =
             parse(read_bytes::<T>(Request::from_parts(parts, body), app).await?, app).await?;
-        let fingerprint = digest(&[&path, &canonical(&json)]);
-        let names_its_run = !json["runId"].is_null() && json["runId"] != "";
-        Ok(Self(
-            Submission {
-                user,
-                idempotency_key,
-                fingerprint,
-                names_its_run,
-                last_event_id,
-                cue: Cue::default(),
-            },
-            T::read(json, app)?,
-        ))
+        identify(&mut submission, &path, &json);
+        Ok(Self(submission, T::read(json, app)?))
     }
+}
+
+/// What the headers say of a request that starts a run.
+pub async fn submission(parts: &mut Parts, app: &App) -> Result<Submission, ApiError> {
+    let Caller(user) = Caller::from_request_parts(parts, app).await?;
+    let header = |name| parts.headers.get(name).filter(|value| !value.is_empty());
+    let is_dictated = header("x-capture-source")
+        .is_some_and(|source| source.as_bytes().eq_ignore_ascii_case(b"voice"));
+    Ok(Submission {
+        idempotency_key: header("idempotency-key")
+            .map(|key| key.as_bytes().escape_ascii().to_string()),
+        last_event_id: last_event_id(&parts.headers, None)?,
+        source: if is_dictated { Source::Dictated } else { Source::Typed },
+        ..Submission::on_behalf_of(&user)
+    })
+}
+
+/// Adds what the route and the body say, by which a repeat is known.
+pub fn identify(submission: &mut Submission, path: &str, json: &Value) {
+    submission.fingerprint = digest(&[path, &canonical(json)]);
+    submission.names_its_run = !json["runId"].is_null() && json["runId"] != "";
 }
 
 fn canonical(json: &Value) -> String {
@@ -171,13 +177,7 @@ async fn parse(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {
     budget::charge(TEXT_COPIES * bytes.len()).await?;
     budget::charge(TREE_COPIES * std::str::from_utf8(&bytes).map_or(0, json::weight)).await?;
     match json::parse(&bytes, app.settings.max_json_depth) {
-        Ok(Value::Object(fields)) => {
-            let json = Value::from(in_camel_case(fields));
-            IDS.iter().try_for_each(|field| {
-                check_id(field, json[field].as_str().unwrap_or_default(), app)
-            })?;
-            Ok(json)
-        }
+        Ok(Value::Object(fields)) => normalise(fields, app),
         Ok(_) => Err(invalid("The body must be a JSON object.".to_owned())),
         Err(JsonError::TooDeep(limit)) => Err(ApiError::bad_request(
             "json_too_deep",
@@ -190,50 +190,31 @@ async fn parse(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {
     }
 }
 
-fn too_large(what: &str, key: &str, limit: usize) -> ApiError {
-    let detail = format!("The {what} is larger than limits.{key}, which is {limit} bytes.");
-    ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", detail)
+async fn read_bytes<T: Payload>(request: Request, app: &App) -> Result<Vec<u8>, ApiError> {
+    let (key, bytes) = T::limit(app);
+    let bounds = Bounds {
+        key,
+        bytes,
+        framing_bytes: 0,
+        time: app.settings.body_time,
+        earns_time: false,
+        linger: LINGER,
+        cut_code: "invalid_json",
+    };
+    let (parts, body) = request.into_parts();
+    let (mut incoming, mut bytes) = (Incoming::new(&parts, body, bounds), Vec::new());
+    while let Some(chunk) = incoming.next().await? {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
 }
 
-async fn read_bytes<T: Payload>(request: Request, app: &App) -> Result<Vec<u8>, ApiError> {
-    let ((key, limit), deadline) = (T::limit(app), Instant::now() + app.settings.body_time);
-    let declared = request
-        .headers()
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse().ok());
-    let awaits_consent = request.headers().contains_key(header::EXPECT);
-    let ticket = request.extensions().get::<Arc<Ticket>>().cloned();
-    let mut chunks = request.into_body().into_data_stream();
-    let mut bytes = Vec::new();
-    let refusal = loop {
-        // A declared length counts at once, so that of several large bodies the first gets through.
-        let known = declared.unwrap_or(0).max(bytes.len());
-        if known > limit {
-            break too_large("body", key, limit);
-        }
-        if let Some(Err(refusal)) = ticket.as_ref().map(|ticket| ticket.hold(known)) {
-            break refusal;
-        }
-        let chunk = match timeout_at(deadline, chunks.next()).await {
-            Ok(Some(Ok(chunk))) => chunk,
-            Ok(Some(Err(_))) => {
-                return Err(ApiError::bad_request("invalid_json", "The body was broken off."));
-            }
-            Ok(None) => return Ok(bytes),
-            Err(_) => {
-                let detail = "The body took longer than limits.body_seconds to arrive.";
-                return Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_timeout", detail));
-            }
-        };
-        bytes.extend_from_slice(&chunk);
-    };
-    if !(awaits_consent && bytes.is_empty()) {
-        tokio::spawn(timeout(
-            LINGER,
-            async move { while let Some(Ok(_)) = chunks.next().await {} },
-        ));
-    }
-    Err(refusal)
+/// The fields of a JSON object or of a form, under their camelCase names and with their ids checked.
+pub fn normalise(fields: Map<String, Value>, app: &App) -> Result<Value, ApiError> {
+    let json = Value::from(in_camel_case(fields));
+    IDS.iter()
+        .try_for_each(|field| check_id(field, json[field].as_str().unwrap_or_default(), app))?;
+    Ok(json)
 }
 
 /// Renames `thread_id` to `threadId`, and so on. A null field counts as absent.
@@ -257,7 +238,7 @@ fn check_id(field: &str, id: &str, app: &App) -> Result<(), ApiError> {
     }
 }
 
-fn typed<T: DeserializeOwned>(json: &Value) -> Result<T, ApiError> {
+pub fn typed<T: DeserializeOwned>(json: &Value) -> Result<T, ApiError> {
     serde_path_to_error::deserialize(json).map_err(|error| {
         // The cause can quote the value, which may be huge.
         let cause = error.inner().to_string();

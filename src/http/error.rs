@@ -13,10 +13,12 @@ use crate::{
     budget::Full,
     inbox::UnknownBucket,
     run::{Failure, Objection, Refusal},
+    speech::{AudioError, TranscriptionError},
     store::StoreError,
 };
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, thiserror::Error)]
+#[error("{detail}")]
 #[schema(as = Error)]
 pub struct ApiError {
     #[serde(skip)]
@@ -129,5 +131,23 @@ impl From<AuthError> for ApiError {
 impl From<UnknownBucket> for ApiError {
     fn from(error: UnknownBucket) -> Self {
         Refusal::from(error).into()
+    }
+}
+
+impl From<AudioError> for ApiError {
+    fn from(error: AudioError) -> Self {
+        let (status, code) = match error {
+            AudioError::Unsupported(_) => (StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_audio"),
+            AudioError::TooLong(_) => (StatusCode::PAYLOAD_TOO_LARGE, "audio_too_long"),
+            AudioError::Io(_) => (StatusCode::INTERNAL_SERVER_ERROR, "internal_error"),
+        };
+        Self::new(status, code, error)
+    }
+}
+
+impl From<TranscriptionError> for ApiError {
+    fn from(error: TranscriptionError) -> Self {
+        let detail = format!("The recording is not transcribed: {error}.");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "transcription_failed", detail)
     }
 }

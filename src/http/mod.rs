@@ -3,6 +3,7 @@
 mod auth;
 mod body;
 mod error;
+mod incoming;
 mod load;
 mod observe;
 mod openapi;
@@ -10,6 +11,7 @@ mod params;
 mod routes;
 mod server;
 mod stream;
+mod upload;
 
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
@@ -30,7 +32,7 @@ use tower_http::{
 
 use crate::{
     admit::Admitter, agents::brainstorm::Sessions, auth::Auth, classify::Classifier, inbox::Inbox,
-    run::Engine, thread::Threads,
+    run::Engine, speech::Transcriber, thread::Threads,
 };
 use error::ApiError;
 use load::Load;
@@ -50,6 +52,8 @@ pub struct Settings {
     pub max_body_bytes: usize,
     /// For a body that carries a transcript, which may hold photos.
     pub max_input_bytes: usize,
+    pub max_audio_bytes: usize,
+    pub max_audio_time: Duration,
     pub max_waiting_bytes: usize,
     pub max_json_depth: usize,
     pub max_id_bytes: usize,
@@ -64,6 +68,7 @@ pub struct Services {
     pub inbox: Inbox,
     pub sessions: Sessions,
     pub classifier: Arc<dyn Classifier>,
+    pub transcriber: Arc<dyn Transcriber>,
 }
 
 struct Context {
@@ -132,6 +137,7 @@ fn cors(origins: &[HeaderValue]) -> Option<CorsLayer> {
         header::LOCATION,
         header::RETRY_AFTER,
         header::LINK,
+        header::CONTENT_RANGE,
         HeaderName::from_static(observe::REQUEST_ID),
     ];
     let layer = CorsLayer::new()

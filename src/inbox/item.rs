@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Delegation, Split, bucket};
+use super::{Delegation, Split, Voice, bucket};
 use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
+    recording::Recording,
     store::{Document, Index, Query, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
 };
 
@@ -58,6 +59,12 @@ pub struct Item {
     pub run_id: Option<RunId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub split: Option<Split>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub voice: Option<Voice>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spoken_answers: Vec<Recording>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -140,6 +147,9 @@ impl Item {
             message_id: message_id.to_owned(),
             run_id: Some(run_id.to_owned()),
             split: None,
+            voice: None,
+            spoken_answers: Vec::new(),
+            completed_at: None,
         }
     }
 

@@ -5,6 +5,8 @@ mod correction;
 mod delegation;
 mod item;
 mod split;
+mod tasks;
+mod voice;
 
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ pub use correction::{Correction, Embedder};
 pub use delegation::Delegation;
 pub use item::{Classification, Exchange, Item, LastAnswer, Status};
 pub use split::{MAX_PARTS, Split};
+pub use voice::{Unheard, Voice};
 
 use crate::{
     ids::{ThreadId, UserId},
@@ -107,11 +110,16 @@ impl Inbox {
         .await
     }
 
-    /// Deletes an item with its questions and journals. Returns whether there was one.
+    /// Deletes an item with its questions, journals and recordings. Returns whether there was one.
     pub async fn delete(&self, user: &UserId, id: &str) -> Result<bool, StoreError> {
+        let item = self.get(user, id).await?;
         let (inbox, owner, id) = (self.clone(), user.to_owned(), id.to_owned());
         let bury = async move { retry_on_conflict(|| inbox.bury(&owner, &id)).await };
-        self.engine.delete_subject(user, bury).await
+        let was_there = self.engine.delete_subject(user, bury).await?;
+        for recording in item.iter().flat_map(|item| item.recordings()) {
+            recording.remove_if_unowned(self.store(), user).await;
+        }
+        Ok(was_there)
     }
 
     /// Makes the parts of a split capture one item again, filed as the part `id` is. It has the id
@@ -155,7 +163,10 @@ impl Inbox {
                 Question::save_answered(&question, batch);
             }
         }
-        batch.overwrite(&Correction::new(item, bucket, user, &*self.embedder).await);
+        // A recording with no text teaches nothing.
+        if !item.raw_text.is_empty() {
+            batch.overwrite(&Correction::new(item, bucket, user, &*self.embedder).await);
+        }
         item.file_by_user(bucket);
         Ok(())
     }
@@ -164,6 +175,7 @@ impl Inbox {
         let Some(item) = self.get(user, id).await? else { return Ok(None) };
         let mut batch = Batch::default();
         let tombstone = self.remove(user, &item, &mut batch).await?;
+        item.disown_recordings(self.store(), user, &mut batch).await?;
         // The capture's run and message belong to its first part, and hold this one's words too.
         if let Some(split) = item.split.as_ref().filter(|split| split.id() != id) {
             batch.overwrite(&Tombstone { subject: split.id().to_owned(), agent: None });

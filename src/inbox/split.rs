@@ -60,9 +60,10 @@ impl Item {
         Ok(parts)
     }
 
-    /// Takes in the parts that follow it, and the filing of the part `like`.
+    /// Takes in the parts that follow it, and the filing of the part `like`. It is done only if all were.
     pub(super) fn join(&mut self, others: &[Versioned<Self>], like: &Self) {
         self.raw_text.extend(others.iter().map(|other| &*other.raw_text));
+        self.completed_at.take_if(|_| others.iter().any(|other| other.completed_at.is_none()));
         (self.title, self.classification) = (like.title.clone(), like.classification.clone());
         (self.split, self.last_answer, self.run_id, self.updated_at) =
             (None, None, None, clock::now());

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
 use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
 use reqwest::{Response, header::HeaderMap};
-use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
@@ -44,16 +42,9 @@ struct Request<'a> {
 
 impl Model {
     pub fn new(settings: Settings, connect: Connect) -> anyhow::Result<Self> {
-        let url = endpoint::completions_url(&settings.url);
-        let mut headers = HeaderMap::new();
-        if let Some(key) = settings.key.as_ref().map(ExposeSecret::expose_secret) {
-            let (name, value) =
-                match settings.key_header.unwrap_or_else(|| KeyHeader::usual_for(&url)) {
-                    KeyHeader::Authorization => ("authorization", format!("Bearer {key}")),
-                    KeyHeader::ApiKey => ("api-key", key.to_owned()),
-                };
-            headers.insert(name, value.parse().context("model.key cannot be sent in a header")?);
-        }
+        let url = endpoint::operation_url(&settings.url, "/chat/completions");
+        let key_header = settings.key_header.unwrap_or_else(|| KeyHeader::usual_for(&url));
+        let headers = key_header.with(settings.key.as_ref())?;
         let usual = [
             ("model", json!(settings.name)),
             ("stream", json!(true)),

@@ -1,5 +1,8 @@
 //! From the URL that a user pasted to the request that its server expects.
 
+use anyhow::Context;
+use reqwest::header::{HeaderMap, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 const AZURE_DOMAINS: [&str; 4] =
@@ -19,16 +22,30 @@ impl KeyHeader {
             || url.query_pairs().any(|(name, _)| name == "api-version");
         if is_azure { Self::ApiKey } else { Self::Authorization }
     }
+
+    /// The header that carries `key`, if there is one.
+    pub fn with(self, key: Option<&SecretString>) -> anyhow::Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        if let Some(key) = key.map(ExposeSecret::expose_secret) {
+            let (name, value) = match self {
+                Self::Authorization => ("authorization", format!("Bearer {key}")),
+                Self::ApiKey => ("api-key", key.to_owned()),
+            };
+            let value: HeaderValue = value.parse().context("a key cannot be sent in a header")?;
+            headers.insert(name, value);
+        }
+        Ok(headers)
+    }
 }
 
 /// Takes a base URL or the full one, and keeps its query.
-pub fn completions_url(url: &Url) -> Url {
+pub fn operation_url(url: &Url, operation: &str) -> Url {
     let base = match url.path().trim_end_matches('/') {
         "" if is_azure_host(url) => "/openai/v1",
-        path => path.strip_suffix("/chat/completions").unwrap_or(path),
+        path => path.strip_suffix(operation).unwrap_or(path),
     };
     let mut full = url.clone();
-    full.set_path(&format!("{base}/chat/completions"));
+    full.set_path(&format!("{base}{operation}"));
     full
 }
 
@@ -67,7 +84,7 @@ mod tests {
         for (given, expected, header) in cases {
             let url = given.parse().unwrap();
             assert_eq!(
-                (completions_url(&url).as_str(), KeyHeader::usual_for(&url)),
+                (operation_url(&url, "/chat/completions").as_str(), KeyHeader::usual_for(&url)),
                 (expected, header)
             );
         }

@@ -19,7 +19,7 @@ use url::Url;
 
 pub use client::Model;
 pub use conversation::{Conversation, Decision, Manner};
-pub use endpoint::KeyHeader;
+pub use endpoint::{KeyHeader, operation_url};
 pub use output::{Discard, Output};
 pub use tool::{Handled, Tool, ToolCall, Toolbox};
 

@@ -4,10 +4,12 @@ use std::{collections::HashSet, io::Write, pin::pin};
 
 use futures_util::TryStreamExt;
 
-use super::{FORMAT, Line};
+use super::{FORMAT, Line, kinds::typed};
 use crate::{
     agents::{brainstorm::Content, panel::Progress},
+    inbox::Item,
     protocol::json,
+    recording::{Part, Unowned},
     run::{RunRecord, Segment, StoredSpec},
     store::{Document, Record, Store, Tag},
     thread::{History, LogPage, Thread},
@@ -27,7 +29,9 @@ pub async fn export(
     writeln!(out, "{}", json::to_line(&Line::Header { agui_gateway_export: format }))?;
     let mut count = 0;
     let mut owners = HashSet::new();
+    let mut recordings = Vec::new();
     for pass in 0..PASSES {
+        owners.extend(recordings.drain(..));
         let is_due = |record: &Record| {
             let (due, owner) = place(record);
             if pass == 0 && record.kind == Thread::KIND {
@@ -42,6 +46,11 @@ pub async fn export(
         let mut records = pin!(store.dump(is_due));
         while let Some(record) = records.try_next().await? {
             let document = json::parse(record.body.as_bytes(), super::import::MAX_DEPTH)?;
+            if record.kind == Item::KIND
+                && let Ok(item) = typed::<Item>(&document)
+            {
+                recordings.extend(item.recordings().map(|recording| recording.id.clone()));
+            }
             let line = Line::Document { user: record.partition, kind: record.kind, document };
             writeln!(out, "{}", json::to_line(&line))?;
             count += 1;
@@ -53,13 +62,16 @@ pub async fn export(
     Ok(count)
 }
 
-/// The pass in which a record is written, and the thread or the run without which it is left out.
+/// The pass in which a record is written, and the thread, run or recording without which it is left out.
 fn place(record: &Record) -> (u32, Option<&str>) {
     let tag = |tag: Tag| record.index.tags[tag as usize].as_deref();
     match &*record.kind {
         History::KIND => (1, tag(History::THREAD)),
         StoredSpec::KIND => (1, Some(&record.id)),
         Segment::KIND => (1, tag(Segment::RUN)),
+        Part::KIND => (1, tag(Part::RECORDING)),
+        // Its upload may have been claimed since, and an import must not then remove it.
+        Unowned::KIND => (PASSES, None),
         Content::KIND | Progress::KIND => (1, None),
         LogPage::KIND => (2, tag(LogPage::SUBJECT)),
         _ => (0, None),

@@ -13,6 +13,7 @@ use crate::{
     inbox::{Correction, Item, Status},
     notify::Notice,
     question::Question,
+    recording::Part,
     run::{RunRecord, Segment, StoredSpec, Tombstone},
     store::{Batch, Document},
     thread::{History, LogPage, Thread},
@@ -43,6 +44,7 @@ impl Incoming {
                     ..Self::of(&question)
                 }
             }
+            Part::KIND => Self::of::<Part>(&typed(document)?),
             Correction::KIND => Self::of::<Correction>(&typed(document)?),
             RunRecord::KIND => Self::of(&typed::<RunRecord>(document)?.imported()),
             Thread::KIND => Self::of::<Thread>(&typed(document)?),

@@ -85,6 +85,9 @@ pub fn read(document: &Value) -> Result<(String, Item), String> {
         delegation: None,
         run_id: None,
         split: None,
+        voice: None,
+        spoken_answers: Vec::new(),
+        completed_at: None,
     };
     Ok((old.user_id, item))
 }

@@ -25,6 +25,8 @@ mod replicas;
 mod resuming;
 mod starting;
 mod support;
+mod tasks;
 mod threads;
 mod transfer;
 mod understanding;
+mod voice;

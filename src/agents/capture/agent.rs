@@ -6,13 +6,13 @@ use async_trait::async_trait;
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    AGENT, ORCHESTRATOR, Orchestrator, Settings,
+    AGENT, ORCHESTRATOR, Orchestrator, Perception, Settings,
     delegation::delegate,
     finalizer::{CaptureFinalizer, Finding, Rules},
-    task::{Job, Task},
+    task::{Job, Speech, Task},
 };
 use crate::{
-    classify::{Answers, CLASSIFIER, Case, Classifier, Judgement, Opinion},
+    classify::{Answers, CLASSIFIER, Case, Classifier, Judgement, Opinion, reader},
     inbox::{Buckets, Correction, Item, Status},
     protocol::{Event, Unwanted},
     run::{Agent, Finalizer, Halt, Run},
@@ -20,6 +20,7 @@ use crate::{
 };
 
 pub struct CaptureAgent {
+    perception: Perception,
     orchestrator: Orchestrator,
     classifier: Arc<dyn Classifier>,
     deadline: Duration,
@@ -31,6 +32,7 @@ impl CaptureAgent {
         store: Store,
         settings: &Settings,
         buckets: Buckets,
+        perception: Perception,
         orchestrator: Orchestrator,
         classifier: Arc<dyn Classifier>,
     ) -> Self {
@@ -40,7 +42,13 @@ impl CaptureAgent {
             threshold: classifier.threshold(),
             typed_replies: settings.typed_replies,
         };
-        Self { orchestrator, classifier, deadline: settings.deadline, rules: Arc::new(rules) }
+        Self {
+            perception,
+            orchestrator,
+            classifier,
+            deadline: settings.deadline,
+            rules: Arc::new(rules),
+        }
     }
 
     async fn judge(&self, run: &Run, task: &Task, item: &Item) -> Result<Finding, StoreError> {
@@ -79,7 +87,10 @@ impl CaptureAgent {
             let wanted = classifier.corrections_wanted();
             let corrections =
                 &Correction::recent(&self.rules.store, user, wanted, classifier).await?;
-            let case = Case { user, item, corrections, may_split: task.may_split };
+            // A classifier's parts could land in a bucket that the text rules out.
+            let may_split = task.may_split
+                && reader::directive(&item.raw_text, &self.rules.buckets).ruled_out.is_empty();
+            let case = Case { user, item, corrections, may_split };
             Ok(match classifier.classify(run, &case).await {
                 Ok(opinion) => Finding::Opinion(opinion),
                 Err(error) => Finding::NoOpinion(error.to_string()),
@@ -126,6 +137,22 @@ impl Agent for CaptureAgent {
 
     async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
         let task: Task = run.task()?;
+        let item_id = task.item_id.as_deref().unwrap_or_default();
+        match &task.speech {
+            Some(Speech::Capture { bucket }) => {
+                self.perception
+                    .hear_capture(run, item_id, bucket.as_deref(), task.may_split)
+                    .await?;
+            }
+            Some(Speech::Answer { recording, question_id }) => {
+                let heard =
+                    self.perception.hear_answer(run, item_id, recording, question_id.as_deref());
+                let finding = heard.await?;
+                self.await_others(run, task.item_id.iter()).await?;
+                return Ok(self.finalizer(finding));
+            }
+            None => {}
+        }
         let finding = match self.rules.item(run, &task).await? {
             Some(item) if item.is_held_by(&run.id) => self.judge(run, &task, &item).await?,
             _ => {

@@ -7,13 +7,13 @@ use async_trait::async_trait;
 use super::{
     ORCHESTRATOR,
     report::{self, Report},
-    task::{Job, Task},
+    task::{Job, Speech, Task},
     wording,
 };
 use crate::{
     classify::{Answers, Ask, CLASSIFIER, Guess, Judgement, Opinion, Part, file_as_told},
     clock,
-    inbox::{Buckets, Classification, Delegation, Exchange, Item, Status},
+    inbox::{Buckets, Classification, Delegation, Exchange, Item, Status, Unheard},
     question::Question,
     run::{Ending, Failure, Finalizer, Halt, Run, Verdict},
     store::{Batch, Store, StoreError, Versioned, new_id},
@@ -49,6 +49,10 @@ pub enum Finding {
     /// Another agent took it, with this result.
     Delegated(Delegation, Verdict),
     Halted(Halt),
+    /// A spoken answer had no words.
+    NoSpeech,
+    /// A spoken answer could not be passed on, so its question is as it was.
+    Failed(Failure),
     /// There was nothing to judge.
     Nothing,
 }
@@ -67,6 +71,17 @@ impl Finalizer for CaptureFinalizer {
         let mut item = self.rules.item(run, &task).await?;
         if item.is_none() && task.item_id.is_some() {
             return Ok(Verdict::Failed(Failure::deleted()).into());
+        }
+
+        let is_listening = match &task.speech {
+            Some(Speech::Capture { .. }) => item.as_deref().and_then(Item::untranscribed).is_some(),
+            speech => speech.is_some(),
+        };
+        match &self.finding {
+            // Nobody can be asked about words that are not known yet, so the next replica goes on.
+            Finding::Halted(Halt::Shutdown) if is_listening => return Ok(Verdict::Postponed.into()),
+            Finding::Failed(failure) => return Ok(Verdict::Failed(failure.clone()).into()),
+            _ => {}
         }
 
         let mut writes = Batch::default();
@@ -93,6 +108,9 @@ impl Finalizer for CaptureFinalizer {
         }
 
         let mut report = Report::new(run, &self.rules.buckets, task.cue);
+        if matches!(self.finding, Finding::NoSpeech) {
+            report.begin_with(wording::NO_ANSWER_HEARD);
+        }
         if let Finding::Opinion(Opinion { call_id: Some(call_id), .. }) = &self.finding {
             report.answer_call(call_id, item.as_deref(), &parts);
         }
@@ -170,6 +188,12 @@ impl CaptureFinalizer {
             Finding::Halted(Halt::Cancelled) => {
                 return Some(leave_unresolved(item, Verdict::Cancelled));
             }
+            Finding::Halted(halt) if item.untranscribed().is_some() => {
+                let cause =
+                    if *halt == Halt::TimedOut { "it took too long" } else { "its run failed" };
+                item.leave_unheard(Unheard::Failed(cause.to_owned()));
+                return None;
+            }
             // The user has answered and must not be asked again, so another replica carries it out.
             Finding::Halted(Halt::Shutdown) if is_answer => return Some(Verdict::Postponed),
             Finding::Halted(Halt::Shutdown) => {
@@ -177,7 +201,9 @@ impl CaptureFinalizer {
             }
             Finding::Halted(halt @ Halt::TimedOut) => ("filing it took too long", (*halt).into()),
             Finding::Halted(halt) => ("filing it failed", (*halt).into()),
-            Finding::Nothing => ("filing it failed", Halt::Crashed.into()),
+            Finding::Nothing | Finding::NoSpeech | Finding::Failed(_) => {
+                ("filing it failed", Halt::Crashed.into())
+            }
             Finding::NoOpinion(cause) => {
                 let message = format!(
                     "Your answer is saved, but {cause}. Send it again to retry, or choose a bucket."

@@ -5,8 +5,10 @@
 mod admission;
 mod agent;
 mod delegation;
+mod filing;
 mod finalizer;
 mod orchestrator;
+mod perception;
 mod reoffer;
 mod report;
 mod task;
@@ -17,11 +19,13 @@ use std::time::Duration;
 pub use admission::Captures;
 pub use agent::CaptureAgent;
 pub use orchestrator::Orchestrator;
+pub use perception::Perception;
 pub use reoffer::reoffer;
 pub use report::open_question;
 
 pub const AGENT: &str = "capture";
-/// The mobile app draws the step with exactly this name.
+/// The mobile app draws the steps with exactly these names.
+const PERCEPTION: &str = "Perception";
 const ORCHESTRATOR: &str = "Orchestrator";
 
 #[derive(Clone, Debug)]

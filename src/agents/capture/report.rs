@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{AGENT, ORCHESTRATOR, wording};
+use super::{AGENT, ORCHESTRATOR, PERCEPTION, wording};
 use crate::{
     classify::CLASSIFIER,
     inbox::{Buckets, Classification, Exchange, Item, Status},
@@ -15,6 +15,7 @@ pub struct Report<'a> {
     run: &'a Run,
     buckets: &'a Buckets,
     cue: Cue,
+    preface: &'static str,
     visitor: Option<String>,
     in_step: Vec<Event>,
     after_step: Vec<Event>,
@@ -25,15 +26,23 @@ impl<'a> Report<'a> {
     /// Whichever step the work stopped in, the report is made in the Classifier's. After another
     /// agent's step it needs none.
     pub fn new(run: &'a Run, buckets: &'a Buckets, cue: Cue) -> Self {
-        let mut in_step = Vec::new();
-        if run.step_is_open(ORCHESTRATOR) {
-            in_step.push(Event::step_finished(ORCHESTRATOR));
-        }
+        let left_open =
+            [PERCEPTION, ORCHESTRATOR].into_iter().filter(|step| run.step_is_open(step));
+        let mut in_step: Vec<_> = left_open.map(Event::step_finished).collect();
         let visitor = run.dispatched_to();
         if visitor.is_none() && !run.step_is_open(CLASSIFIER) {
             in_step.push(Event::step_started(CLASSIFIER));
         }
-        Self { run, buckets, cue, visitor, in_step, after_step: Vec::new(), interrupts: Vec::new() }
+        Self {
+            run,
+            buckets,
+            cue,
+            preface: "",
+            visitor,
+            in_step,
+            after_step: Vec::new(),
+            interrupts: Vec::new(),
+        }
     }
 
     /// `others` are the item's further parts, if it was split.
@@ -52,8 +61,14 @@ impl<'a> Report<'a> {
         self.in_step.push(Event::tool_result(call_id, &result.to_string()));
     }
 
+    /// Puts words before the next message, since the mobile app runs two messages together.
+    pub fn begin_with(&mut self, preface: &'static str) {
+        self.preface = preface;
+    }
+
     pub fn say(&mut self, text: &str) {
-        self.in_step.extend(Event::text(&self.run.new_id(), self.speaker(), text));
+        let text = [std::mem::take(&mut self.preface), text].concat();
+        self.in_step.extend(Event::text(&self.run.new_id(), self.speaker(), &text));
     }
 
     pub fn tell(&mut self, item: &Item) {

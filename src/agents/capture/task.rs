@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::question::Cue;
+use crate::{question::Cue, recording::Recording};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -16,11 +16,14 @@ pub struct Task {
     pub may_split: bool,
     #[serde(default)]
     pub cue: Cue,
+    /// What is to be transcribed before the job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speech: Option<Speech>,
 }
 
 impl Task {
     pub fn new(job: Job, item_id: Option<String>, alongside: Vec<String>) -> Self {
-        Self { job, item_id, alongside, may_split: false, cue: Cue::default() }
+        Self { job, item_id, alongside, may_split: false, cue: Cue::default(), speech: None }
     }
 }
 
@@ -33,4 +36,13 @@ pub enum Job {
     Reconsider { typed: bool },
     /// Say what is stored, and change nothing.
     Report,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Speech {
+    /// The item's own recording, and the bucket that its request named.
+    Capture { bucket: Option<String> },
+    /// An answer to the question that was open when it came, if one was.
+    Answer { recording: Recording, question_id: Option<String> },
 }

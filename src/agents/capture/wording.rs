@@ -1,11 +1,12 @@
 //! The words that a capture run shows its user.
 
 use crate::{
-    inbox::{Item, Status},
+    inbox::{Item, Status, Unheard},
     protocol::Interrupt,
 };
 
 pub const NO_SUCH_QUESTION: &str = "That question is no longer open, so nothing was changed.";
+pub const NO_ANSWER_HEARD: &str = "No speech was heard. ";
 pub const BUCKETS_CHANGED: &str = "The buckets have changed. Where should this go?";
 
 pub fn question_after(cause: &str) -> String {
@@ -26,6 +27,15 @@ pub fn filed_in<'a>(parts: impl Iterator<Item = &'a Item>) -> String {
 pub fn state_of(item: &Item) -> String {
     if let Some(filing) = item.filing() {
         return format!("Filed → {} ({:.2})", filing.bucket, filing.confidence);
+    }
+    match item.voice.as_ref().and_then(|voice| voice.unheard.as_ref()) {
+        Some(Unheard::NoSpeech) => {
+            return "No speech was heard. The recording is kept in the inbox.".to_owned();
+        }
+        Some(Unheard::Failed(cause)) => {
+            return format!("The recording is kept in the inbox, but is not transcribed: {cause}.");
+        }
+        None => {}
     }
     match (item.open_question(), item.status) {
         (Some(exchange), _) => &exchange.question,

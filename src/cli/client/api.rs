@@ -4,12 +4,20 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use backon::{BackoffBuilder, ExponentialBuilder};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
+use bytes::Bytes;
+use reqwest::{
+    Client, Method, RequestBuilder, Response, StatusCode,
+    multipart::{Form, Part},
+};
 use serde_json::Value;
 use url::Url;
 
 use super::inert;
-use crate::{outbound, protocol::sse, store::new_id};
+use crate::{
+    outbound,
+    protocol::{VERSION, sse},
+    store::new_id,
+};
 
 const MAX_EVENT_BYTES: usize = 64 * 1024 * 1024;
 /// A stream has a heartbeat well within this.
@@ -19,6 +27,12 @@ pub struct Api {
     http: Client,
     url: Url,
     key: Option<String>,
+}
+
+/// What starts a run.
+pub enum Payload {
+    Json(Value),
+    Recording(Bytes),
 }
 
 /// Why a request may work if it is sent again.
@@ -46,11 +60,11 @@ impl Api {
     }
 
     /// Streams a run to `show`, each event once, and returns the last. A request that is cut off
-    /// is sent again under the same key, so it is neither lost nor doubled.
+    /// is sent again, and known by its key or its recording, so it is neither lost nor doubled.
     pub async fn run(
         &self,
         path: &str,
-        body: &Value,
+        payload: &Payload,
         mut show: impl FnMut(&Value),
     ) -> anyhow::Result<Value> {
         let (url, key) = (self.url.join(path)?, new_id());
@@ -61,12 +75,15 @@ impl Api {
 
         let mut last_id = String::new();
         loop {
-            let request = self
-                .http
-                .post(url.clone())
-                .header("idempotency-key", &key)
-                .header("last-event-id", &last_id)
-                .json(body);
+            let request = self.http.post(url.clone()).header("last-event-id", &last_id);
+            let request = match payload {
+                Payload::Json(body) => request.header("idempotency-key", &key).json(body),
+                Payload::Recording(bytes) => {
+                    let file = Part::stream(bytes.clone()).file_name("recording");
+                    request
+                        .multipart(Form::new().text("protocolVersion", VERSION).part("file", file))
+                }
+            };
             let followed = async {
                 let (mut response, mut reader) =
                     (self.send(request).await?, sse::Reader::new(MAX_EVENT_BYTES));

@@ -2,14 +2,15 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, IsTerminal, Write},
+    io::{self, BufRead, BufReader, IsTerminal, Read, Write},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, bail};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Api, inert};
+use super::{Api, api::Payload, inert};
 use crate::{cli::say, files, protocol::VERSION};
 
 const RESPOND: &str = "api/ag-ui/respond";
@@ -18,6 +19,9 @@ const RESPOND: &str = "api/ag-ui/respond";
 pub struct CaptureArguments {
     /// The thought [default: standard input]
     text: Vec<String>,
+    /// A recording of the thought, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "text")]
+    audio: Option<PathBuf>,
     /// Print each event as a line of JSON, and ask nothing
     #[arg(long)]
     json: bool,
@@ -37,8 +41,11 @@ pub struct AnswerArguments {
 
 pub async fn capture(
     api: &Api,
-    CaptureArguments { text, json }: CaptureArguments,
+    CaptureArguments { text, audio, json }: CaptureArguments,
 ) -> anyhow::Result<()> {
+    if let Some(path) = audio {
+        return capture_recording(api, &path, json).await;
+    }
     let is_piped = text.is_empty() || text == ["-"];
     let text = if is_piped {
         if io::stdin().is_terminal() {
@@ -50,23 +57,33 @@ pub async fn capture(
     } else {
         text.join(" ")
     };
-    converse(api, "api/capture", json!({"text": text, "protocolVersion": VERSION}), json, is_piped)
-        .await
+    let body = Payload::Json(json!({"text": text, "protocolVersion": VERSION}));
+    converse(api, "api/capture", body, json, is_piped).await
+}
+
+async fn capture_recording(api: &Api, path: &Path, as_json: bool) -> anyhow::Result<()> {
+    let (is_piped, mut bytes) = (path == "-", Vec::new());
+    match is_piped {
+        true => io::stdin().read_to_end(&mut bytes),
+        false => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    }
+    .with_context(|| format!("cannot read {}", path.display()))?;
+    converse(api, "api/voice-capture", Payload::Recording(bytes.into()), as_json, is_piped).await
 }
 
 pub async fn answer(
     api: &Api,
     AnswerArguments { item, text, json }: AnswerArguments,
 ) -> anyhow::Result<()> {
-    converse(api, RESPOND, json!({"inboxItemId": item, "response": text.join(" ")}), json, false)
-        .await
+    let body = Payload::Json(json!({"inboxItemId": item, "response": text.join(" ")}));
+    converse(api, RESPOND, body, json, false).await
 }
 
 /// Runs a request, and then the answer to each question that follows, until one is left open.
 async fn converse(
     api: &Api,
     mut path: &str,
-    mut body: Value,
+    mut body: Payload,
     as_json: bool,
     input_is_spent: bool,
 ) -> anyhow::Result<()> {
@@ -86,7 +103,8 @@ async fn converse(
             ));
             return Ok(());
         };
-        (path, body) = (RESPOND, json!({"interruptId": interrupt["id"], "response": answer}));
+        path = RESPOND;
+        body = Payload::Json(json!({"interruptId": interrupt["id"], "response": answer}));
     }
 }
 
@@ -97,6 +115,9 @@ fn show(event: &Value, as_json: bool) -> io::Result<()> {
     match event["type"].as_str() {
         _ if as_json => writeln!(out, "{event}"),
         Some("STEP_STARTED") => writeln!(io::stderr(), "· {}", field("stepName")),
+        Some("CUSTOM") if event["name"] == "TRANSCRIBED" => {
+            writeln!(out, "“{}”", inert(event["value"]["text"].as_str().unwrap_or_default()))
+        }
         Some("TEXT_MESSAGE_CONTENT") => {
             write!(out, "{}", field("delta")).and_then(|()| out.flush())
         }

@@ -29,6 +29,8 @@ pub struct Info {
     mode: &'static str,
     /// Tells CopilotKit's clients not to report to their maker.
     telemetry_disabled: bool,
+    /// Has CopilotKit's chat show its microphone button.
+    audio_file_transcription_enabled: bool,
     agents: BTreeMap<String, AgentInfo>,
 }
 
@@ -70,6 +72,7 @@ pub async fn info(State(app): State<App>, Caller(user): Caller) -> Json<Info> {
         protocol_version: protocol::VERSION,
         mode: "sse",
         telemetry_disabled: true,
+        audio_file_transcription_enabled: app.services.transcriber.is_available(),
         agents: agents.collect(),
     })
 }

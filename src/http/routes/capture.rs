@@ -29,10 +29,19 @@ pub struct RepeatHeaders {
     last_event_id: Option<String>,
 }
 
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header, rename_all = "kebab-case")]
+#[expect(dead_code, reason = "it describes a header that `Submitted` reads")]
+struct SourceHeader {
+    /// `voice` for a text that was dictated. It becomes the item's `source`.
+    #[param(nullable = false)]
+    x_capture_source: Option<String>,
+}
+
 /// Capture the last user message, or answer questions with `resume`.
 ///
 /// `forwardedProps` may hold `bucket` and `split`, as for `/api/capture`.
-#[utoipa::path(post, path = "/api/ag-ui", tag = "capture", params(RepeatHeaders), request_body = RunInput, responses(Streamed))]
+#[utoipa::path(post, path = "/api/ag-ui", tag = "capture", params(RepeatHeaders, SourceHeader), request_body = RunInput, responses(Streamed))]
 pub async fn run_capture(
     State(app): State<App>,
     Submitted(submission, Input(input, body)): Submitted<Input>,
@@ -53,14 +62,14 @@ pub struct TextCapture {
     protocol_version: Option<String>,
     /// File it there, with no classifier.
     bucket: Option<String>,
-    /// Whether it may become several items. The default is `capture.split`.
+    /// Whether it may become several items. The default is `capture.split`, or true if it was dictated.
     split: Option<bool>,
 }
 
 /// Capture a text. A shorthand for `/api/ag-ui`.
 ///
 /// With no `protocolVersion`, a question comes as both `HITL_REQUIRED` and `MISUNDERSTOOD`.
-#[utoipa::path(post, path = "/api/capture", tag = "capture", params(RepeatHeaders), request_body = TextCapture, responses(Streamed))]
+#[utoipa::path(post, path = "/api/capture", tag = "capture", params(RepeatHeaders, SourceHeader), request_body = TextCapture, responses(Streamed))]
 pub async fn capture_text(
     app: State<App>,
     Submitted(mut submission, body): Submitted<TextCapture>,

@@ -90,7 +90,7 @@ pub async fn unsplit(
     Ok(Json(app.services.inbox.unsplit(&user, &id).await?.ok_or_else(not_found)?.into()))
 }
 
-/// Delete an item, with its questions and journals.
+/// Delete an item, with its questions, journals and recordings.
 #[utoipa::path(
     delete, path = "/api/inbox/{id}", tag = "inbox", params(("id" = String, Path)),
     responses((status = 204, description = "It is deleted"))

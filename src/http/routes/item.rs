@@ -6,14 +6,17 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Time;
-use crate::inbox::{Classification, Exchange, Item, Status};
+use crate::{
+    inbox::{Classification, Exchange, Item, Status, Unheard},
+    recording::Recording,
+};
 
 /// An absent value is null.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InboxItem {
     id: String,
-    /// Exactly what the user sent.
+    /// Exactly what the user sent, or what was heard in their recording.
     raw_text: String,
     title: Option<String>,
     status: Status,
@@ -29,6 +32,25 @@ pub struct InboxItem {
     delegated_to: Option<String>,
     /// Set if it is one part of a capture that was split.
     split: Option<Split>,
+    /// Set if it came as a recording, which `/api/inbox/{id}/audio` plays.
+    audio: Option<Audio>,
+    /// Why that recording is not transcribed. Sending it again has it tried again.
+    transcription_error: Option<String>,
+    spoken_answers: Vec<Audio>,
+    completed_at: Option<Time>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Audio {
+    content_type: &'static str,
+    seconds: f64,
+}
+
+impl From<&Recording> for Audio {
+    fn from(recording: &Recording) -> Self {
+        Self { content_type: recording.format.content_type(), seconds: recording.seconds }
+    }
 }
 
 /// The parts of one capture share the id. Their texts, in the order of the index, are that capture.
@@ -99,6 +121,13 @@ impl From<Item> for InboxItem {
         Self {
             clarification_text: last_question.map(|exchange| exchange.question.clone()),
             id: item.id,
+            audio: item.voice.as_ref().map(|voice| (&voice.recording).into()),
+            transcription_error: match item.voice.and_then(|voice| voice.unheard) {
+                Some(Unheard::Failed(cause)) => Some(cause),
+                Some(Unheard::NoSpeech) | None => None,
+            },
+            spoken_answers: item.spoken_answers.iter().map(Into::into).collect(),
+            completed_at: item.completed_at.map(Time),
             delegated_to: item.delegation.map(|delegation| delegation.agent),
             split: item.split.map(|split| Split { id: split.id().to_owned(), index: split.index }),
             raw_text: item.raw_text,

@@ -2,6 +2,7 @@
 
 mod agents;
 mod answers;
+mod audio;
 mod brainstorm;
 mod buckets;
 mod capture;
@@ -11,6 +12,8 @@ mod item;
 mod questions;
 mod runs;
 mod service;
+mod tasks;
+mod voice;
 
 pub(super) use console::pages as console_pages;
 use jiff::Timestamp;
@@ -29,6 +32,11 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(answers::respond))
         .routes(routes!(answers::follow_up))
         .routes(routes!(answers::follow_up_capture))
+        .routes(routes!(voice::voice_capture))
+        .routes(routes!(voice::capture_voice))
+        .routes(routes!(voice::follow_up_voice))
+        .routes(routes!(voice::transcribe))
+        .routes(routes!(audio::get_audio))
         .routes(routes!(questions::list_pending))
         .routes(routes!(questions::list_questions))
         .routes(routes!(questions::get_question))
@@ -36,6 +44,8 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(inbox::get_item, inbox::delete_item))
         .routes(routes!(inbox::recategorize))
         .routes(routes!(inbox::unsplit))
+        .routes(routes!(tasks::list_tasks))
+        .routes(routes!(tasks::complete_task))
         .routes(routes!(buckets::list_buckets))
         .routes(routes!(runs::list_runs))
         .routes(routes!(runs::get_run))

@@ -34,6 +34,7 @@ export async function start(t, { modelPath = "/v1", config = "" } = {}) {
     join(directory, "gateway.toml"),
     `keys = [{ user = "ana", key = "${KEY}" }]
      model = { url = "${model.url}${modelPath}", name = "scripted", key = "${MODEL_KEY}" }
+     speech = { url = "${model.url}/v1", name = "whisper-1", key = "${MODEL_KEY}" }
      ${config}`,
   );
   await gateway.start();

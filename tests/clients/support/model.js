@@ -49,6 +49,12 @@ export class Model extends LLMock {
     this.addFixture({ match: { predicate }, response });
   }
 
+  /** Scripts what is heard in every recording from now on. */
+  hears(text) {
+    const response = { transcription: { text } };
+    this.prependFixture({ match: { endpoint: "transcription" }, response });
+  }
+
   /** Never replies to `userMessage`. Resolves once the Classifier is waiting for that reply. */
   stall(userMessage) {
     return new Promise((asked) => this.classifier(userMessage, () => new Promise(() => asked())));

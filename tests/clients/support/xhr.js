@@ -21,7 +21,12 @@ export class XMLHttpRequest {
     this.#request.setHeader(name, value);
   }
 
-  send(body) {
+  async send(body) {
+    if (body instanceof FormData) {
+      const encoded = new Response(body);
+      this.setRequestHeader("Content-Type", encoded.headers.get("Content-Type"));
+      body = Buffer.from(await encoded.arrayBuffer());
+    }
     this.#request.end(body).on("response", (response) => {
       this.status = response.statusCode;
       response.setEncoding("utf8");

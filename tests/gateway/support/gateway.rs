@@ -51,10 +51,14 @@ impl Setup {
         self.env("AGUI_MODEL_URL", &format!("{}/v1", model.url)).env("AGUI_MODEL_NAME", "scripted")
     }
 
-    /// Lets it use this user's cache, and download the encoder if that does not hold it yet.
-    pub fn with_encoder(mut self) -> Self {
+    /// Lets it use this user's cache, and download a model that is not there yet.
+    pub fn with_downloads(mut self) -> Self {
         self.environment.extend(std::env::vars().filter(|(name, _)| !name.starts_with("AGUI_")));
-        self.env("AGUI_ENCODER_ENABLED", "true")
+        self
+    }
+
+    pub fn with_encoder(self) -> Self {
+        self.with_downloads().env("AGUI_ENCODER_ENABLED", "true")
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

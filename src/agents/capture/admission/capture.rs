@@ -5,10 +5,12 @@ use serde_json::Value;
 
 use super::{Captures, runs::run_of};
 use crate::{
-    admit::Request,
-    agents::capture::task::{Job, Task},
-    classify::{file_as_told, reader, title::title},
-    inbox::{Item, MAX_PARTS},
+    admit::{Request, Source},
+    agents::capture::{
+        filing::follow_directions,
+        task::{Job, Task},
+    },
+    inbox::Item,
     protocol::Message,
     run::{NewRun, Objection, Refusal},
     store::Batch,
@@ -58,30 +60,24 @@ impl Captures {
     ) -> Result<NewRun, Refusal> {
         let buckets = &self.inbox.buckets;
         let given = options.bucket.as_deref().map(|name| buckets.require(name)).transpose()?;
-        let may_split = options.split.unwrap_or(self.settings.split) && given.is_none();
+        let may_split = self.may_split(request, options);
         let mut whole = Item::captured(text, &request.input.thread(), message_id, request.run_id);
-        whole.title = Some(title(text));
-        file_as_told(&mut whole, buckets);
-        if let Some(bucket) = given {
-            whole.file_by_user(bucket);
+        if matches!(request.submission.source, Source::Dictated) {
+            whole.source = Item::VOICE.to_owned();
         }
-
         let (mut writes, mut first) = (Batch::default(), whole.clone());
-        let labelled = if may_split { reader::labelled_parts(text, buckets) } else { Vec::new() };
-        if matches!(labelled[..], [(0, _), _, ..]) && labelled.len() <= MAX_PARTS {
-            let others =
-                first.split_at(&labelled.iter().map(|(start, _)| *start).collect::<Vec<_>>());
-            for mut part in [first].into_iter().chain(others) {
-                file_as_told(&mut part, buckets);
-                writes.insert(&part);
-            }
-        } else {
-            writes.insert(&first);
+        for part in follow_directions(&mut first, given, may_split, buckets).iter().chain([&first])
+        {
+            writes.insert(part);
         }
-        let job = if whole.filing().is_some() { Job::Report } else { Job::Classify };
-        // A classifier's parts could land in a bucket that the text rules out.
-        let may_split = may_split && reader::directive(text, buckets).ruled_out.is_empty();
+        let job = if first.filing().is_some() { Job::Report } else { Job::Classify };
         let task = Task { may_split, ..Task::new(job, Some(whole.id.clone()), alongside) };
         Ok(run_of(request, task, Some(&whole), writes))
+    }
+
+    /// People say several things in one breath, so speech is split unless its request says not to.
+    pub(super) fn may_split(&self, request: &Request<'_>, options: &Options) -> bool {
+        let is_spoken = !matches!(request.submission.source, Source::Typed);
+        options.split.unwrap_or(self.settings.split || is_spoken)
     }
 }

@@ -4,6 +4,7 @@ mod capture;
 mod effect;
 mod intent;
 mod runs;
+mod spoken;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -14,7 +15,7 @@ use super::{
     task::{Job, Task},
 };
 use crate::{
-    admit::{Admission, Plan, Receipt, ReceiptKey, Receipts, Request, Ruled},
+    admit::{Admission, Plan, Receipt, ReceiptKey, Receipts, Request, Ruled, Source},
     clock,
     ids::{RunId, UserId},
     inbox::{Inbox, Item, Status},
@@ -53,6 +54,9 @@ impl Admission for Captures {
                 Err(Refusal::Gone)
             }
             None => Ok(None),
+            Some(item) if matches!(request.submission.source, Source::Recorded(_)) => {
+                self.plan_recording_again(request, run_id, item).await
+            }
             // Its answer failed, so the table says whether it gets another try.
             Some(item)
                 if matches!(item.status, Status::Pending | Status::Unresolved)
@@ -73,6 +77,9 @@ impl Admission for Captures {
         request: &Request<'_>,
         receipts: &mut Receipts,
     ) -> Result<Plan, Refusal> {
+        if let Source::Recorded(upload) = &request.submission.source {
+            return self.plan_recording(request, upload, receipts).await;
+        }
         let Intent { mut replies, capture } = self.intent(request).await?;
         // One commit may write an item once, and a second answer would be too late anyway.
         let mut seen = HashSet::new();

@@ -196,7 +196,10 @@ pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, writes: Ba
 
 /// The capture, and each question that has its answer.
 fn messages_of(item: &Item) -> Vec<Message> {
-    let mut own = vec![Message::user(item.message_id.clone(), &item.raw_text)];
+    // A recording has no message until it is transcribed.
+    let mut own = Vec::from_iter(
+        (!item.raw_text.is_empty()).then(|| Message::user(item.message_id.clone(), &item.raw_text)),
+    );
     for exchange in &item.exchanges {
         if let (Some(answer), Some(answer_id)) = (&exchange.answer, &exchange.answer_message_id) {
             let question = Message::user(exchange.question_message_id.clone(), &exchange.question);

@@ -3,8 +3,6 @@
 use std::{borrow::Cow, path::Path};
 
 use anyhow::anyhow;
-use candle_core::{DType, Device};
-use candle_nn::VarBuilder;
 use tokenizers::{Tokenizer, TruncationParams};
 
 use super::{models::Model, network::Network};
@@ -23,18 +21,12 @@ pub struct Bert {
 
 impl Bert {
     pub fn load(model: &Model, folder: &Path) -> anyhow::Result<Self> {
-        let mut tokenizer =
-            Tokenizer::from_bytes(model.tokenizer.read(folder)?).map_err(|error| anyhow!(error))?;
+        let (mut tokenizer, weights) = model.repository.read(folder)?;
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
         tokenizer
             .with_padding(None)
             .with_truncation(Some(truncation))
             .map_err(|error| anyhow!(error))?;
-        let weights = VarBuilder::from_buffered_safetensors(
-            model.weights.read(folder)?,
-            DType::F32,
-            &Device::Cpu,
-        )?;
         Ok(Self { network: Network::load(&weights)?, tokenizer, prefix: model.prefix })
     }
 

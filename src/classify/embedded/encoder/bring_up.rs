@@ -2,11 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use super::{
-    Encoder,
-    files::{cache_folder, download},
-    models::Model,
-};
+use super::{Encoder, models::Model};
 use crate::classify::embedded::{
     EncoderSettings, Features,
     scorer::Scorer,
@@ -25,10 +21,11 @@ impl Startup {
             self.use_ngrams("The encoder is unavailable.", true).await;
         };
         let model = settings.choice.model();
-        let folder = match settings.folder.clone().map_or_else(|| cache_folder(model), Ok) {
-            Ok(folder) => folder,
-            Err(error) => return unavailable(error).await,
-        };
+        let folder =
+            match settings.folder.clone().map_or_else(|| model.repository.cache_folder(), Ok) {
+                Ok(folder) => folder,
+                Err(error) => return unavailable(error).await,
+            };
         match self.use_encoder(model, &folder).await {
             Ok(()) => return,
             Err(error) if settings.folder.is_some() => return unavailable(error).await,
@@ -38,7 +35,7 @@ impl Startup {
             tokio::time::sleep(Duration::from_secs(60 * minutes)).await;
             let downloading = self.use_ngrams("The encoder is being downloaded.", minutes > 0);
             let ((), downloaded) =
-                tokio::join!(downloading, download(model, &settings.mirror, &folder));
+                tokio::join!(downloading, model.repository.download(&settings.mirror, &folder));
             let loaded = if downloaded.is_ok() {
                 self.use_encoder(model, &folder).await
             } else {
@@ -56,10 +53,10 @@ impl Startup {
         let scorer = Some(Arc::new(Scorer::train(self.buckets.clone(), Some(encoder)).await?));
         self.state.send_replace(State {
             scorer,
-            features: Features { features: model.name, note: None },
+            features: Features { features: model.repository.name, note: None },
             is_settled: true,
         });
-        tracing::info!("captures are classified with the encoder {}", model.name);
+        tracing::info!("captures are classified with the encoder {}", model.repository.name);
         Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 mod bert;
 mod bring_up;
-mod files;
 mod models;
 mod network;
 mod shipped;
@@ -74,7 +73,7 @@ impl Drop for Encoder {
 #[async_trait]
 impl Encode for Encoder {
     fn name(&self) -> &'static str {
-        self.model.name
+        self.model.repository.name
     }
 
     fn reach(&self) -> Reach {

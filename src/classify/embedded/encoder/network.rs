@@ -6,6 +6,8 @@
 use candle_core::{Device, Module, Result, Tensor};
 use candle_nn::{LayerNorm, VarBuilder, layer_norm, ops::softmax_last_dim};
 
+use crate::neural::{Dense, gelu};
+
 pub const WIDTH: usize = 384;
 const LAYERS: usize = 12;
 const HEADS: usize = 12;
@@ -27,11 +29,6 @@ struct Layer {
     widen: Dense,
     narrow: Dense,
     norm: LayerNorm,
-}
-
-struct Dense {
-    weights: Tensor,
-    bias: Tensor,
 }
 
 impl Network {
@@ -77,13 +74,7 @@ impl Network {
 
 impl Layer {
     fn load(weights: &VarBuilder) -> Result<Self> {
-        let dense = |name: &str, inputs, outputs| -> Result<Dense> {
-            let own = weights.pp(name);
-            Ok(Dense {
-                weights: own.get((outputs, inputs), "weight")?.t()?.contiguous()?,
-                bias: own.get(outputs, "bias")?,
-            })
-        };
+        let dense = |name: &str, inputs, outputs| Dense::load(&weights.pp(name), inputs, outputs);
         let projection = |name| dense(&format!("attention.self.{name}"), WIDTH, WIDTH);
         Ok(Self {
             query_key_value: [projection("query")?, projection("key")?, projection("value")?],
@@ -117,43 +108,7 @@ impl Layer {
         let attended = Tensor::cat(&spans.iter().map(attend).collect::<Result<Vec<_>>>()?, 0)?;
         let states = self.mix_norm.forward(&(self.mix.forward(&attended)? + states)?)?;
 
-        let wide = self.widen.forward(&states)?;
-        let mut activated = wide.flatten_all()?.to_vec1::<f32>()?;
-        activated.iter_mut().for_each(|value| *value = gelu(*value));
-        let activated = Tensor::from_vec(activated, wide.shape(), &Device::Cpu)?;
+        let activated = gelu(&self.widen.forward(&states)?)?;
         self.norm.forward(&(self.narrow.forward(&activated)? + states)?)
-    }
-}
-
-impl Dense {
-    fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        input.matmul(&self.weights)?.broadcast_add(&self.bias)
-    }
-}
-
-/// With `erfc` as a polynomial to the power of -16 (Abramowitz and Stegun 7.1.28), which vectorises.
-fn gelu(value: f32) -> f32 {
-    let x = value.abs() * std::f32::consts::FRAC_1_SQRT_2;
-    let tail = 0.009_270_527 + x * (0.000_152_014_3 + x * (0.000_276_567_2 + x * 0.000_043_063_8));
-    let first = 1.0 + x * (0.070_523_08 + x * (0.042_282_01 + x * tail));
-    let fourth = (first * first) * (first * first);
-    0.5 * (value + value.abs() * (1.0 - 1.0 / ((fourth * fourth) * (fourth * fourth))))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn gelu_agrees_with_candles() {
-        let inputs: Vec<f32> =
-            (-400..400).map(|step| step as f32 / 20.0).chain([-1e9, 1e3]).collect();
-        let exact = Tensor::new(inputs.clone(), &Device::Cpu)
-            .unwrap()
-            .gelu_erf()
-            .unwrap()
-            .to_vec1::<f32>()
-            .unwrap();
-        assert!(inputs.iter().zip(exact).all(|(input, exact)| (gelu(*input) - exact).abs() < 1e-5));
     }
 }

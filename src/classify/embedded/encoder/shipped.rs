@@ -15,10 +15,7 @@ pub fn index(model: &Model) -> HashMap<&'static [u8], &'static [u8]> {
 
 #[cfg(test)]
 mod tests {
-    use super::{
-        super::{bert::Bert, files},
-        *,
-    };
+    use super::{super::bert::Bert, *};
     use crate::{
         classify::{
             HUB,
@@ -49,8 +46,8 @@ mod tests {
         let texts: Vec<String> = examples::built_in().map(|(text, _)| text.into()).collect();
         for (choice, name) in FILES {
             let model = choice.model();
-            let folder = files::cache_folder(model).unwrap();
-            files::download(model, HUB, &folder).await.unwrap();
+            let folder = model.repository.cache_folder().unwrap();
+            model.repository.download(HUB, &folder).await.unwrap();
             let (bert, shipped) = (Bert::load(model, &folder).unwrap(), index(model));
 
             if std::env::var_os("UPDATE_EMBEDDINGS").is_some() {

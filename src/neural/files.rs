@@ -1,4 +1,4 @@
-//! The encoder's files: pinned, checked every time they are read, and downloaded once.
+//! A model's files: pinned, checked every time they are read, and downloaded once.
 
 use std::{
     fs::{self, File},
@@ -8,10 +8,12 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
+use candle_core::{DType, Device};
+use candle_nn::VarBuilder;
 use reqwest::{Client, redirect::Policy};
 use sha2::{Digest, Sha256};
+use tokenizers::Tokenizer;
 
-use super::models::Model;
 use crate::{files, outbound, progress};
 
 const SILENCE: Duration = Duration::from_secs(60);
@@ -22,30 +24,48 @@ pub struct Pinned {
     pub sha256: &'static str,
 }
 
-pub fn cache_folder(Model { name, revision, .. }: &Model) -> anyhow::Result<PathBuf> {
-    let cache = dirs::cache_dir()
-        .context("this user has no cache folder; set XDG_CACHE_HOME or encoder.folder")?;
-    Ok(cache.join("agui-gateway").join(format!("{name}-{revision:.8}")))
+/// One revision of a model on the Hugging Face hub.
+pub struct Repository {
+    pub publisher: &'static str,
+    pub name: &'static str,
+    pub revision: &'static str,
+    pub tokenizer: Pinned,
+    pub weights: Pinned,
 }
 
-/// Fetches whichever files are missing or damaged.
-pub async fn download(model: &'static Model, mirror: &str, folder: &Path) -> anyhow::Result<()> {
-    let _lock = off_thread(folder, claim)
-        .await
-        .with_context(|| format!("cannot write to {}", folder.display()))?;
-    // The hub redirects to its file servers. No credential is sent, and the checksum guards the content.
-    let client = outbound::client_for(&mirror.parse()?)
-        .redirect(Policy::limited(5))
-        .read_timeout(SILENCE)
-        .build()?;
-    for file in [&model.tokenizer, &model.weights] {
-        if off_thread(folder, |folder| file.read(folder).map(drop)).await.is_err() {
-            file.fetch(&client, model, mirror, folder)
-                .await
-                .with_context(|| format!("cannot download {}", file.name))?;
-        }
+impl Repository {
+    pub fn cache_folder(&self) -> anyhow::Result<PathBuf> {
+        let cache =
+            dirs::cache_dir().context("this user has no cache folder; set XDG_CACHE_HOME")?;
+        Ok(cache.join("agui-gateway").join(format!("{}-{:.8}", self.name, self.revision)))
     }
-    Ok(())
+
+    pub fn read(&self, folder: &Path) -> anyhow::Result<(Tokenizer, VarBuilder<'static>)> {
+        let tokenizer =
+            Tokenizer::from_bytes(self.tokenizer.read(folder)?).map_err(|error| anyhow!(error))?;
+        let weights = self.weights.read(folder)?;
+        Ok((tokenizer, VarBuilder::from_buffered_safetensors(weights, DType::F32, &Device::Cpu)?))
+    }
+
+    /// Fetches whichever files are missing or damaged.
+    pub async fn download(&'static self, mirror: &str, folder: &Path) -> anyhow::Result<()> {
+        let _lock = off_thread(folder, claim)
+            .await
+            .with_context(|| format!("cannot write to {}", folder.display()))?;
+        // The hub redirects to its file servers. No credential is sent, and the checksum guards the content.
+        let client = outbound::client_for(&mirror.parse()?)
+            .redirect(Policy::limited(5))
+            .read_timeout(SILENCE)
+            .build()?;
+        for file in [&self.tokenizer, &self.weights] {
+            if off_thread(folder, |folder| file.read(folder).map(drop)).await.is_err() {
+                file.fetch(&client, self, mirror, folder)
+                    .await
+                    .with_context(|| format!("cannot download {}", file.name))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Waits for any other gateway that is downloading, and clears up after one that was killed.
@@ -69,7 +89,7 @@ async fn off_thread<T: Send + 'static>(
 }
 
 impl Pinned {
-    pub fn read(&self, folder: &Path) -> anyhow::Result<Vec<u8>> {
+    fn read(&self, folder: &Path) -> anyhow::Result<Vec<u8>> {
         let path = folder.join(self.name);
         let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(self.matches(&Sha256::digest(&bytes)), "{} has the wrong checksum", path.display());
@@ -79,11 +99,11 @@ impl Pinned {
     async fn fetch(
         &self,
         client: &Client,
-        model: &Model,
+        repository: &Repository,
         mirror: &str,
         folder: &Path,
     ) -> anyhow::Result<()> {
-        let Model { name, publisher, revision, .. } = model;
+        let Repository { name, publisher, revision, .. } = repository;
         let url = format!(
             "{}/{publisher}/{name}/resolve/{revision}/{}",
             mirror.trim_end_matches('/'),
@@ -96,7 +116,7 @@ impl Pinned {
             .await
             .and_then(|response| response.error_for_status())
             .map_err(failed)?;
-        tracing::info!("downloading {} of the encoder {name} ({} bytes)", self.name, self.bytes);
+        tracing::info!("downloading {} of {name} ({} bytes)", self.name, self.bytes);
 
         let path = folder.join(self.name);
         let mut draft = files::draft_for(&path)?;

@@ -1,0 +1,85 @@
+//! What a spoken capture adds to its item.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Item, Status};
+use crate::{
+    ids::{RunId, UserId},
+    recording::Recording,
+    store::{Batch, Store, StoreError},
+};
+
+/// The parts of a split capture each have it, and share the recording.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Voice {
+    pub recording: Recording,
+    /// The last run that was to transcribe it.
+    pub run_id: RunId,
+    pub unheard: Option<Unheard>,
+}
+
+/// Why a recording gave no text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unheard {
+    NoSpeech,
+    /// With its cause.
+    Failed(String),
+}
+
+impl Item {
+    /// The `source` of what was spoken, whether it was transcribed here or on the phone.
+    pub const VOICE: &str = "voice";
+
+    /// Makes it a spoken capture that `run_id` is to transcribe. One that its user has filed stays so.
+    pub fn await_transcript(&mut self, recording: Recording, run_id: &RunId) {
+        self.source = Self::VOICE.to_owned();
+        self.title = Some("Recording".to_owned());
+        self.voice = Some(Voice { recording, run_id: run_id.clone(), unheard: None });
+        if self.status != Status::Classified {
+            self.run_id = Some(run_id.clone());
+            self.set_status(Status::Processing);
+        }
+    }
+
+    /// Its recording, as long as that may hold words which it does not have.
+    pub fn untranscribed(&self) -> Option<&Recording> {
+        let voice = self.voice.as_ref().filter(|_| self.raw_text.is_empty())?;
+        (voice.unheard != Some(Unheard::NoSpeech)).then_some(&voice.recording)
+    }
+
+    pub fn leave_unheard(&mut self, unheard: Unheard) {
+        let title = match unheard {
+            Unheard::NoSpeech => "Recording with no speech",
+            Unheard::Failed(_) => "Recording that is not transcribed",
+        };
+        self.title = Some(title.to_owned());
+        if let Some(voice) = &mut self.voice {
+            voice.unheard = Some(unheard);
+        }
+        if self.status == Status::Processing {
+            self.set_status(Status::Unresolved);
+        }
+    }
+
+    pub fn recordings(&self) -> impl Iterator<Item = &Recording> {
+        self.voice.iter().map(|voice| &voice.recording).chain(&self.spoken_answers)
+    }
+
+    /// For the batch that deletes it. A recording that other parts share goes with the last of them.
+    pub(super) async fn disown_recordings(
+        &self,
+        store: &Store,
+        user: &UserId,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        self.spoken_answers.iter().for_each(|answer| answer.disown(batch));
+        let Some(voice) = &self.voice else { return Ok(()) };
+        match self.parts(store, user).await?.iter().find(|part| part.id != self.id) {
+            // Written unchanged, so that two last parts cannot each leave it to the other.
+            Some(heir) => _ = batch.update(heir),
+            None => voice.recording.disown(batch),
+        }
+        Ok(())
+    }
+}
