@@ -81,6 +81,21 @@ fn two_users_cannot_share_a_key() {
     assert_eq!(found, ["keys[0].key is also the key of another user"]);
 }
 
+#[test]
+fn speech_takes_a_model_and_a_language_as_people_write_them() {
+    let file = "speech = { model = 'openai/Whisper-small', language = 'pt-BR' }";
+    let speech = parse(file, &[]).unwrap().speech;
+    assert_eq!(
+        (speech.embedded.size, speech.language),
+        (crate::speech::Size::Small, Some("pt".into()))
+    );
+
+    let found = mistakes("speech = { model = 'large', language = 'German' }", &[]).concat();
+    assert!(found.contains("speech.model must") && found.contains("speech.language must"));
+    let found = mistakes("", &[("AGUI_SPEECH_KEY", "k")]).concat();
+    assert!(found.contains("speech.url") && found.contains("speech.name"), "{found}");
+}
+
 /// The reference file, with every key switched on and `extra` added to each table.
 #[cfg(feature = "cosmos")]
 fn reference(extra: &str) -> Result<Config, ConfigError> {
@@ -107,11 +122,13 @@ fn the_reference_file_is_valid_and_shows_the_real_defaults() {
             http.patience.headers,
             http.patience.write,
             http.body_time,
+            http.max_audio_time,
             http.requests_per_second,
         );
         let sizes = (
             http.max_body_bytes,
             http.max_input_bytes,
+            http.max_audio_bytes,
             http.max_waiting_bytes,
             http.max_json_depth,
             http.max_id_bytes,

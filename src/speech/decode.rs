@@ -199,3 +199,30 @@ impl Codec {
 fn without_panics<T>(work: impl FnOnce() -> Result<T, AudioError>) -> Result<T, AudioError> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(NOT_AUDIO))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, io::Write};
+
+    use super::*;
+
+    #[test]
+    fn a_damaged_file_is_heard_or_refused_and_never_grows() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/audio/errand");
+        for ending in [".m4a", "-fragmented.mp4", ".mp3", ".ogg", ".webm"] {
+            let whole = fs::read(format!("{folder}{ending}")).unwrap();
+            for _ in 0..20 {
+                let mut bytes = whole[..random.usize(whole.len() / 2..=whole.len())].to_vec();
+                for _ in 0..8 {
+                    let place = random.usize(..bytes.len());
+                    bytes[place] = random.u8(..);
+                }
+                let mut file = tempfile::tempfile().unwrap();
+                file.write_all(&bytes).unwrap();
+                let result = inspect(&file, Duration::from_secs(5));
+                assert!(matches!(result, Ok(_) | Err(AudioError::Unsupported(_))), "{result:?}");
+            }
+        }
+    }
+}

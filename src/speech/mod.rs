@@ -76,7 +76,13 @@ pub trait Transcriber: Send + Sync {
     }
 
     /// What is said in `clip`, which is nothing if it holds no speech. Dropping it stops the work.
-    async fn transcribe(&self, user: &UserId, clip: Clip) -> Result<String, TranscriptionError>;
+    /// `likely` are words that it may well hold, and that are hard to make out alone.
+    async fn transcribe(
+        &self,
+        user: &UserId,
+        clip: Clip,
+        likely: &[&str],
+    ) -> Result<String, TranscriptionError>;
 }
 
 /// It downloads and loads nothing until it is first used.
@@ -100,7 +106,12 @@ impl Transcriber for Missing {
         false
     }
 
-    async fn transcribe(&self, _: &UserId, _: Clip) -> Result<String, TranscriptionError> {
+    async fn transcribe(
+        &self,
+        _: &UserId,
+        _: Clip,
+        _: &[&str],
+    ) -> Result<String, TranscriptionError> {
         Err(TranscriptionError("this build has no speech model, and speech.url is not set".into()))
     }
 }

@@ -127,7 +127,13 @@ fn has_words(text: &str) -> bool {
 
 #[async_trait]
 impl Transcriber for Server {
-    async fn transcribe(&self, _: &UserId, clip: Clip) -> Result<String, TranscriptionError> {
+    /// It is sent no prompt of likely words, since servers give a prompt back for silence.
+    async fn transcribe(
+        &self,
+        _: &UserId,
+        clip: Clip,
+        _: &[&str],
+    ) -> Result<String, TranscriptionError> {
         let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500));
         let text = (|| self.ask(&clip))
             .retry(backoff.with_jitter().with_max_times(RETRIES))

@@ -39,7 +39,7 @@ impl Perception {
         run.emit([Event::step_started(PERCEPTION)]);
         let read = async || self.store.get::<Item>(&run.user, item_id).await;
         if let Some(recording) = read().await?.as_deref().and_then(Item::untranscribed) {
-            let heard = self.transcribe(run, recording).await?;
+            let heard = self.transcribe(run, recording, &[]).await?;
             retry_on_conflict(|| async {
                 let Some(mut item) = read().await? else { return Ok(()) };
                 let mut batch = Batch::default();
@@ -97,7 +97,8 @@ impl Perception {
         question_id: Option<&str>,
     ) -> Result<Finding, StoreError> {
         run.emit([Event::step_started(PERCEPTION)]);
-        let text = match self.transcribe(run, recording).await? {
+        let buckets: Vec<_> = self.buckets.names().collect();
+        let text = match self.transcribe(run, recording, &buckets).await? {
             Ok(text) => text,
             Err(Unheard::NoSpeech) => return Ok(Finding::NoSpeech),
             Err(Unheard::Failed(cause)) => return Ok(unused("transcription_failed", &cause)),
@@ -135,6 +136,7 @@ impl Perception {
         &self,
         run: &Run,
         recording: &Recording,
+        likely: &[&str],
     ) -> Result<Result<String, Unheard>, StoreError> {
         let clip = match recording.to_clip(&self.store, &run.user).await {
             Err(StoreError::Invalid(error)) => {
@@ -143,7 +145,7 @@ impl Perception {
             }
             clip => clip?,
         };
-        Ok(match self.transcriber.transcribe(&run.user, clip).await {
+        Ok(match self.transcriber.transcribe(&run.user, clip, likely).await {
             Ok(text) if text.is_empty() => Err(Unheard::NoSpeech),
             Ok(text) => Ok(text),
             Err(error) => {

@@ -151,6 +151,6 @@ pub async fn transcribe(
     Recorded { submission, audio, .. }: Recorded<Dictation>,
 ) -> Result<Json<Transcription>, ApiError> {
     let r#type = audio.label.unwrap_or_else(|| audio.clip.format.content_type().to_owned());
-    let text = app.services.transcriber.transcribe(&submission.user, audio.clip).await?;
+    let text = app.services.transcriber.transcribe(&submission.user, audio.clip, &[]).await?;
     Ok(Json(Transcription { text, size: audio.bytes, r#type }))
 }

@@ -21,7 +21,7 @@ use tokio::{
 
 use super::{Clip, EmbeddedSettings, Transcriber, TranscriptionError};
 use crate::{fair::FairQueue, ids::UserId};
-use model::Model;
+use model::{Expected, Model};
 use passages::Passages;
 use vocabulary::ENGLISH;
 
@@ -50,6 +50,7 @@ struct Job {
     /// It is opened at its first turn, so that waiting takes no memory.
     file: File,
     passages: Option<Passages>,
+    likely: String,
     text: String,
     reply: oneshot::Sender<anyhow::Result<String>>,
 }
@@ -69,7 +70,12 @@ impl Drop for Whisper {
 
 #[async_trait]
 impl Transcriber for Whisper {
-    async fn transcribe(&self, user: &UserId, clip: Clip) -> Result<String, TranscriptionError> {
+    async fn transcribe(
+        &self,
+        user: &UserId,
+        clip: Clip,
+        likely: &[&str],
+    ) -> Result<String, TranscriptionError> {
         // The cause can name folders and hosts, so it goes to the log alone.
         let failed = |shown: &str, error: anyhow::Error| {
             tracing::error!("{shown}: {error:#}");
@@ -84,8 +90,14 @@ impl Transcriber for Whisper {
             started.map_err(|error| failed("the speech model is unavailable", error))?;
         }
         let (reply, replied) = oneshot::channel();
-        let job =
-            Job { user: user.clone(), file: clip.file, passages: None, text: String::new(), reply };
+        let job = Job {
+            user: user.clone(),
+            file: clip.file,
+            passages: None,
+            likely: likely.join(". "),
+            text: String::new(),
+            reply,
+        };
         self.workers.queue.push(user, job);
         async { replied.await? }.await.map_err(|error| failed("the speech model failed", error))
     }
@@ -146,7 +158,8 @@ impl Listener {
         let passage = passages.take()?;
         if !passage.is_empty() {
             let usual = self.languages.lock().get(&job.user).copied().unwrap_or(ENGLISH);
-            let heard = self.model.listen(&passage, usual)?;
+            let heard =
+                self.model.listen(&passage, Expected { language: usual, words: &job.likely })?;
             job.text.push_str(&heard.text);
             self.languages.lock().put(job.user.clone(), heard.language.unwrap_or(usual));
         }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{
     mel::{HOP, Mel},
-    network::Network,
-    passages::SECOND,
+    network::{Decoding, Network},
+    passages::{SECOND, quietest},
     vocabulary::{END, LANGUAGES, NO_SPEECH, NO_TIMESTAMPS, START, TRANSCRIBE, Vocabulary},
 };
 use crate::neural::Repository;
@@ -15,8 +15,8 @@ use crate::neural::Repository;
 const FULL_WINDOW: usize = 30 * SECOND;
 const SHORTEST_WINDOW: usize = 10 * SECOND;
 const CLOSING_SILENCE: usize = 3 * SECOND;
-/// The decoder has 448 positions, and its prompt takes four.
-const MAX_TOKENS: usize = 444;
+/// A longer passage with a repeat in it is heard in halves.
+const LONGEST_WITH_REPEATS: usize = 6 * SECOND;
 /// The probability from which the language that a passage seems to be in is believed.
 const SURE_OF_LANGUAGE: f32 = 0.5;
 
@@ -28,20 +28,29 @@ pub struct Model {
     language: Option<u32>,
 }
 
+/// What is known of a passage before it is heard.
+#[derive(Clone, Copy)]
+pub struct Expected<'a> {
+    /// A word or two seldom show their language, and are then taken to be in this one.
+    pub language: u32,
+    /// Words that are likely to be said.
+    pub words: &'a str,
+}
+
+#[derive(Default)]
 pub struct Heard {
     /// Empty if there was no speech.
     pub text: String,
     /// Set if the passage made it plain.
     pub language: Option<u32>,
+    was_stuck: bool,
 }
 
 struct Reading {
     tokens: Vec<u32>,
-    language: Option<u32>,
-    /// Whisper finds words in any noise, but is then less sure of them than that nobody spoke.
-    is_noise: bool,
-    /// It was stopped since it went round in circles.
-    is_stuck: bool,
+    /// The mean of their log probabilities.
+    certainty: f32,
+    was_stuck: bool,
 }
 
 impl Model {
@@ -56,58 +65,88 @@ impl Model {
         Ok(Self { mel: Mel::new(), network: Network::load(&weights)?, vocabulary, language })
     }
 
-    /// A word or two seldom show their language, and are then taken to be in the `usual` one.
-    pub fn listen(&self, passage: &[f32], usual: u32) -> anyhow::Result<Heard> {
+    pub fn listen(&self, passage: &[f32], expected: Expected) -> anyhow::Result<Heard> {
         let window = (passage.len() + CLOSING_SILENCE).clamp(SHORTEST_WINDOW, FULL_WINDOW);
-        // A cut window can make it say a sentence twice. In a full one, that is what the speaker did.
-        let mut reading = self.read(passage, window, usual, |tokens| repeats(tokens, 2, 4))?;
-        if reading.is_stuck && !reading.is_noise {
-            reading = self.read(passage, FULL_WINDOW, usual, |tokens| repeats(tokens, 4, 32))?;
+        let heard = self.attempt(passage, window, expected, |tokens| repeat(tokens, 2, 4))?;
+        if !heard.was_stuck {
+            return Ok(heard);
         }
-        let text = self.vocabulary.text(&reading.tokens)?;
-        Ok(match reading.is_noise || !text.contains(char::is_alphanumeric) {
-            true => Heard { text: String::new(), language: None },
-            false => Heard { text, language: reading.language },
-        })
+        // Whisper loses its place among repeats, whether they are the speaker's or its own.
+        if passage.len() > LONGEST_WITH_REPEATS {
+            let middle = quietest(passage, passage.len() / 3..passage.len() * 2 / 3);
+            let (first, second) = passage.split_at(middle);
+            let (first, second) = (self.listen(first, expected)?, self.listen(second, expected)?);
+            let language = second.language.or(first.language);
+            return Ok(Heard { text: first.text + &second.text, language, was_stuck: false });
+        }
+        // A full window invents no echo, so a repeat stands unless it goes on without end.
+        self.attempt(passage, FULL_WINDOW, expected, |tokens| repeat(tokens, 8, 32))
     }
 
-    fn read(
+    /// It stops at a repeat that `find_repeat` finds, and leaves that out.
+    fn attempt(
         &self,
         passage: &[f32],
         window: usize,
-        usual: u32,
-        is_stuck: impl Fn(&[u32]) -> bool,
-    ) -> anyhow::Result<Reading> {
-        let mut decoding = self.network.hear(self.mel.spectrogram(passage, window / HOP)?)?;
+        expected: Expected,
+        find_repeat: impl Fn(&[u32]) -> Option<usize>,
+    ) -> anyhow::Result<Heard> {
+        let audio = self.network.hear(self.mel.spectrogram(passage, window / HOP)?)?;
+        let mut decoding = audio.clone();
         let logits = decoding.after(&[START])?;
-        let no_speech = log_probability(&logits, NO_SPEECH);
         let languages = &logits[LANGUAGES.start as usize..LANGUAGES.end as usize];
         let language = Some(likeliest(&logits, LANGUAGES)).filter(|language| {
             log_probability(languages, language - LANGUAGES.start).exp() >= SURE_OF_LANGUAGE
         });
+        let task =
+            [self.language.or(language).unwrap_or(expected.language), TRANSCRIBE, NO_TIMESTAMPS];
 
-        let spoken_in = self.language.or(language).unwrap_or(usual);
-        let mut logits = decoding.after(&[spoken_in, TRANSCRIBE, NO_TIMESTAMPS])?;
-        let (mut tokens, mut certainty) = (Vec::new(), 0.0);
-        while tokens.len() < MAX_TOKENS && !is_stuck(&tokens) {
+        let mut reading = self.read(decoding, &task, &find_repeat)?;
+        // Whisper finds words in any noise, but is then less sure of them than that nobody spoke.
+        if log_probability(&logits, NO_SPEECH) > reading.certainty {
+            return Ok(Heard::default());
+        }
+        // Only now, since it would be sure of the expected words in noise too.
+        if !expected.words.is_empty() {
+            let prompt = [&self.vocabulary.context(expected.words)?[..], &[START], &task].concat();
+            reading = self.read(audio, &prompt, &find_repeat)?;
+        }
+        let mut text = self.vocabulary.text(&reading.tokens)?;
+        if !text.contains(char::is_alphanumeric) {
+            text.clear();
+        }
+        Ok(Heard { text, language, was_stuck: reading.was_stuck })
+    }
+
+    fn read(
+        &self,
+        mut decoding: Decoding,
+        prompt: &[u32],
+        find_repeat: impl Fn(&[u32]) -> Option<usize>,
+    ) -> anyhow::Result<Reading> {
+        let mut logits = decoding.after(prompt)?;
+        let (mut tokens, mut total) = (Vec::new(), 0.0);
+        while !decoding.is_full() && find_repeat(&tokens).is_none() {
             let token = likeliest(&logits, self.vocabulary.spoken.iter().copied());
-            certainty += log_probability(&logits, token);
+            total += log_probability(&logits, token);
             if token == END {
                 break;
             }
             tokens.push(token);
             logits = decoding.after(&[token])?;
         }
-        let is_noise = no_speech > certainty / (tokens.len() + 1) as f32;
-        Ok(Reading { is_stuck: is_stuck(&tokens), tokens, language, is_noise })
+        let certainty = total / (tokens.len() + 1) as f32;
+        let repeat = find_repeat(&tokens);
+        tokens.truncate(repeat.unwrap_or(tokens.len()));
+        Ok(Reading { tokens, certainty, was_stuck: repeat.is_some() || decoding.is_full() })
     }
 }
 
-/// Whether `tokens` end in one phrase, said at least `times` in a row and in `length` tokens or more.
-fn repeats(tokens: &[u32], times: usize, length: usize) -> bool {
-    (1..=tokens.len() / times).any(|phrase| {
-        let start = tokens.len().checked_sub(length.max(phrase * times));
-        start.is_some_and(|start| tokens[start..tokens.len() - phrase] == tokens[start + phrase..])
+/// Where the last of `tokens` begin to be one phrase, said `times` or more in `length` tokens or more.
+fn repeat(tokens: &[u32], times: usize, length: usize) -> Option<usize> {
+    (1..=tokens.len() / times).find_map(|phrase| {
+        let start = tokens.len().checked_sub(length.max(phrase * times))?;
+        (tokens[start..tokens.len() - phrase] == tokens[start + phrase..]).then_some(start)
     })
 }
 
@@ -129,14 +168,14 @@ mod tests {
     #[test]
     fn only_a_phrase_that_comes_again_at_once_is_a_repeat() {
         for (tokens, expected) in [
-            (&[9, 1, 2, 3, 1, 2, 3][..], true),
-            (&[1, 2, 1, 2], true),
-            (&[9, 1, 1, 1, 1], true),
-            (&[9, 8, 1, 1], false),
-            (&[1, 2, 3, 9, 1, 2, 3], false),
-            (&[], false),
+            (&[9, 1, 2, 3, 1, 2, 3][..], Some(1)),
+            (&[1, 2, 1, 2], Some(0)),
+            (&[9, 1, 1, 1, 1], Some(1)),
+            (&[9, 8, 1, 1], None),
+            (&[1, 2, 3, 9, 1, 2, 3], None),
+            (&[], None),
         ] {
-            assert_eq!(repeats(tokens, 2, 4), expected, "{tokens:?}");
+            assert_eq!(repeat(tokens, 2, 4), expected, "{tokens:?}");
         }
     }
 }

@@ -12,6 +12,7 @@ use super::mel::BANDS;
 use crate::neural::{Dense, gelu};
 
 const HEAD_WIDTH: usize = 64;
+const MAX_TOKENS: usize = 448;
 const EPSILON: f64 = 1e-5;
 
 pub struct Network {
@@ -52,6 +53,7 @@ struct Memory {
 }
 
 /// The decoder at work on one window.
+#[derive(Clone)]
 pub struct Decoding<'a> {
     network: &'a Network,
     /// Both have an entry for each layer.
@@ -99,6 +101,10 @@ impl Network {
 }
 
 impl Decoding<'_> {
+    pub fn is_full(&self) -> bool {
+        self.position >= MAX_TOKENS
+    }
+
     /// Adds tokens, and returns the logit of each that could follow them.
     pub fn after(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
         let Network { words, decoder, .. } = self.network;

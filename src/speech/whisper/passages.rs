@@ -1,6 +1,6 @@
 //! A recording cut into passages that Whisper can take, with its long silences left out.
 
-use std::fs::File;
+use std::{fs::File, ops::Range};
 
 use super::resample::Resampler;
 use crate::speech::decode::{Decoder, SPEECH_RATE};
@@ -11,6 +11,8 @@ const FRAME: usize = SECOND / 20;
 /// A passage of a longer recording ends at the quietest moment between these.
 const SHORTEST: usize = 14 * SECOND;
 const LONGEST: usize = 26 * SECOND;
+/// The last may be longer, so that no scrap is left over.
+const LONGEST_LAST: usize = 28 * SECOND;
 /// The frames that a cut looks for, since a single quiet one may be inside a word.
 const GAP_FRAMES: usize = 5;
 /// The frames of quiet that are kept on each side of a sound.
@@ -35,8 +37,7 @@ impl Passages {
 
     /// The next passage, which is empty if it was silent.
     pub fn take(&mut self) -> anyhow::Result<Vec<f32>> {
-        // It reads past the longest passage, so that the last is never a scrap.
-        while self.samples.len() <= LONGEST + 2 * SECOND
+        while self.samples.len() <= LONGEST_LAST
             && let Some(decoder) = &mut self.decoder
         {
             let Some((packet, rate)) = decoder.next()? else {
@@ -60,13 +61,18 @@ impl Passages {
 }
 
 fn end_of_passage(samples: &[f32]) -> usize {
-    if samples.len() <= LONGEST + 2 * SECOND {
-        return samples.len();
+    match samples.len() {
+        length @ ..=LONGEST_LAST => length,
+        _ => quietest(samples, SHORTEST..LONGEST),
     }
-    let powers = powers(&samples[SHORTEST..LONGEST]);
+}
+
+/// The best place to cut `samples`, of those `within` a range.
+pub fn quietest(samples: &[f32], within: Range<usize>) -> usize {
+    let powers = powers(&samples[within.clone()]);
     let gaps = powers.windows(GAP_FRAMES).map(|gap| gap.iter().sum::<f32>()).enumerate().rev();
-    let quietest = gaps.min_by(|one, other| one.1.total_cmp(&other.1)).map_or(0, |gap| gap.0);
-    SHORTEST + quietest * FRAME + GAP_FRAMES * FRAME / 2
+    let frame = gaps.min_by(|one, other| one.1.total_cmp(&other.1)).map_or(0, |gap| gap.0);
+    within.start + frame * FRAME + GAP_FRAMES * FRAME / 2
 }
 
 /// Whisper makes up words for silence, and takes a long pause for the end.

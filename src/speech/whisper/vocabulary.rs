@@ -11,9 +11,12 @@ pub const START: u32 = 50_258;
 pub const LANGUAGES: Range<u32> = 50_259..50_358;
 pub const ENGLISH: u32 = LANGUAGES.start;
 pub const TRANSCRIBE: u32 = 50_359;
+const EARLIER_TEXT: u32 = 50_361;
 pub const NO_SPEECH: u32 = 50_362;
 pub const NO_TIMESTAMPS: u32 = 50_363;
 
+/// Half of what the decoder holds.
+const MAX_CONTEXT_TOKENS: usize = 224;
 /// Subtitles taught Whisper to describe sounds and to name speakers with these.
 const MARKUP: &str = "()[]{}<>*_|~^`\\♪♫♬♩「」『』";
 
@@ -38,6 +41,14 @@ impl Vocabulary {
         token
             .filter(|token| LANGUAGES.contains(token))
             .with_context(|| format!("speech.language is {code:?}, which Whisper does not know"))
+    }
+
+    /// Tokens that have the decoder take `text` for what was said before.
+    pub fn context(&self, text: &str) -> anyhow::Result<Vec<u32>> {
+        let encoded =
+            self.tokenizer.encode(format!(" {text}"), false).map_err(|error| anyhow!(error))?;
+        let tokens = encoded.get_ids().iter().copied().filter(|token| *token < END);
+        Ok([EARLIER_TEXT].into_iter().chain(tokens).take(MAX_CONTEXT_TOKENS).collect())
     }
 
     pub fn text(&self, tokens: &[u32]) -> anyhow::Result<String> {
