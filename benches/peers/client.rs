@@ -9,12 +9,13 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::{
     Method, RequestBuilder, Response,
     header::{ACCEPT, CONTENT_TYPE, LOCATION},
+    multipart::Form,
 };
 use serde_json::{Value, json};
 
 /// Every server is sent it, and only the gateway checks it.
 pub const KEY: &str = "a-key-for-the-benchmark";
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Client {
     /// The server's.
@@ -50,6 +51,10 @@ impl Client {
         self.stream(body.len(), request.body(body)).await
     }
 
+    pub async fn upload(&self, path: &str, form: Form) -> Result<Events> {
+        self.stream(0, self.request(Method::POST, path).multipart(form)).await
+    }
+
     /// Drops a stream's connection, and asks for the whole of it again.
     pub async fn rejoin(&self, events: Events) -> Result<Events> {
         let location = events.response.headers().get(LOCATION).context("it has no Location")?;
@@ -75,7 +80,7 @@ impl Client {
         self.http.request(method, format!("http://{}{path}", self.address)).bearer_auth(KEY)
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Response> {
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.context(self.name)?;
         let status = response.status();
         if !status.is_success() {

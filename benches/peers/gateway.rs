@@ -19,12 +19,14 @@ use crate::{
 pub struct Gateway(Folder);
 
 impl Gateway {
+    pub const NAME: &str = "agui-gateway";
+
     pub fn new(upstream: &Upstream) -> Result<Self> {
         Self::with_store(upstream, "sqlite:gateway.db")
     }
 
     pub fn with_store(upstream: &Upstream, store: &str) -> Result<Self> {
-        let config = format!(
+        Self::configured(&format!(
             r#"
             store = "{store}"
             model = {{ url = "{}", name = "scripted" }}
@@ -33,7 +35,10 @@ impl Gateway {
             "#,
             upstream.model_url(),
             upstream.agent_url(),
-        );
+        ))
+    }
+
+    pub fn configured(config: &str) -> Result<Self> {
         let folder = Folder::new()?;
         fs::write(folder.path("gateway.toml"), config)?;
         Ok(Self(folder))
@@ -48,7 +53,7 @@ impl Gateway {
         let address = free_address()?;
         let mut command = self.command()?;
         command.env("AGUI_LISTEN", address.to_string());
-        Server::start("agui-gateway", &mut command, address, self.0.clone()).await
+        Server::start(Self::NAME, &mut command, address, self.0.clone()).await
     }
 
     pub async fn import(&self, documents: impl ExactSizeIterator<Item = Value>) -> Result<()> {

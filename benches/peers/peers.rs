@@ -24,13 +24,24 @@ const NO_TELEMETRY: [(&str, &str); 5] = [
 pub async fn agent_framework(upstream: &Upstream) -> Result<Server> {
     let python = python().filter(|python| python.exists());
     let python = python.with_context(|| missing("The Python that has Agent Framework"))?;
-    script("Agent Framework", &python, "handoff_workflow.py", &upstream.model_url()).await
+    script("Agent Framework", &python, "handoff_workflow.py", &[&upstream.model_url()]).await
 }
 
 pub async fn copilotkit(upstream: &Upstream) -> Result<Server> {
     let node = program("node").with_context(|| missing("Node"))?;
     ensure!(own_file("copilotkit/node_modules").exists(), missing("CopilotKit"));
-    script("CopilotKit", &node, "copilotkit/runtime.js", &upstream.agent_url()).await
+    script("CopilotKit", &node, "copilotkit/runtime.js", &[&upstream.agent_url()]).await
+}
+
+pub async fn faster_whisper(name: &'static str, numbers: &str, beams: &str) -> Result<Server> {
+    let (python, model) = (speech_file("python/bin/python")?, speech_file("model")?);
+    script(name, &python, "speech/serve.py", &[&model.to_string_lossy(), numbers, beams]).await
+}
+
+/// One of those that `benches/setup` makes.
+pub fn speech_file(name: &str) -> Result<PathBuf> {
+    let file = cache().map(|cache| cache.join("speech").join(name));
+    file.filter(|file| file.exists()).with_context(|| missing(&format!("speech/{name}")))
 }
 
 pub async fn nginx(upstream: &Upstream) -> Result<Server> {
@@ -51,19 +62,31 @@ pub async fn postgres() -> Result<Cluster> {
     Ok(Cluster::start().await)
 }
 
-/// Each script takes the port to serve on and the URL to call.
-async fn script(name: &'static str, interpreter: &Path, file: &str, url: &str) -> Result<Server> {
+/// Each script takes the port to serve on, and then its own `arguments`.
+async fn script(
+    name: &'static str,
+    interpreter: &Path,
+    file: &str,
+    arguments: &[&str],
+) -> Result<Server> {
     let (folder, address) = (Folder::new()?, free_address()?);
     let mut command = folder.command(interpreter);
-    command.arg(own_file(file)).args([&address.port().to_string(), url]);
+    command.arg(own_file(file)).arg(address.port().to_string()).args(arguments);
     command.envs(NO_TELEMETRY).env("NODE_ENV", "production");
     Server::start(name, &mut command, address, folder).await
 }
 
 fn python() -> Option<PathBuf> {
-    let path = |name| env::var_os(name).and_then(|path| std::path::absolute(path).ok());
-    let cache = path("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-    path("AGUI_PEERS_PYTHON").or_else(|| Some(cache?.join("agui-gateway/peers/bin/python")))
+    path_in("AGUI_PEERS_PYTHON").or_else(|| Some(cache()?.join("peers/bin/python")))
+}
+
+fn cache() -> Option<PathBuf> {
+    let cache = path_in("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    Some(cache?.join("agui-gateway"))
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(env::var_os(variable)?).ok()
 }
 
 /// Debian puts nginx in `/usr/sbin`, which is only on root's path.

@@ -34,6 +34,11 @@ impl Target {
         Self { show: difference, ..Self::times(what, figure, limit.as_secs_f64()) }
     }
 
+    /// Both are in percentage points.
+    pub fn points(what: impl Into<String>, figure: f64, limit: f64) -> Self {
+        Self { show: |points| format!("{points:+.1} points"), ..Self::times(what, figure, limit) }
+    }
+
     pub fn bytes(what: impl Into<String>, figure: f64, limit: f64) -> Self {
         Self { show: size, ..Self::times(what, figure, limit) }
     }

@@ -26,6 +26,10 @@ pub fn peak_memory(process: u32) -> Result<f64> {
     size(&format!("/proc/{process}/status"), "VmHWM")
 }
 
+pub fn reset_peak_memory(process: u32) -> io::Result<()> {
+    fs::write(format!("/proc/{process}/clear_refs"), "5")
+}
+
 /// Has the kernel refuse it any more memory than this.
 pub fn cap_memory(process: u32, bytes: u64) -> io::Result<()> {
     rlimit::prlimit(process.cast_signed(), rlimit::Resource::DATA, Some((bytes, bytes)), None)

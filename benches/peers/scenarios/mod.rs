@@ -7,6 +7,7 @@ mod inbox;
 mod parked;
 mod relay;
 mod soak;
+mod speech;
 mod strain;
 mod threads;
 mod throughput;
@@ -16,7 +17,7 @@ use anyhow::{Result, bail};
 use crate::upstream::Upstream;
 
 /// Those that fill the disk's queue or take long come last.
-pub const NAMES: [&str; 10] = [
+pub const NAMES: [&str; 11] = [
     "capture",
     "relay",
     "idle",
@@ -26,6 +27,7 @@ pub const NAMES: [&str; 10] = [
     "throughput",
     "parked",
     "inbox",
+    "speech",
     "soak",
 ];
 
@@ -46,6 +48,7 @@ impl Bench {
             "throughput" => throughput::run(self).await,
             "parked" => parked::run(self).await,
             "inbox" => inbox::run(self).await,
+            "speech" => speech::run(self).await,
             "soak" => soak::run(self).await,
             _ => bail!("there is no such scenario"),
         }

@@ -76,7 +76,9 @@ def convert(folder: Path) -> None:
     spec.optimize()
     folder.mkdir(parents=True, exist_ok=True)
     spec.save(str(folder))
-    shutil.copyfile(fetch("tokenizer.json"), folder / "tokenizer.json")
+    # The gateway reads these two, and faster-whisper the first.
+    for name in ["tokenizer.json", "model.safetensors"]:
+        shutil.copyfile(fetch(name), folder / name)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""faster-whisper on one thread, behind the gateway's route and OpenAI's.
+"""faster-whisper on one thread, behind OpenAI's route.
 
 serve.py PORT MODEL_FOLDER COMPUTE_TYPE BEAM_SIZE
 """
@@ -14,15 +14,10 @@ model = WhisperModel(folder, device="cpu", compute_type=compute_type, cpu_thread
 app = FastAPI()
 
 
-@app.post("/api/transcribe")
-def transcribe(audio: UploadFile) -> dict[str, str]:
-    segments, _ = model.transcribe(audio.file, beam_size=int(beam_size))
-    return {"text": "".join(segment.text for segment in segments)}
-
-
 @app.post("/v1/audio/transcriptions")
-def transcriptions(file: UploadFile) -> dict[str, str]:
-    return transcribe(file)
+def transcribe(file: UploadFile) -> dict[str, str]:
+    segments, _ = model.transcribe(file.file, beam_size=int(beam_size))
+    return {"text": "".join(segment.text for segment in segments)}
 
 
 uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="warning")

@@ -1,6 +1,6 @@
 """Has a speech synthesiser speak clips, and encodes them as phones and browsers do.
 
-speak.py benchmark FOLDER    each sentence in each voice, and one long recording
+speak.py benchmark FOLDER    each sentence in each voice, and two long recordings
 speak.py tests FOLDER        the clips in tests/data/audio
 """
 
@@ -15,7 +15,7 @@ from piper import PiperVoice
 
 VOICES = ["ljspeech", "john"]
 VOICE_RATE = 22_050
-LONG_SECONDS = 590
+LONG_SECONDS = {"minute": 60, "longest": 590}
 
 
 @dataclass
@@ -75,10 +75,12 @@ def for_benchmark(folder: Path, sentences: list[str]) -> None:
     for number, (text, samples) in enumerate(clips):
         write(folder / f"clip-{number:02}.m4a", samples, PHONE)
         (folder / f"clip-{number:02}.txt").write_text(text)
+    write(folder / "warm-up.m4a", speak(load(VOICES[0]), ERRAND), PHONE)
     lengths = np.cumsum([len(samples) for _, samples in 3 * clips])
-    long = (3 * clips)[: np.searchsorted(lengths, LONG_SECONDS * VOICE_RATE)]
-    write(folder / "long.m4a", np.concatenate([samples for _, samples in long]), PHONE)
-    (folder / "long.txt").write_text(" ".join(text for text, _ in long))
+    for name, seconds in LONG_SECONDS.items():
+        long = (3 * clips)[: np.searchsorted(lengths, seconds * VOICE_RATE)]
+        write(folder / f"{name}.m4a", np.concatenate([samples for _, samples in long]), PHONE)
+        (folder / f"{name}.txt").write_text(" ".join(text for text, _ in long))
 
 
 def for_tests(folder: Path, sentences: list[str]) -> None:
