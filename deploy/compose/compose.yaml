@@ -12,10 +12,13 @@ x-gateway: &gateway
     AGUI_MODEL_URL:
     AGUI_MODEL_NAME:
     AGUI_MODEL_KEY:
+    AGUI_SPEECH_URL:
+    AGUI_SPEECH_NAME:
+    AGUI_SPEECH_KEY:
     AGUI_TRACES_URL:
   volumes:
     - ./gateway.toml:/etc/agui-gateway/gateway.toml:ro
-    # One for both, so that the encoder is downloaded once.
+    # One for both, so that each model is downloaded once.
     - cache:/data
   depends_on:
     postgres:
