@@ -1,6 +1,6 @@
 //! Keys, users kept apart, the open mode, and each user's limits.
 
-use crate::support::*;
+use crate::{support::*, voice};
 
 const KEYS: &str =
     "keys = [{ user = 'ana', key = 'ana-key' }, { user = 'ben', key = 'ben-key' }]\n";
@@ -58,9 +58,10 @@ async fn another_users_question_cannot_be_answered() {
 
 #[tokio::test]
 async fn every_route_that_takes_an_id_gives_404_for_another_users() {
-    let (gateway, model) = start(KEYS).await;
+    let (gateway, _speech, model) = voice::listening(Setup::new(KEYS), "unsure").await;
     let [ana, ben] = users(&gateway);
-    let (parked, session) = (ana.capture("unsure").await, ana.new_session().await);
+    let parked = voice::speak(&ana, &voice::clip("errand.ogg")).await;
+    let (task, session) = (ana.capture("Admin: milk").await, ana.new_session().await);
     model.script_talk([sessions::writes("a.md", "# A")]);
     ana.say(&session, "Begin").await;
     let body = json!({"new_bucket": "Admin", "content": "Hello", "artifact_path": "a.md"});
@@ -78,6 +79,7 @@ async fn every_route_that_takes_an_id_gives_404_for_another_users() {
     for (method, template) in routes {
         let id = match template.split('/').nth(2).unwrap() {
             "inbox" => parked.item_id(),
+            "tasks" => task.item_id(),
             "runs" => &parked.run,
             "questions" => parked.interrupt_id(),
             _ => &session,

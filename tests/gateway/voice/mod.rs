@@ -29,7 +29,7 @@ const ERRANDS: [(&str, &str); 7] = [
     ("errand-floats.wav", "audio/wav"),
 ];
 
-fn clip(name: &str) -> Vec<u8> {
+pub fn clip(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/tests/data/audio/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
@@ -62,7 +62,7 @@ async fn send(client: &Client, path: &str, audio: &[u8], fields: &[(&str, &str)]
     Live::open(upload(client, path, audio, fields)).await.finish().await
 }
 
-async fn speak(client: &Client, audio: &[u8]) -> Stream {
+pub async fn speak(client: &Client, audio: &[u8]) -> Stream {
     send(client, VOICE_CAPTURE, audio, &[]).await
 }
 
@@ -88,7 +88,7 @@ fn stored_parts(setup: &Setup) -> i64 {
 }
 
 /// A transcription server that hears the same in every recording.
-struct Speech(Receiver);
+pub struct Speech(Receiver);
 
 impl Speech {
     fn hears(&self, text: &str) {
@@ -96,7 +96,7 @@ impl Speech {
     }
 }
 
-async fn listening(setup: Setup, text: &str) -> (Gateway, Speech, MockModel) {
+pub async fn listening(setup: Setup, text: &str) -> (Gateway, Speech, MockModel) {
     let (speech, model) =
         (Receiver::start(200, json!({"text": text})).await, MockModel::start().await);
     let setup = setup.env("AGUI_SPEECH_URL", &speech.url).env("AGUI_SPEECH_NAME", "listener");
