@@ -40,7 +40,8 @@ pub enum AudioError {
     Io(#[from] io::Error),
 }
 
-const NOT_AUDIO: AudioError = AudioError::Unsupported("is not audio, or is cut short");
+const NOT_AUDIO: AudioError =
+    AudioError::Unsupported("is not audio of a known kind, or is cut short");
 const UNKNOWN_CODEC: AudioError = AudioError::Unsupported("is in an encoding that cannot be read");
 
 /// A file's format, and how long it plays. It stops decoding as soon as that passes `limit`.

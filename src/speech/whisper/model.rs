@@ -106,8 +106,8 @@ impl Model {
         if log_probability(&logits, NO_SPEECH) > reading.certainty {
             return Ok(Heard::default());
         }
-        // Only now, since it would be sure of the expected words in noise too.
-        if !expected.words.is_empty() {
+        // Only once there is surely speech, since a hint makes words of noise too.
+        if !expected.words.is_empty() && !reading.was_stuck {
             let prompt = [&self.vocabulary.context(expected.words)?[..], &[START], &task].concat();
             reading = self.read(audio, &prompt, &find_repeat)?;
         }

@@ -44,6 +44,7 @@ async fn what_is_not_audio_or_is_too_long_is_refused_and_leaves_nothing() {
         let reply = Reply::to(upload(&gateway, VOICE_CAPTURE, &audio, &[])).await;
         assert!(reply.refused(status, code).contains(cause), "{}", reply.body);
     }
+    assert!(!gateway.setup.log().contains("ERROR"), "{}", gateway.setup.log());
     let audio = noise(1, 1);
     let with = async |fields| Reply::to(upload(&gateway, VOICE_CAPTURE, &audio, fields)).await;
     with(&[("bucket", "Nowhere")]).await.refused(400, "unknown_bucket");
