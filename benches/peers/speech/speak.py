@@ -89,7 +89,9 @@ def for_tests(folder: Path, sentences: list[str]) -> None:
     for name, (text, encoding) in TEST_CLIPS.items():
         write(folder / name, spoken[text], encoding)
     long = np.concatenate([speak(voice, text + ".") for text in sentences[:7]])
-    write(folder / "long.ogg", long, Encoding("libopus", 16_000, bit_rate=12_000))
+    again = np.tile(speak(voice, sentences[0] + "."), 3)
+    for name, samples in [("long.ogg", long), ("again.ogg", again)]:
+        write(folder / name, samples, Encoding("libopus", 16_000, bit_rate=12_000))
     two_hours = np.zeros(2 * 3600 * VOICE_RATE, np.float32)
     write(
         folder / "hours.flac",

@@ -4,6 +4,7 @@ mod mel;
 mod model;
 mod network;
 mod passages;
+mod reading;
 mod repositories;
 mod resample;
 mod vocabulary;

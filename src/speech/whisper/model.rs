@@ -1,12 +1,13 @@
-//! From a passage to its words: greedy decoding, and the checks on what comes of it.
+//! From a passage to its words: the window that it is heard in, and the checks on what comes of it.
 
 use std::path::Path;
 
 use super::{
     mel::{HOP, Mel},
-    network::{Decoding, Network},
+    network::Network,
     passages::{SECOND, quietest},
-    vocabulary::{END, LANGUAGES, NO_SPEECH, NO_TIMESTAMPS, START, TRANSCRIBE, Vocabulary},
+    reading::{likeliest, log_probability, read, repeat},
+    vocabulary::{LANGUAGES, NO_SPEECH, START, TRANSCRIBE, Vocabulary},
 };
 use crate::neural::Repository;
 
@@ -15,10 +16,16 @@ use crate::neural::Repository;
 const FULL_WINDOW: usize = 30 * SECOND;
 const SHORTEST_WINDOW: usize = 10 * SECOND;
 const CLOSING_SILENCE: usize = 3 * SECOND;
-/// A longer passage with a repeat in it is heard in halves.
-const LONGEST_WITH_REPEATS: usize = 6 * SECOND;
+/// Too short to be heard in halves, or to have a sentence skipped.
+const SHORT_PASSAGE: usize = 6 * SECOND;
+/// With fewer tokens than one in this time, a reading may have skipped something.
+const SLOWEST_TOKEN: usize = SECOND / 2;
+/// So many may be made of noise.
+const STRAY_TOKENS: usize = 4;
 /// The probability from which the language that a passage seems to be in is believed.
 const SURE_OF_LANGUAGE: f32 = 0.5;
+/// Past this, a doubtful language is still a better guess than the usual one.
+const FEW_WORDS: usize = 5 * SECOND / 2;
 
 pub struct Model {
     mel: Mel,
@@ -43,13 +50,7 @@ pub struct Heard {
     pub text: String,
     /// Set if the passage made it plain.
     pub language: Option<u32>,
-    was_stuck: bool,
-}
-
-struct Reading {
-    tokens: Vec<u32>,
-    /// The mean of their log probabilities.
-    certainty: f32,
+    tokens: usize,
     was_stuck: bool,
 }
 
@@ -68,22 +69,32 @@ impl Model {
     pub fn listen(&self, passage: &[f32], expected: Expected) -> anyhow::Result<Heard> {
         let window = (passage.len() + CLOSING_SILENCE).clamp(SHORTEST_WINDOW, FULL_WINDOW);
         let heard = self.attempt(passage, window, expected, |tokens| repeat(tokens, 2, 4))?;
+        // Whisper loses its place among repeats: it writes them without end, or only once.
+        let is_sparse = (1..passage.len() / SLOWEST_TOKEN).contains(&heard.tokens);
+        if passage.len() > SHORT_PASSAGE && (heard.was_stuck || is_sparse) {
+            let halves = self.listen_in_halves(passage, expected)?;
+            let was_skipping = halves.tokens > heard.tokens * 3 / 2 + STRAY_TOKENS;
+            return Ok(if heard.was_stuck || was_skipping { halves } else { heard });
+        }
         if !heard.was_stuck {
             return Ok(heard);
-        }
-        // Whisper loses its place among repeats, whether they are the speaker's or its own.
-        if passage.len() > LONGEST_WITH_REPEATS {
-            let middle = quietest(passage, passage.len() / 3..passage.len() * 2 / 3);
-            let (first, second) = passage.split_at(middle);
-            let (first, second) = (self.listen(first, expected)?, self.listen(second, expected)?);
-            let language = second.language.or(first.language);
-            return Ok(Heard { text: first.text + &second.text, language, was_stuck: false });
         }
         // A full window invents no echo, so a repeat stands unless it goes on without end.
         self.attempt(passage, FULL_WINDOW, expected, |tokens| repeat(tokens, 8, 32))
     }
 
-    /// It stops at a repeat that `find_repeat` finds, and leaves that out.
+    fn listen_in_halves(&self, passage: &[f32], expected: Expected) -> anyhow::Result<Heard> {
+        let middle = quietest(passage, passage.len() / 3..passage.len() * 2 / 3);
+        let (first, second) = passage.split_at(middle);
+        let (first, second) = (self.listen(first, expected)?, self.listen(second, expected)?);
+        Ok(Heard {
+            text: first.text + &second.text,
+            language: second.language.or(first.language),
+            tokens: first.tokens + second.tokens,
+            was_stuck: false,
+        })
+    }
+
     fn attempt(
         &self,
         passage: &[f32],
@@ -94,14 +105,19 @@ impl Model {
         let audio = self.network.hear(self.mel.spectrogram(passage, window / HOP)?)?;
         let mut decoding = audio.clone();
         let logits = decoding.after(&[START])?;
+        let seeming = likeliest(&logits, LANGUAGES);
+        // A cut window can mistake the language, so a change of it is heard in a full one.
+        if self.language.is_none() && seeming != expected.language && window < FULL_WINDOW {
+            return self.attempt(passage, FULL_WINDOW, expected, find_repeat);
+        }
         let languages = &logits[LANGUAGES.start as usize..LANGUAGES.end as usize];
-        let language = Some(likeliest(&logits, LANGUAGES)).filter(|language| {
-            log_probability(languages, language - LANGUAGES.start).exp() >= SURE_OF_LANGUAGE
-        });
-        let task =
-            [self.language.or(language).unwrap_or(expected.language), TRANSCRIBE, NO_TIMESTAMPS];
+        let chance = log_probability(languages, seeming - LANGUAGES.start).exp();
+        let language = (chance >= SURE_OF_LANGUAGE).then_some(seeming);
+        let guess = if passage.len() > FEW_WORDS { seeming } else { expected.language };
+        let task = [self.language.or(language).unwrap_or(guess), TRANSCRIBE];
 
-        let mut reading = self.read(decoding, &task, &find_repeat)?;
+        let spoken = &self.vocabulary.spoken;
+        let mut reading = read(decoding, &task, spoken, &find_repeat)?;
         // Whisper finds words in any noise, but is then less sure of them than that nobody spoke.
         if log_probability(&logits, NO_SPEECH) > reading.certainty {
             return Ok(Heard::default());
@@ -109,73 +125,12 @@ impl Model {
         // Only once there is surely speech, since a hint makes words of noise too.
         if !expected.words.is_empty() && !reading.was_stuck {
             let prompt = [&self.vocabulary.context(expected.words)?[..], &[START], &task].concat();
-            reading = self.read(audio, &prompt, &find_repeat)?;
+            reading = read(audio, &prompt, spoken, &find_repeat)?;
         }
         let mut text = self.vocabulary.text(&reading.tokens)?;
         if !text.contains(char::is_alphanumeric) {
             text.clear();
         }
-        Ok(Heard { text, language, was_stuck: reading.was_stuck })
-    }
-
-    fn read(
-        &self,
-        mut decoding: Decoding,
-        prompt: &[u32],
-        find_repeat: impl Fn(&[u32]) -> Option<usize>,
-    ) -> anyhow::Result<Reading> {
-        let mut logits = decoding.after(prompt)?;
-        let (mut tokens, mut total) = (Vec::new(), 0.0);
-        while !decoding.is_full() && find_repeat(&tokens).is_none() {
-            let token = likeliest(&logits, self.vocabulary.spoken.iter().copied());
-            total += log_probability(&logits, token);
-            if token == END {
-                break;
-            }
-            tokens.push(token);
-            logits = decoding.after(&[token])?;
-        }
-        let certainty = total / (tokens.len() + 1) as f32;
-        let repeat = find_repeat(&tokens);
-        tokens.truncate(repeat.unwrap_or(tokens.len()));
-        Ok(Reading { tokens, certainty, was_stuck: repeat.is_some() || decoding.is_full() })
-    }
-}
-
-/// Where the last of `tokens` begin to be one phrase, said `times` or more in `length` tokens or more.
-fn repeat(tokens: &[u32], times: usize, length: usize) -> Option<usize> {
-    (1..=tokens.len() / times).find_map(|phrase| {
-        let start = tokens.len().checked_sub(length.max(phrase * times))?;
-        (tokens[start..tokens.len() - phrase] == tokens[start + phrase..]).then_some(start)
-    })
-}
-
-fn likeliest(logits: &[f32], among: impl Iterator<Item = u32>) -> u32 {
-    let logit = |token: &u32| logits[*token as usize];
-    among.max_by(|one, other| logit(one).total_cmp(&logit(other))).unwrap_or(END)
-}
-
-fn log_probability(logits: &[f32], token: u32) -> f32 {
-    let greatest = logits.iter().copied().fold(f32::MIN, f32::max);
-    let total: f32 = logits.iter().map(|logit| (logit - greatest).exp()).sum();
-    logits[token as usize] - greatest - total.ln()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_phrase_that_comes_again_at_once_is_a_repeat() {
-        for (tokens, expected) in [
-            (&[9, 1, 2, 3, 1, 2, 3][..], Some(1)),
-            (&[1, 2, 1, 2], Some(0)),
-            (&[9, 1, 1, 1, 1], Some(1)),
-            (&[9, 8, 1, 1], None),
-            (&[1, 2, 3, 9, 1, 2, 3], None),
-            (&[], None),
-        ] {
-            assert_eq!(repeat(tokens, 2, 4), expected, "{tokens:?}");
-        }
+        Ok(Heard { text, language, tokens: reading.tokens.len(), was_stuck: reading.was_stuck })
     }
 }

@@ -8,6 +8,8 @@ use crate::speech::decode::{Decoder, SPEECH_RATE};
 pub const SECOND: usize = SPEECH_RATE as usize;
 /// Loudness is measured over this many samples.
 const FRAME: usize = SECOND / 20;
+/// A quarter of a millisecond.
+const SUMMED: usize = SECOND / 4000;
 /// A passage of a longer recording ends at the quietest moment between these.
 const SHORTEST: usize = 14 * SECOND;
 const LONGEST: usize = 26 * SECOND;
@@ -90,10 +92,12 @@ fn without_silence(samples: &[f32]) -> Vec<f32> {
     kept.flat_map(|(_, frame)| frame).copied().collect()
 }
 
-/// Of each frame's changes from sample to sample, so that an offset or a rumble counts for little.
+/// Of each frame, at the pitch of vowels: sums take out hiss, and their changes a rumble or an offset.
 fn powers(samples: &[f32]) -> Vec<f32> {
     let power = |frame: &[f32]| {
-        frame.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum::<f32>() / FRAME as f32
+        let sums = frame.windows(SUMMED).map(|run| run.iter().sum::<f32>());
+        let changes = sums.clone().zip(sums.skip(SUMMED)).map(|(one, next)| next - one);
+        changes.map(|change| change * change).sum::<f32>() / (FRAME * SUMMED) as f32
     };
     samples.chunks(FRAME).map(power).collect()
 }
@@ -124,6 +128,15 @@ mod tests {
         let recording =
             noise(&[(3.0, 0.001), (1.0, 0.5), (9.0, 0.001), (1.0, 0.003), (3.0, 0.001)]);
         assert_eq!(without_silence(&recording).len(), 4 * SECOND);
+    }
+
+    #[test]
+    fn a_voice_that_is_no_louder_than_the_hiss_around_it_is_kept() {
+        let mut recording = noise(&[(7.0, 0.5)]);
+        for (step, sample) in recording[3 * SECOND..4 * SECOND].iter_mut().enumerate() {
+            *sample += 0.2 * (std::f32::consts::TAU * 600.0 * step as f32 / SECOND as f32).sin();
+        }
+        assert_eq!(without_silence(&recording).len(), 2 * SECOND);
     }
 
     #[test]

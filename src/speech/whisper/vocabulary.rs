@@ -13,7 +13,8 @@ pub const ENGLISH: u32 = LANGUAGES.start;
 pub const TRANSCRIBE: u32 = 50_359;
 const EARLIER_TEXT: u32 = 50_361;
 pub const NO_SPEECH: u32 = 50_362;
-pub const NO_TIMESTAMPS: u32 = 50_363;
+/// From 0 to 30 s, in steps of 20 ms.
+pub const TIMES: Range<u32> = 50_364..51_865;
 
 /// Half of what the decoder holds.
 const MAX_CONTEXT_TOKENS: usize = 224;

@@ -94,3 +94,12 @@ async fn a_long_recording_is_heard_whole_after_a_kill_and_lets_a_short_one_pass(
         assert_eq!(heard.matches(phrase).count(), 1, "{phrase}: {heard}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Whisper, which it downloads"]
+async fn a_sentence_that_is_said_over_and_over_is_written_each_time() {
+    let gateway = embedded("").await;
+    let stream = speak(&gateway, &clip("again.ogg")).await;
+    let heard = words(&stream.custom("TRANSCRIBED")["text"]);
+    assert_eq!(heard.matches("car insurance").count(), 3, "{heard}");
+}
