@@ -90,7 +90,7 @@ pub enum Source {
     /// As text, which the client made from speech.
     Dictated,
     /// As a recording, which the run that is admitted must claim.
-    Recorded(Upload),
+    Recorded(Box<Upload>),
 }
 
 impl Submission {

@@ -115,7 +115,7 @@ async fn admit(
     let (store, user) = (&app.services.engine.store, &submission.user.clone());
     let upload = Upload::store(store, user, clip, length, sha256).await?;
     let recording = upload.recording.clone();
-    let submission = Submission { source: Source::Recorded(upload), ..submission };
+    let submission = Submission { source: Source::Recorded(upload.into()), ..submission };
     let follow = app.services.admitter.run(&submission, capture::AGENT, input, body).await;
     // Nothing claims a repeat, or one that was refused.
     recording.remove_if_unowned(store, user).await;
