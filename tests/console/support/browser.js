@@ -66,8 +66,11 @@ export const settled = (page) => link(timeline(page), "Inspect run").waitFor();
 
 /** Waits until there are exactly `count` matches. */
 export async function counted(locator, count) {
-  if (count > 0) await locator.nth(count - 1).waitFor({ state: "attached" });
-  await locator.nth(count).waitFor({ state: "detached" });
+  // A view may be replaced between the two waits, so both must be seen to hold at once.
+  do {
+    if (count > 0) await locator.nth(count - 1).waitFor({ state: "attached" });
+    await locator.nth(count).waitFor({ state: "detached" });
+  } while ((await locator.count()) !== count);
 }
 
 /** Checks the page as it stands, in both themes, and that nothing makes it wider than its window. */
