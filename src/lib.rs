@@ -12,6 +12,8 @@ mod cli;
 mod clock;
 mod config;
 mod console;
+#[cfg(feature = "entra")]
+mod entra;
 mod eval;
 #[cfg(any(feature = "encoder", feature = "whisper"))]
 mod fair;

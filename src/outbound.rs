@@ -5,6 +5,7 @@ use std::{error::Error, time::Duration};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
+use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::{
     Client, ClientBuilder, Response,
     header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
@@ -12,7 +13,7 @@ use reqwest::{
 };
 use url::{Host, Url};
 
-use crate::telemetry;
+use crate::{clock, telemetry};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -79,6 +80,16 @@ pub fn client_for(url: &Url) -> ClientBuilder {
 /// Reads the end of a response whose last event has come, so that its connection can be used again.
 pub fn recycle(mut body: impl Stream + Send + Unpin + 'static) {
     tokio::spawn(tokio::time::timeout(RECYCLE_TIMEOUT, async move { drop(body.next().await) }));
+}
+
+/// How long a server asks to be left alone: in seconds, until a date, or in Azure's milliseconds.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let counted = |name, unit: f64| {
+        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok()
+    };
+    let dated = || DateTimeParser::new().parse_timestamp(header("retry-after")?).ok();
+    counted("retry-after-ms", 0.001).or(counted("retry-after", 1.0)).or(dated().map(clock::until))
 }
 
 pub fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {

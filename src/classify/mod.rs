@@ -9,6 +9,8 @@ pub mod reader;
 pub mod title;
 mod wording;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde::Serialize;
 
@@ -51,7 +53,14 @@ pub trait Classifier: Embedder {
     async fn classify(&self, output: &dyn Output, case: &Case<'_>) -> Result<Opinion, ModelError>;
 }
 
+pub struct Classifiers {
+    pub usual: Arc<dyn Classifier>,
+    /// Judges a capture when the usual one fails.
+    pub fallback: Option<Arc<dyn Classifier>>,
+}
+
 /// What a classifier is to judge.
+#[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub user: &'a UserId,
     pub item: &'a Item,
@@ -61,6 +70,8 @@ pub struct Case<'a> {
 
 pub struct Opinion {
     pub judgement: Judgement,
+    /// The [`threshold`](Classifier::threshold) of whoever judged.
+    pub threshold: f64,
     /// The tool call that awaits its result, which must say what was stored.
     pub call_id: Option<String>,
 }

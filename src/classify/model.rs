@@ -63,15 +63,11 @@ impl Classifier for ModelClassifier {
         let decision = conversation
             .decide(&self.model, output, ROUNDS, &|call: &ToolCall| self.validate(call, case))
             .await?;
-        Ok(match decision {
-            Decision::Call { call_id, value } => {
-                Opinion { judgement: value, call_id: Some(call_id) }
-            }
-            Decision::Prose(prose) => Opinion {
-                judgement: Judgement::Question(wording::short_question(&prose)),
-                call_id: None,
-            },
-        })
+        let (judgement, call_id) = match decision {
+            Decision::Call { call_id, value } => (value, Some(call_id)),
+            Decision::Prose(prose) => (Judgement::Question(wording::short_question(&prose)), None),
+        };
+        Ok(Opinion { judgement, threshold: self.threshold, call_id })
     }
 }
 

@@ -7,6 +7,8 @@ mod agents;
 mod brainstorm;
 #[cfg(feature = "cosmos")]
 mod cosmos;
+mod credentials;
+mod model;
 mod operations;
 mod section;
 mod sections;
@@ -24,7 +26,6 @@ use crate::{
     agents::{capture, relay},
     classify, files, http,
     inbox::Buckets,
-    model,
     notify::webhook,
     run,
     store::Location,
@@ -38,7 +39,7 @@ pub struct Config {
     /// The credential for a container that is imported from.
     #[cfg(feature = "cosmos")]
     pub cosmos_source: Option<crate::store::cosmos::Credential>,
-    pub model: Option<model::Settings>,
+    pub model: Option<crate::model::Settings>,
     pub agents: Vec<relay::Settings>,
     pub encoder: classify::EncoderSettings,
     pub speech: crate::speech::Settings,
@@ -90,7 +91,7 @@ impl Config {
                 error.message()
             )])
         })?;
-        let context = Context { environment, mistakes: Default::default() };
+        let context = Context::new(environment);
         let config = Self::read(Section::root(&context, table), overrides, environment);
         let mistakes = context.mistakes.into_inner();
         if mistakes.is_empty() { Ok(config) } else { Err(ConfigError(mistakes)) }
@@ -121,7 +122,7 @@ impl Config {
         }
         let (mut limits, mut runs) = (root.section("limits"), root.section("runs"));
         let frames = sections::frames(&mut limits);
-        let model = sections::model(root.section("model"), frames, environment);
+        let model = model::read(root.section("model"), frames, environment);
         let mut access = run::Access::default();
         let agents = agents::read(root.section("agents"), frames, &mut access);
         let (mut capture, mut metrics) = (root.section("capture"), root.section("metrics"));

@@ -11,11 +11,25 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Context<'a> {
     pub environment: Environment<'a>,
     pub mistakes: RefCell<Vec<String>>,
+    /// The one that every identity in the configuration shares.
+    #[cfg(feature = "entra")]
+    pub tokens: crate::entra::TokenCache,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(environment: Environment<'a>) -> Self {
+        Self {
+            environment,
+            mistakes: RefCell::default(),
+            #[cfg(feature = "entra")]
+            tokens: Default::default(),
+        }
+    }
 }
 
 /// Keys are removed as they are read. Any that are left when it is dropped are unknown.
 pub struct Section<'a> {
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
     path: String,
     table: Table,
     known: Vec<&'static str>,
@@ -91,6 +105,14 @@ impl<'a> Section<'a> {
     pub fn texts(&mut self, key: &'static str) -> Vec<String> {
         let values = self.array(key, "must be a list of strings");
         values.into_iter().filter_map(|value| self.to_text(key, value)).collect()
+    }
+
+    /// A string, or a list of them.
+    pub fn one_or_more(&mut self, key: &'static str) -> Vec<String> {
+        match self.table.get(key) {
+            Some(Value::Array(_)) => self.texts(key),
+            _ => self.text(key).into_iter().collect(),
+        }
     }
 
     pub fn each_parsed<T, E: Display>(

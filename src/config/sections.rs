@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use super::{
     access,
     section::{Environment, Section},
-    values::{DAY, KIB, MIB, credential, web_url},
+    values::{DAY, KIB, MIB, web_url},
 };
 use crate::{
     agents::{capture, relay},
@@ -13,7 +13,7 @@ use crate::{
     budget::Budget,
     classify, http,
     inbox::{Bucket, Buckets},
-    model, run,
+    run,
 };
 
 const MAX_BUCKETS: usize = 50;
@@ -48,43 +48,6 @@ pub fn frames(limits: &mut Section) -> Frames {
         // Deeper than this could overflow the stack.
         max_json_depth: limits.number("json_depth", 128, 8..=256),
     }
-}
-
-pub fn model(
-    mut model: Section,
-    Frames { max_event_bytes, .. }: Frames,
-    environment: Environment,
-) -> Option<model::Settings> {
-    for (key, variable) in
-        [("url", "AGUI_MODEL_URL"), ("name", "AGUI_MODEL_NAME"), ("key", "AGUI_MODEL_KEY")]
-    {
-        model.replace(key, environment(variable));
-    }
-    if model.is_empty() {
-        return None;
-    }
-    model.require(&["url", "name"]);
-    let (url, name) = (model.parsed("url", web_url), model.text("name"));
-    let key = model.parsed("key", credential);
-    let key_header = model.parsed("key_header", |text| {
-        text.parse().map_err(|_| "must be \"authorization\" or \"api-key\"")
-    });
-    let parameters = model.free_table("parameters");
-    // Three bytes a token is cautious for most languages, and leaves a quarter for the reply.
-    let context_bytes = model.number("context_tokens", 131_072, 1024..=10_000_000) * 9 / 4;
-    let retries = model.number("retries", 2, 0..=10);
-    let silence = model.seconds("silence_seconds", 60.0, 0.05..=DAY);
-    Some(model::Settings {
-        url: url?,
-        name: name?,
-        key,
-        key_header,
-        parameters,
-        retries,
-        context_bytes,
-        silence,
-        max_event_bytes,
-    })
 }
 
 pub fn encoder(mut encoder: Section, environment: Environment) -> classify::EncoderSettings {
@@ -144,6 +107,11 @@ pub fn capture(
         _ => Err("must be \"model\" or \"direct\""),
     };
     let direct = capture.parsed("orchestrator", is_direct).unwrap_or(false);
+    let is_embedded = |text: &str| match text {
+        "ask" => Ok(false),
+        "embedded" => Ok(true),
+        _ => Err("must be \"ask\" or \"embedded\""),
+    };
     let mut handoffs = capture.texts("handoffs");
     handoffs.sort();
     handoffs.dedup();
@@ -163,6 +131,7 @@ pub fn capture(
         threshold: capture.number("threshold", 0.6, 0.0..=1.0),
         embedded_threshold: capture.number("embedded_threshold", 0.75, 0.0..=1.0),
         direct,
+        falls_back: capture.parsed("fallback", is_embedded).unwrap_or(false) && has_model,
         deadline: capture.seconds("deadline_seconds", 30.0, 0.05..=DAY),
         typed_replies: capture.flag("typed_replies", false),
         split: capture.flag("split", false),

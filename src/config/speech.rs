@@ -1,8 +1,9 @@
 //! `[speech]`: a transcription server, or else the embedded model.
 
 use super::{
+    credentials,
     section::{Environment, Section},
-    values::{DAY, credential, web_url},
+    values::{DAY, web_url},
 };
 use crate::speech::{EmbeddedSettings, ServerSettings, Settings, Size};
 
@@ -11,14 +12,14 @@ pub fn read(mut speech: Section, mirror: &str, environment: Environment) -> Sett
     for key in ["url", "name", "key", "model", "folder", "language"] {
         speech.replace(key, environment(&format!("AGUI_SPEECH_{}", key.to_uppercase())));
     }
-    if ["url", "name", "key"].iter().any(|key| speech.has(key)) {
+    if ["url", "name", "key", "identity", "headers"].iter().any(|key| speech.has(key)) {
         speech.require(&["url", "name"]);
     }
     let (url, name) = (speech.parsed("url", web_url), speech.text("name"));
-    let key = speech.parsed("key", credential);
+    let credentials = credentials::read(&mut speech);
     let timeout = speech.seconds("timeout_seconds", 300.0, 0.05..=DAY);
     Settings {
-        server: url.zip(name).map(|(url, name)| ServerSettings { url, name, key, timeout }),
+        server: url.zip(name).map(|(url, name)| ServerSettings { url, name, credentials, timeout }),
         embedded: EmbeddedSettings {
             size: speech.parsed("model", size).unwrap_or_default(),
             folder: speech.text("folder").map(Into::into),

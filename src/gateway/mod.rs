@@ -18,7 +18,7 @@ use crate::{
         panel::Panel,
         relay::RemoteAgent,
     },
-    classify::{Classifier, EmbeddedClassifier, ModelClassifier},
+    classify::{Classifier, Classifiers, EmbeddedClassifier, ModelClassifier},
     config::Config,
     http::{self, Services},
     inbox::Inbox,
@@ -49,25 +49,30 @@ type Classifying = (Option<Arc<Model>>, Arc<dyn Classifier>);
 
 /// The configured model and its classifier, or else the embedded one, which may start a download.
 pub fn classifier(config: &Config, connect: Connect) -> anyhow::Result<Classifying> {
-    let Config { model, buckets, capture, encoder, .. } = config;
+    let Config { model, buckets, capture, .. } = config;
     let model =
         model.clone().map(|settings| Model::new(settings, connect)).transpose()?.map(Arc::new);
-    let classifier: Arc<dyn Classifier> = match &model {
+    let classifier = match &model {
         Some(model) => {
             Arc::new(ModelClassifier::new(model.clone(), buckets.clone(), capture.threshold))
         }
-        None => Arc::new(EmbeddedClassifier::launch(
-            buckets.clone(),
-            capture.embedded_threshold,
-            encoder.clone(),
-        )),
+        None => embedded_classifier(config),
     };
     Ok((model, classifier))
+}
+
+fn embedded_classifier(Config { buckets, capture, encoder, .. }: &Config) -> Arc<dyn Classifier> {
+    Arc::new(EmbeddedClassifier::launch(
+        buckets.clone(),
+        capture.embedded_threshold,
+        encoder.clone(),
+    ))
 }
 
 impl Gateway {
     pub fn assemble(config: Config, store: Store, connect: Connect) -> anyhow::Result<Self> {
         let (model, classifier) = classifier(&config, connect)?;
+        let fallback = config.capture.falls_back.then(|| embedded_classifier(&config));
         let Config { agents, brainstorm, buckets, capture, runs, http, speech, webhook, .. } =
             config;
         let transcriber = speech::transcriber(speech)?;
@@ -107,7 +112,7 @@ impl Gateway {
             buckets.clone(),
             perception,
             orchestrator,
-            classifier.clone(),
+            Classifiers { usual: classifier.clone(), fallback },
         );
 
         all.push(Arc::new(agent));

@@ -1,155 +1,180 @@
-//! One chat completion, streamed, with time-outs and bounded retries.
+//! One reply from a model: adapted to its server, with time-outs and bounded retries.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
 
-use backon::{ExponentialBuilder, Retryable};
+use backon::{BackoffBuilder, ExponentialBuilder};
 use parking_lot::Mutex;
-use reqwest::{Response, header::HeaderMap};
-use serde::Serialize;
-use serde_json::{Map, Value, json};
-use tokio::time::timeout;
+use reqwest::header::HeaderMap;
+use tokio::time::{sleep, timeout};
 
 use super::{
-    KeyHeader, ModelError, Settings, Tool, endpoint, rejection, reply::Reply, voice::Voice,
+    Api, ModelError, Redactor, Rejection, Settings, Tool,
+    adaptation::{Negotiation, Profile},
+    endpoint,
+    prompt::Prompt,
+    receive::receive,
+    reply::{Failure, Reply},
+    request::Request,
+    voice::Voice,
 };
-use crate::{
-    outbound::{self, Connect, Endpoint},
-    protocol::sse,
-};
+use crate::outbound::{Connect, Endpoint};
 
-/// A server that wants a longer wait than this is not tried again.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
-/// How long to wait for the token counts once the reply itself is whole.
-const USAGE_WAIT: Duration = Duration::from_secs(1);
+/// No server is known to cut a prompt to fewer tokens. A lower count is more likely made up.
+const SHORTEST_CUT: usize = 2000;
 
 pub struct Model {
-    server: Box<dyn Endpoint>,
-    headers: HeaderMap,
-    /// What every request holds.
-    fields: Map<String, Value>,
-    pub(super) settings: Settings,
+    chat: Route,
+    responses: Route,
+    /// What has been learnt of the server since the gateway started.
+    profile: Mutex<Profile>,
+    context_bytes: AtomicUsize,
+    settings: Settings,
 }
 
-#[derive(Serialize)]
-struct Request<'a> {
-    #[serde(flatten)]
-    rest: &'a Map<String, Value>,
-    messages: &'a [Value],
-    tools: &'a [Tool],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tool_choice: Option<&'a str>,
+struct Route {
+    server: Box<dyn Endpoint>,
+    /// What the model is called there.
+    model: String,
 }
 
 impl Model {
-    pub fn new(settings: Settings, connect: Connect) -> anyhow::Result<Self> {
-        let url = endpoint::operation_url(&settings.url, "/chat/completions");
-        let key_header = settings.key_header.unwrap_or_else(|| KeyHeader::usual_for(&url));
-        let headers = key_header.with(settings.key.as_ref())?;
-        let usual = [
-            ("model", json!(settings.name)),
-            ("stream", json!(true)),
-            ("stream_options", json!({"include_usage": true})),
-        ];
-        let mut fields: Map<_, _> = usual
-            .map(|(name, value)| (name.to_owned(), value))
-            .into_iter()
-            .chain(settings.parameters.clone())
-            .collect();
-        // TOML has no null, and some servers refuse the field.
-        fields.retain(|name, value| name != "stream_options" || *value != false);
-        Ok(Self { server: connect(url)?, headers, fields, settings })
+    pub fn new(settings: Settings, connect: Connect) -> reqwest::Result<Self> {
+        let route = |api| {
+            let (url, model) = endpoint::route(&settings.url, &settings.name, api);
+            connect(url).map(|server| Route { server, model })
+        };
+        let api = settings.api.unwrap_or_else(|| endpoint::likely_api(&settings.url));
+        Ok(Self {
+            chat: route(Api::Chat)?,
+            responses: route(Api::Responses)?,
+            profile: Mutex::new(Profile::new(api)),
+            context_bytes: settings.context_bytes.into(),
+            settings,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.settings.name
     }
 
     /// How much text one request may hold.
     pub fn context_bytes(&self) -> usize {
-        self.settings.context_bytes
+        self.context_bytes.load(Ordering::Relaxed)
+    }
+
+    /// How it is spoken to by now, such as "Chat Completions, leaving out temperature".
+    pub fn dialect(&self) -> String {
+        let Profile { api, adaptations } = &*self.profile.lock();
+        adaptations.iter().fold(api.to_string(), |all, adaptation| format!("{all}, {adaptation}"))
     }
 
     #[tracing::instrument(name = "model", skip_all)]
     pub(super) async fn complete(
         &self,
-        messages: &[Value],
+        prompt: &Prompt,
         tools: &[Tool],
         must_call: bool,
-        voice: Option<&mut Voice<'_>>,
+        mut voice: Option<&mut Voice<'_>>,
     ) -> Result<Reply, ModelError> {
-        let request = Request {
-            messages,
-            tools,
-            tool_choice: must_call
-                .then_some("required")
-                .filter(|_| !self.fields.contains_key("tool_choice")),
-            rest: &self.fields,
-        };
-        let body =
-            bytes::Bytes::from(serde_json::to_vec(&request).map_err(|_| ModelError::Unusable)?);
-        let backoff =
-            ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_jitter();
-        let voice = Mutex::new(voice);
-        let overhear =
-            |reply: &Reply| voice.lock().iter_mut().for_each(|voice| voice.keep_up_with(reply));
-        (|| async { self.read(self.send(body.clone()).await?, &overhear).await })
-            .retry(backoff.with_max_times(self.settings.retries))
-            .when(|error| {
-                may_pass(error) && !voice.lock().as_ref().is_some_and(|voice| voice.has_spoken())
-            })
-            .adjust(|error, usual| match error {
-                ModelError::Status { retry_after: Some(wait), .. } => usual.map(|_| *wait),
-                _ => usual,
-            })
+        let Settings { url, credentials, parameters, api, retries, .. } = &self.settings;
+        let request = Request { prompt, tools, must_call, parameters };
+        let headers = credentials
+            .headers(url)
             .await
-    }
-
-    async fn send(&self, body: bytes::Bytes) -> Result<Response, ModelError> {
-        let sent = timeout(self.settings.silence, self.server.post(self.headers.clone(), body));
-        let response = sent.await.map_err(|_| ModelError::Silent)?.map_err(|error| {
-            tracing::warn!(cause = error.cause, "could not reach the model");
-            ModelError::Unreachable
-        })?;
-        if response.status().is_success() {
-            Ok(response)
-        } else {
-            Err(rejection::of_response(response).await)
-        }
-    }
-
-    async fn read(
-        &self,
-        mut response: Response,
-        overhear: &impl Fn(&Reply),
-    ) -> Result<Reply, ModelError> {
-        let mut reader = sse::Reader::new(self.settings.max_event_bytes);
-        let mut reply = Reply::default();
-        let mut events = Vec::new();
+            .map_err(|reason| ModelError::SignIn { reason }.logged(None))?;
+        let reason =
+            |it: &Rejection| it.reason(&Redactor::new(&headers, url, prompt.private_texts()));
+        let explain = |rejection: &Rejection| {
+            let reason = reason(rejection);
+            rejection.to_error(credentials, reason.clone()).logged(Some(&reason))
+        };
+        let start = self.profile.lock().clone();
+        let mut negotiation = Negotiation::new(start.clone(), api.is_none());
+        let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200));
+        let mut pauses = backoff.with_jitter().with_max_times(*retries).build();
         loop {
-            let patience = if reply.finish.is_some() { USAGE_WAIT } else { self.settings.silence };
-            let bytes = match timeout(patience, response.chunk()).await {
-                Ok(Ok(Some(bytes))) => bytes,
-                _ if reply.finish.is_some() => return Ok(reply),
-                Ok(_) => return Err(ModelError::Cut),
-                Err(_) => return Err(ModelError::Silent),
-            };
-            reader.feed(&bytes, &mut events).map_err(|_| ModelError::Unusable)?;
-            for data in events.drain(..) {
-                let goes_on = reply.absorb(&data)?;
-                overhear(&reply);
-                if !goes_on {
-                    if data.trim() == "[DONE]" {
-                        outbound::recycle(response.bytes_stream());
-                    }
-                    return Ok(reply);
+            let profile = &negotiation.profile;
+            let result = self.attempt(&request, profile, &headers, voice.as_deref_mut()).await;
+            // Words that have been sent on would be doubled by another try.
+            let has_spoken = voice.as_ref().is_some_and(|voice| voice.has_spoken());
+            let error = match result {
+                Ok(reply) => {
+                    self.remember(&start, profile);
+                    let was_cut = self.notice_cut(prompt, &reply);
+                    return if was_cut && !has_spoken {
+                        Err(ModelError::TooLong)
+                    } else {
+                        Ok(reply)
+                    };
                 }
+                Err(Failure::Rejected(rejection)) if rejection.is_bad_call() => {
+                    tracing::info!("the model's server rejected a call of the model's");
+                    return Ok(Reply::bad_call(*rejection));
+                }
+                Err(Failure::Rejected(rejection)) if has_spoken => explain(&rejection),
+                Err(Failure::Rejected(rejection)) => {
+                    let reason = reason(&rejection);
+                    let Err(rejection) = negotiation.adapt(*rejection, &request) else {
+                        tracing::info!(reason, "the model's server wants another form of request");
+                        continue;
+                    };
+                    explain(&rejection)
+                }
+                Err(Failure::Other(error)) => error.logged(None),
+            };
+            match (pauses.next().filter(|_| error.may_pass() && !has_spoken), error) {
+                (Some(_), ModelError::Status { retry_after: Some(wait), .. }) => sleep(wait).await,
+                (Some(pause), _) => sleep(pause).await,
+                (None, ModelError::TooLong) if has_spoken => return Err(ModelError::OutOfTokens),
+                (None, error) => return Err(error),
             }
         }
     }
-}
 
-/// Whether the same request might work a moment later.
-fn may_pass(error: &ModelError) -> bool {
-    match error {
-        ModelError::Status { retry_after: Some(wait), .. } if *wait > LONGEST_WAIT => false,
-        ModelError::Status { status, .. } => matches!(status, 408 | 409 | 429 | 500..),
-        ModelError::Unreachable | ModelError::Silent | ModelError::Cut => true,
-        _ => false,
+    async fn attempt(
+        &self,
+        request: &Request<'_>,
+        profile: &Profile,
+        headers: &HeaderMap,
+        voice: Option<&mut Voice<'_>>,
+    ) -> Result<Reply, Failure> {
+        let route = if profile.api == Api::Chat { &self.chat } else { &self.responses };
+        let body = request.body(&route.model, profile).map_err(|_| ModelError::Unusable)?;
+        let sent = timeout(self.settings.silence, route.server.post(headers.clone(), body.into()));
+        let sent = sent.await.map_err(|_| ModelError::Silent)?;
+        let response = sent.map_err(|error| ModelError::Unreachable { reason: error.cause })?;
+        if !response.status().is_success() {
+            return Err(Failure::Rejected(Box::new(Rejection::of_response(response).await)));
+        }
+        let mut reply = receive(response, profile.api, &self.settings, voice).await?;
+        self.name().clone_into(&mut reply.state.model);
+        Ok(reply)
+    }
+
+    fn remember(&self, start: &Profile, worked: &Profile) {
+        let news = self.profile.lock().learn(start, worked);
+        news.iter().for_each(|change| tracing::info!("adapted to the model's server by {change}"));
+    }
+
+    /// Ollama drops what its context has no room for, and tells of it only by its count of tokens.
+    /// Returns whether that happened. Later prompts are then fitted to the context that it seems to have.
+    fn notice_cut(&self, prompt: &Prompt, reply: &Reply) -> bool {
+        let Some(tokens) = reply.tokens else { return false };
+        let read = tokens.input as usize;
+        if read < SHORTEST_CUT || read + tokens.cached as usize >= prompt.fewest_tokens() {
+            return false;
+        }
+        let context = read.next_power_of_two();
+        let room = super::context_bytes(context).min(prompt.bytes() * 3 / 4);
+        if self.context_bytes.fetch_min(room, Ordering::Relaxed) > room {
+            tracing::warn!(
+                advice = "raise the server's context (OLLAMA_CONTEXT_LENGTH), and set model.context_tokens to it",
+                "the model's server cut a prompt to {read} tokens; adapted by fitting prompts to {context}"
+            );
+        }
+        true
     }
 }

@@ -14,6 +14,9 @@ use crate::{
 
 const CUT_OFF: &str = "Error: the call was cut off because it is too long. Make it much shorter.";
 const CALL_THE_TOOL: &str = "Answer by calling the tool, with no other words.";
+const CALL_REJECTED: &str = "That call was rejected. Make it again, and put this right:";
+/// How much of a rejected call, and of the reason, the model is shown.
+const QUOTED_CHARS: usize = 1000;
 
 /// What the user hears of a model.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,11 +67,20 @@ impl<'a> Conversation<'a> {
             let message_id = output.new_id();
             let reply = self.reply(model, output, &message_id).await?;
             ended_on_calls = !reply.calls.is_empty();
-            match (reply.finish, reply.prose(), self.manner) {
+            match (&reply.finish, reply.prose(), self.manner) {
                 (Some(Finish::Refused), ..) => return Err(ModelError::Refused),
+                (Some(Finish::BadCall { generated, problem }), ..) => {
+                    self.prompt.assistant(&format!("{generated:.QUOTED_CHARS$}…"));
+                    self.prompt.user(&format!("{CALL_REJECTED} {problem:.QUOTED_CHARS$}"));
+                    continue;
+                }
                 _ if ended_on_calls => {}
                 (_, _, Manner::Silent) => {
-                    self.prompt.assistant(&format!("{:.200}…", reply.prose()));
+                    self.prompt.reply(
+                        &format!("{:.200}…", reply.prose()),
+                        reply.state(),
+                        Vec::new(),
+                    );
                     self.prompt.user(CALL_THE_TOOL);
                     continue;
                 }
@@ -76,7 +88,10 @@ impl<'a> Conversation<'a> {
                 (_, "", Manner::Aloud) if round == 0 => break,
                 (_, "", Manner::Aloud) => return Ok(Decision::Prose(String::new())),
                 (_, "", _) => continue,
-                (_, prose, _) => return Ok(Decision::Prose(prose.to_owned())),
+                (_, prose, _) => {
+                    self.keep_state(output, &message_id, &reply);
+                    return Ok(Decision::Prose(prose.to_owned()));
+                }
             }
             if let Some((call_id, value)) =
                 self.take_calls(output, &message_id, reply, toolbox).await
@@ -98,7 +113,7 @@ impl<'a> Conversation<'a> {
         output: &dyn Output,
         message_id: &str,
     ) -> Result<Reply, ModelError> {
-        let mut room = model.settings.context_bytes;
+        let mut room = model.context_bytes();
         loop {
             let mut voice = (self.manner == Manner::Aloud)
                 .then(|| Voice::new(output, self.speaker, message_id));
@@ -107,12 +122,9 @@ impl<'a> Conversation<'a> {
             if !must_call {
                 self.prompt.fit(room);
             }
-            match model
-                .complete(self.prompt.messages(), self.tools, must_call, voice.as_mut())
-                .await
-            {
+            match model.complete(&self.prompt, self.tools, must_call, voice.as_mut()).await {
                 Err(ModelError::TooLong) if !must_call && self.prompt.can_shrink(room) => {
-                    room = room.min(self.prompt.bytes()) / 2
+                    room = (room.min(self.prompt.bytes()) / 2).min(model.context_bytes())
                 }
                 result => return result.inspect(|reply| self.count_tokens(model, output, reply)),
             }
@@ -162,26 +174,32 @@ impl<'a> Conversation<'a> {
                 }
             }
         }
-        self.prompt.calls(reply.prose(), reply.reasoning_content(), answered);
+        self.keep_state(output, message_id, &reply);
+        self.prompt.reply(reply.prose(), reply.state(), answered);
         last
+    }
+
+    /// Only a speaker who is heard aloud is sent its thread again, and so needs this in later turns.
+    fn keep_state(&self, output: &dyn Output, message_id: &str, reply: &Reply) {
+        if self.manner == Manner::Aloud && !reply.state.is_empty() {
+            output.emit([reply.state.event(message_id)]);
+        }
     }
 
     fn count_tokens(&mut self, model: &Model, output: &dyn Output, reply: &Reply) {
         let Some(tokens) = &reply.tokens else {
-            self.tokens_spent += ((self.prompt.bytes() + reply.bytes) / 4) as u64;
+            self.tokens_spent += ((self.prompt.bytes() + reply.bytes()) / 4) as u64;
             return;
         };
-        for (direction, count) in
-            [("input", tokens.prompt_tokens), ("output", tokens.completion_tokens)]
-        {
+        for (direction, count) in [("input", tokens.input), ("output", tokens.output)] {
             METRICS.model_tokens.get_or_create(&[("direction", direction)]).inc_by(count.into());
             self.tokens_spent += u64::from(count);
         }
         output.add_usage(Usage {
-            model: Some(model.settings.name.clone()),
-            input_tokens: Some(tokens.prompt_tokens),
-            output_tokens: Some(tokens.completion_tokens),
-            total_tokens: Some(tokens.prompt_tokens.saturating_add(tokens.completion_tokens)),
+            model: Some(model.name().to_owned()),
+            input_tokens: Some(tokens.input),
+            output_tokens: Some(tokens.output),
+            total_tokens: Some(tokens.input.saturating_add(tokens.output)),
             ..Usage::default()
         });
     }

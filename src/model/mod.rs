@@ -1,35 +1,46 @@
-//! Chat models on any OpenAI-compatible server.
+//! Chat models on any server that has one of OpenAI's two APIs.
 
+mod adaptation;
+mod chat;
 mod client;
-mod completion;
 mod conversation;
+mod credentials;
 mod endpoint;
+mod error;
 mod output;
 mod prompt;
+mod reasoning;
+mod receive;
+mod redact;
 mod rejection;
 mod reply;
+mod request;
+mod responses;
 mod tool;
 mod voice;
 
 use std::time::Duration;
 
-use secrecy::SecretString;
 use serde_json::{Map, Value};
 use url::Url;
 
 pub use client::Model;
 pub use conversation::{Conversation, Decision, Manner};
-pub use endpoint::{KeyHeader, operation_url};
+pub use credentials::{Credentials, KeyHeader, TokenSource};
+pub use endpoint::operation_url;
+pub use error::{Denial, ModelError};
 pub use output::{Discard, Output};
+pub use redact::Redactor;
+pub use rejection::Rejection;
 pub use tool::{Handled, Tool, ToolCall, Toolbox};
 
 #[derive(Clone)]
 pub struct Settings {
     pub url: Url,
     pub name: String,
-    pub key: Option<SecretString>,
-    /// Absent to tell from the URL.
-    pub key_header: Option<KeyHeader>,
+    pub credentials: Credentials,
+    /// Absent to find out from the server.
+    pub api: Option<Api>,
     /// Added to every request, such as `temperature`.
     pub parameters: Map<String, Value>,
     pub retries: usize,
@@ -40,25 +51,17 @@ pub struct Settings {
     pub max_event_bytes: usize,
 }
 
-/// Why a model gave nothing to act on. Its text is safe to show: it holds no URL, key or reply.
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    #[error("the model could not be reached")]
-    Unreachable,
-    #[error("the model went silent")]
-    Silent,
-    #[error("the model's server answered with HTTP {status}")]
-    Status { status: u16, retry_after: Option<Duration> },
-    #[error("the model's reply was broken off")]
-    Cut,
-    #[error("the model's content filter refused it")]
-    Refused,
-    #[error("the model gave no usable answer")]
-    Unusable,
-    #[error("the model's reply was cut off at its token limit")]
-    OutOfTokens,
-    #[error("the request does not fit the model's context (see model.context_tokens)")]
-    TooLong,
-    #[error("the model was still calling tools after {0} replies, so it was stopped")]
-    Endless(usize),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+pub enum Api {
+    #[strum(serialize = "chat", to_string = "Chat Completions")]
+    Chat,
+    #[strum(serialize = "responses", to_string = "the Responses API")]
+    Responses,
+}
+
+/// How much text fits in a context. Three bytes a token is cautious for most languages, and a
+/// quarter is left for the reply.
+pub fn context_bytes(tokens: usize) -> usize {
+    tokens * 9 / 4
 }

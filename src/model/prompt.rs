@@ -1,62 +1,94 @@
 //! The messages that a model is sent, kept within its context.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::ToolCall;
+use super::{Model, ToolCall, reasoning::ReasoningState};
 use crate::protocol::{Message, Role};
 
 /// With less room than this there is no conversation to be had.
 const LEAST_BYTES: usize = 2048;
-const REASONING: &str = "reasoning_content";
 const RECAP: &str = "\n\nThe start of the conversation is left out. It went, in short:\n";
 const RECAP_CHARS: usize = 200;
 const CUT: &str = "\n[The rest is left out.]";
+const BROKEN_OFF: &str = "I got this far.";
+/// What a server adds to each text.
+const FRAME_BYTES: usize = 16;
 
 pub struct Prompt {
     instructions: String,
     /// A line for each message that was left out.
     recap: Vec<String>,
-    /// The instructions first.
-    messages: Vec<Value>,
-    calls_made: usize,
+    /// The instructions, with as much of the recap as fits.
+    system: String,
+    entries: Vec<Entry>,
+    call_ids: HashSet<String>,
+}
+
+/// A message of the user's, of the assistant's or of a tool's.
+#[derive(Default)]
+pub struct Entry {
+    pub role: Role,
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    /// The call that a tool's message answers.
+    pub call_id: String,
+    pub(super) state: Option<ReasoningState>,
+    state_bytes: usize,
 }
 
 impl Prompt {
     pub(super) fn new(instructions: &str) -> Self {
-        let messages = vec![json!({"role": "system", "content": instructions})];
-        Self { instructions: instructions.to_owned(), recap: Vec::new(), messages, calls_made: 0 }
+        Self {
+            instructions: instructions.to_owned(),
+            recap: Vec::new(),
+            system: instructions.to_owned(),
+            entries: Vec::new(),
+            call_ids: HashSet::new(),
+        }
     }
 
     pub fn user(&mut self, text: &str) {
-        self.messages.push(json!({"role": "user", "content": text}));
+        // Mistral's models refuse a user's message straight after a tool's.
+        if self.entries.last().is_some_and(|last| last.role == Role::Tool) {
+            self.assistant(BROKEN_OFF);
+        }
+        self.entries.push(Entry::new(Role::User, text));
     }
 
     pub fn assistant(&mut self, text: &str) {
-        self.messages.push(json!({"role": "assistant", "content": text}));
+        self.reply(text, None, Vec::new());
     }
 
     /// Adds a thread's conversation, with a result for every call, as servers demand.
-    pub fn transcript(&mut self, messages: &[Message]) {
+    pub fn transcript(&mut self, messages: &[Message], model: &Model) {
         let results: HashMap<_, _> = messages
             .iter()
             .filter_map(|message| Some((message.tool_call_id.as_ref()?, message)))
             .collect();
-        for message in messages {
-            let answer = |call: ToolCall| {
+        // The latest reasoning is the first to get room.
+        let mut room = model.context_bytes();
+        let read = |message| ReasoningState::of(message, model.name(), &mut room);
+        let states: Vec<_> = messages.iter().rev().map(read).collect();
+
+        for (message, state) in messages.iter().zip(states.into_iter().rev()) {
+            let answer = |(position, call): (usize, ToolCall)| {
                 let result = results.get(&call.id).map_or_else(
                     || "Error: it was interrupted.".to_owned(),
                     |result| result.text(),
                 );
                 // Our ids are too long for some servers.
-                (ToolCall { id: String::new(), ..call }, result)
+                let theirs = state.as_ref().and_then(|state| state.calls.get(position));
+                let id = theirs.map(|call| call.id.clone()).unwrap_or_default();
+                (ToolCall { id, ..call }, result)
             };
-            let calls: Vec<_> =
-                message.tool_calls.iter().flatten().map(ToolCall::in_message).map(answer).collect();
+            let calls = message.tool_calls.iter().flatten().map(ToolCall::in_message);
+            let calls: Vec<_> = calls.enumerate().map(answer).collect();
             match (message.role, message.text()) {
-                (Role::Assistant, text) if !calls.is_empty() => self.calls(&text, None, calls),
-                (Role::Assistant, text) if !text.is_empty() => self.assistant(&text),
+                (Role::Assistant, text) if !(text.is_empty() && calls.is_empty()) => {
+                    self.reply(&text, state, calls)
+                }
                 (Role::User, text) => self.user(&text),
                 _ => {}
             }
@@ -64,121 +96,145 @@ impl Prompt {
     }
 
     pub fn awaits_reply(&self) -> bool {
-        self.messages.last().is_some_and(|last| last["role"] == "user")
+        self.entries.last().is_some_and(|last| last.role == Role::User)
     }
 
-    pub(super) fn calls(
+    /// Adds what the model said, and each of its calls with the result.
+    pub(super) fn reply(
         &mut self,
         prose: &str,
-        reasoning: Option<&str>,
+        state: Option<ReasoningState>,
         answered: Vec<(ToolCall, String)>,
     ) {
-        let (mut calls, mut results) = (Vec::new(), Vec::new());
-        for (call, result) in answered {
-            self.calls_made += 1;
+        let state_bytes = state.as_ref().map_or(0, ReasoningState::bytes);
+        let mut said = Entry { state, state_bytes, ..Entry::new(Role::Assistant, prose) };
+        let mut results = Vec::new();
+        for (mut call, result) in answered {
             // The strictest server takes only nine letters and digits, and only arguments that are JSON.
-            let id = if call.id.is_empty() {
-                format!("call{:05}", self.calls_made)
-            } else {
-                call.id.clone()
-            };
-            let arguments = if call.parse_arguments().is_ok() { &call.arguments } else { "{}" };
-            let function = json!({"name": call.name, "arguments": arguments});
-            let mut made = json!({"id": id, "type": "function", "function": function});
-            if let Some(extra) = call.extra_content {
-                made["extra_content"] = extra;
+            if call.id.is_empty() || self.call_ids.contains(&call.id) {
+                call.id = format!("call{:05}", self.call_ids.len() + 1);
             }
-            calls.push(made);
-            results.push(json!({"role": "tool", "tool_call_id": id, "content": result}));
+            if call.parse_arguments().is_err() {
+                "{}".clone_into(&mut call.arguments);
+            }
+            self.call_ids.insert(call.id.clone());
+            results.push(Entry { call_id: call.id.clone(), ..Entry::new(Role::Tool, &result) });
+            said.calls.push(call);
         }
-        let mut message = json!({"role": "assistant", "content": prose, "tool_calls": calls});
-        if let Some(reasoning) = reasoning {
-            message[REASONING] = reasoning.into();
-        }
-        self.messages.push(message);
-        self.messages.append(&mut results);
+        self.entries.push(said);
+        self.entries.append(&mut results);
     }
 
-    pub(super) fn messages(&self) -> &[Value] {
-        &self.messages
+    pub(super) fn system(&self) -> &str {
+        &self.system
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// All that came from a user, or from a model on a user's behalf. Instructions hold such
+    /// words only between quotation marks.
+    pub(super) fn private_texts(&self) -> impl Iterator<Item = &str> {
+        let quotations = self.system.lines().filter_map(|line| {
+            let (_, rest) = line.split_once('"')?;
+            Some(rest.rsplit_once('"')?.0)
+        });
+        quotations.chain(self.entries.iter().flat_map(Entry::texts))
+    }
+
+    /// No tokenizer makes fewer tokens of it than this: one a word, and more for a long one.
+    pub(super) fn fewest_tokens(&self) -> usize {
+        let texts = [self.system()].into_iter().chain(self.entries.iter().flat_map(Entry::texts));
+        texts.flat_map(str::split_whitespace).map(|word| 1 + word.len() / 24).sum()
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.messages.iter().map(size).sum()
+        self.system.len() + FRAME_BYTES + self.entries.iter().map(Entry::bytes).sum::<usize>()
     }
 
     pub(super) fn can_shrink(&self, room: usize) -> bool {
         room.min(self.bytes()) > LEAST_BYTES
     }
 
-    /// Leaves out the oldest turns, keeping a line of each, and then cuts the longest
-    /// messages. The instructions stay whole.
+    /// Leaves out old reasoning; then the oldest turns, keeping a line of each; and then cuts the
+    /// longest messages. The instructions stay whole.
     pub(super) fn fit(&mut self, room: usize) {
+        self.leave_out_reasoning(self.bytes().saturating_sub(room));
         if self.bytes() <= room {
             return;
         }
         self.leave_out_turns(room);
         while self.bytes() > room
-            && let Some(longest) = self.messages[1..].iter_mut().max_by_key(|message| size(message))
-            && shorten(longest)
+            && let Some(longest) = self.entries.iter_mut().max_by_key(|entry| entry.bytes())
+            && longest.shorten()
         {}
+    }
+
+    /// That of earlier turns, oldest first, until `excess` bytes are saved.
+    fn leave_out_reasoning(&mut self, mut excess: usize) {
+        let this_turn = self.entries.iter().rposition(|entry| entry.role == Role::User);
+        for entry in &mut self.entries[..this_turn.unwrap_or(0)] {
+            if excess > 0 {
+                excess = excess.saturating_sub(entry.state_bytes);
+                entry.drop_state();
+            }
+        }
     }
 
     fn leave_out_turns(&mut self, room: usize) {
         let recap_room = room / 4;
         let mut needed = self.instructions.len() + recap_room;
         let mut first_kept = None;
-        for (position, message) in self.messages.iter().enumerate().skip(1).rev() {
-            needed += size(message);
-            if message["role"] == "user" && (needed <= room || first_kept.is_none()) {
+        for (position, entry) in self.entries.iter().enumerate().rev() {
+            needed += entry.bytes();
+            if entry.role == Role::User && (needed <= room || first_kept.is_none()) {
                 first_kept = Some(position);
             }
         }
-        let line = |message: Value| {
-            let text = message["content"]
-                .as_str()
-                .filter(|text| !text.is_empty() && message["role"] != "tool")?;
-            Some(format!(
-                "{}: {}\n",
-                message["role"].as_str()?,
-                json!(format!("{text:.RECAP_CHARS$}"))
-            ))
+        let line = |Entry { role, text, .. }| {
+            let speaker = if role == Role::User { "user" } else { "assistant" };
+            (role != Role::Tool && !text.is_empty())
+                .then(|| format!("{speaker}: {}\n", json!(format!("{text:.RECAP_CHARS$}"))))
         };
-        self.recap.extend(self.messages.drain(1..first_kept.unwrap_or(1)).filter_map(line));
+        self.recap.extend(self.entries.drain(..first_kept.unwrap_or(0)).filter_map(line));
         let mut bytes = 0;
         let fitting = self.recap.iter().rev().take_while(|line| {
             bytes += line.len();
             bytes <= recap_room
         });
         if let recap @ [_, ..] = &self.recap[self.recap.len() - fitting.count()..] {
-            self.messages[0]["content"] =
-                format!("{}{RECAP}{}", self.instructions, recap.concat()).into();
+            self.system = format!("{}{RECAP}{}", self.instructions, recap.concat());
         }
     }
 }
 
-fn size(message: &Value) -> usize {
-    let calls = message["tool_calls"].as_array().into_iter().flatten();
-    let texts = calls
-        .map(|call| &call["function"]["arguments"])
-        .chain([&message["content"], &message[REASONING]]);
-    texts.filter_map(Value::as_str).map(|text| text.len() + 16).sum()
-}
+impl Entry {
+    fn new(role: Role, text: &str) -> Self {
+        Self { role, text: text.to_owned(), ..Self::default() }
+    }
 
-/// Returns whether it could.
-fn shorten(message: &mut Value) -> bool {
-    let before = size(message);
-    for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
-        call["function"]["arguments"] = "{}".into();
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        [&*self.text].into_iter().chain(self.calls.iter().map(|call| &*call.arguments))
     }
-    if let Some(reasoning) = message.get_mut(REASONING) {
-        *reasoning = "".into();
+
+    fn bytes(&self) -> usize {
+        self.texts().map(|text| text.len() + FRAME_BYTES).sum::<usize>() + self.state_bytes
     }
-    if let Some(Value::String(text)) = message.get_mut("content")
-        && text.len() > 8 * CUT.len()
-    {
-        text.truncate(text.floor_char_boundary(text.len() * 3 / 4));
-        text.push_str(CUT);
+
+    fn drop_state(&mut self) {
+        (self.state, self.state_bytes) = (None, 0);
     }
-    size(message) < before
+
+    /// Returns whether it could.
+    fn shorten(&mut self) -> bool {
+        let before = self.bytes();
+        self.calls.iter_mut().for_each(|call| "{}".clone_into(&mut call.arguments));
+        self.drop_state();
+        if self.text.len() > 8 * CUT.len() {
+            self.text.truncate(self.text.floor_char_boundary(self.text.len() * 3 / 4));
+            self.text.push_str(CUT);
+        }
+        self.bytes() < before
+    }
 }

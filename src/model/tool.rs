@@ -9,18 +9,28 @@ use utoipa::PartialSchema;
 use crate::protocol::json;
 
 const MAX_DEPTH: usize = 64;
+const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
 
-/// Serialised once, since every request repeats it.
+pub struct Tool {
+    name: String,
+    description: String,
+    /// Serialised once, since every request repeats it.
+    parameters: Arc<RawValue>,
+}
+
+/// What both APIs say of a tool.
 #[derive(Serialize)]
-pub struct Tool(Arc<RawValue>);
+pub struct Declaration<'a> {
+    name: &'a str,
+    description: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parameters: Option<&'a RawValue>,
+}
 
 impl Tool {
     pub fn new(name: &str, description: &str, parameters: Value) -> Self {
-        let tool = json!({
-            "type": "function",
-            "function": {"name": name, "description": description, "parameters": parameters},
-        });
-        Self(json::to_shared(&tool))
+        let parameters = json::to_shared(&parameters);
+        Self { name: name.to_owned(), description: description.to_owned(), parameters }
     }
 
     pub fn without_parameters(name: &str, description: &str) -> Self {
@@ -34,16 +44,23 @@ impl Tool {
             schema.as_object_mut().and_then(|schema| schema.shift_remove("description"));
         Self::new(name, description.as_ref().and_then(Value::as_str).unwrap_or_default(), schema)
     }
+
+    pub(super) fn has_parameters(&self) -> bool {
+        self.parameters.get() != NO_PARAMETERS
+    }
+
+    /// Some servers insist on a schema, and others refuse an empty one.
+    pub(super) fn declare(&self, keeps_empty_schema: bool) -> Declaration<'_> {
+        let parameters = (keeps_empty_schema || self.has_parameters()).then_some(&*self.parameters);
+        Declaration { name: &self.name, description: &self.description, parameters }
+    }
 }
 
 #[derive(Debug, Default)]
 pub struct ToolCall {
-    pub(super) index: Option<u64>,
     pub id: String,
     pub name: String,
     pub arguments: String,
-    /// Gemini signs its calls here, and wants the signature back.
-    pub(super) extra_content: Option<Value>,
 }
 
 impl ToolCall {
@@ -55,8 +72,24 @@ impl ToolCall {
             id: text(&call["id"]),
             name: text(&function["name"]),
             arguments: text(&function["arguments"]),
-            ..Self::default()
         }
+    }
+
+    /// Adds the next piece of a stream. Some servers open or close with `{}`, and some send all
+    /// that there is so far each time. No tool's arguments hold their own beginning.
+    pub(super) fn add_arguments(&mut self, piece: &str) {
+        let is_filler = piece.is_empty() || (piece.trim() == "{}" && self.has_whole_arguments());
+        if is_filler {
+            return;
+        }
+        if self.arguments.trim() == "{}" || piece.starts_with(&self.arguments) {
+            self.arguments.clear();
+        }
+        self.arguments.push_str(piece);
+    }
+
+    pub(super) fn has_whole_arguments(&self) -> bool {
+        self.arguments.trim_end().ends_with('}') && self.parse_arguments().is_ok()
     }
 
     pub fn parse_arguments(&self) -> Result<Value, String> {

@@ -66,6 +66,12 @@ impl Message {
         calls.map(|call| call["id"].as_str().unwrap_or_default())
     }
 
+    /// Whether it, or one of its calls, holds what a model needs back with it.
+    pub fn has_encrypted_value(&self) -> bool {
+        let of_calls = self.tool_calls.iter().flatten().map(|call| &call["encryptedValue"]);
+        self.other.get("encryptedValue").into_iter().chain(of_calls).any(Value::is_string)
+    }
+
     /// The call that it is the result of.
     pub fn answered_call(&self) -> Option<&str> {
         self.tool_call_id.as_deref().filter(|_| self.role == Role::Tool)

@@ -9,13 +9,12 @@ mod whisper;
 use std::{fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use secrecy::SecretString;
 use url::Url;
 
 pub use decode::{AudioError, inspect};
 pub use format::Format;
 
-use crate::ids::UserId;
+use crate::{ids::UserId, model::Credentials};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -31,7 +30,7 @@ pub struct Settings {
 pub struct ServerSettings {
     pub url: Url,
     pub name: String,
-    pub key: Option<SecretString>,
+    pub credentials: Credentials,
     /// For one request.
     pub timeout: Duration,
 }

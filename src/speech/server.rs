@@ -5,8 +5,7 @@ use std::{io::Seek, time::Duration};
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::{
-    Client, Response, StatusCode,
-    header::HeaderMap,
+    Client, Response,
     multipart::{Form, Part},
 };
 use serde::Deserialize;
@@ -15,7 +14,7 @@ use url::Url;
 use super::{Clip, ServerSettings, Transcriber, TranscriptionError};
 use crate::{
     ids::UserId,
-    model::{KeyHeader, operation_url},
+    model::{Credentials, Denial, Redactor, Rejection, operation_url},
     outbound, telemetry,
 };
 
@@ -26,21 +25,26 @@ const RETRIES: usize = 2;
 pub struct Server {
     client: Client,
     url: Url,
-    headers: HeaderMap,
+    credentials: Credentials,
     name: String,
     language: Option<String>,
 }
 
+/// Its text is safe to show. What it holds is the reason, for the operator.
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     #[error("the speech server could not be reached")]
-    Unreachable,
+    Unreachable(String),
     #[error("the speech server did not answer within speech.timeout_seconds")]
     TooSlow,
     #[error("the speech server refused speech.key")]
-    WrongKey,
-    #[error("the speech server answered with HTTP {}", .0.as_u16())]
-    Status(StatusCode),
+    WrongKey(String),
+    #[error("the speech server {0}")]
+    Denied(Denial, String),
+    #[error("the gateway could not sign in to the speech server")]
+    SignIn(String),
+    #[error("the speech server answered with HTTP {0}")]
+    Status(u16, String),
     #[error("the speech server's reply holds no transcript")]
     Unusable,
     #[error("it could not be read from its temporary file")]
@@ -49,22 +53,40 @@ enum Failure {
 
 impl Failure {
     fn may_pass(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Status(408 | 429 | 500.., _))
+    }
+
+    fn reason(&self) -> Option<&str> {
         match self {
-            Self::Status(status) => {
-                status.is_server_error() || matches!(status.as_u16(), 408 | 429)
-            }
-            other => matches!(other, Self::Unreachable),
+            Self::Unreachable(reason)
+            | Self::WrongKey(reason)
+            | Self::Denied(_, reason)
+            | Self::SignIn(reason)
+            | Self::Status(_, reason) => Some(reason),
+            _ => None,
         }
+    }
+
+    fn advice(&self) -> String {
+        let advice = match self {
+            Self::WrongKey(_) => return Denial::WrongKey.advice("speech"),
+            Self::Denied(denial, _) => return denial.advice("speech"),
+            Self::Unreachable(_) => "check speech.url, and that the server is running",
+            Self::TooSlow => "raise speech.timeout_seconds",
+            Self::SignIn(_) => "check speech.identity; \"developer\" needs `az login`",
+            Self::Status(408 | 429 | 500.., _) => "wait, or look at the server's own log",
+            Self::Status(..) | Self::Unusable => {
+                "check speech.name, speech.language, and speech.url, which often ends in /v1"
+            }
+            Self::Io(_) => "check that the temporary folder can be written",
+        };
+        advice.to_owned()
     }
 }
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        if error.is_timeout() {
-            return Self::TooSlow;
-        }
-        tracing::warn!(cause = outbound::cause(error), "could not reach the speech server");
-        Self::Unreachable
+        if error.is_timeout() { Self::TooSlow } else { Self::Unreachable(outbound::cause(error)) }
     }
 }
 
@@ -73,7 +95,7 @@ impl Server {
         let url = operation_url(&settings.url, "/audio/transcriptions");
         Ok(Self {
             client: outbound::client_for(&url).timeout(settings.timeout).build()?,
-            headers: KeyHeader::usual_for(&url).with(settings.key.as_ref())?,
+            credentials: settings.credentials,
             url,
             name: settings.name,
             language,
@@ -92,14 +114,20 @@ impl Server {
         if let Some(language) = &self.language {
             form = form.text("language", language.clone());
         }
-        let request = self.client.post(self.url.clone()).headers(self.headers.clone());
+        let headers = self.credentials.headers(&self.url).await.map_err(Failure::SignIn)?;
+        let request = self.client.post(self.url.clone()).headers(headers.clone());
         let request = request.headers(telemetry::trace_headers());
         let response = request.multipart(form.part("file", audio)).send().await?;
-        match response.status() {
-            status if status.is_success() => text_of(response).await,
-            StatusCode::UNAUTHORIZED => Err(Failure::WrongKey),
-            status => Err(Failure::Status(status)),
+        if response.status().is_success() {
+            return text_of(response).await;
         }
+        let rejection = Rejection::of_response(response).await;
+        let reason = rejection.reason(&Redactor::new(&headers, &self.url, std::iter::empty()));
+        Err(match rejection.denial(&self.credentials) {
+            Some(Denial::WrongKey) => Failure::WrongKey(reason),
+            Some(denial) => Failure::Denied(denial, reason),
+            None => Failure::Status(rejection.status, reason),
+        })
     }
 }
 
@@ -139,6 +167,7 @@ impl Transcriber for Server {
             .retry(backoff.with_jitter().with_max_times(RETRIES))
             .when(Failure::may_pass)
             .await
+            .inspect_err(|it| tracing::warn!(reason = it.reason(), advice = it.advice(), "{it}"))
             .map_err(|failure| TranscriptionError(failure.to_string()))?;
         Ok(if has_words(&text) { text.trim().to_owned() } else { String::new() })
     }

@@ -100,9 +100,12 @@ impl View<'_> {
             .is_some_and(|last| last.role == Role::User && last_said.map(key) == Some(key(last)));
         let fate = |ours: &'m Message| {
             let fate = match sent.get(&key(ours)) {
-                // An old client loses the fields that it does not know, so ours is the fuller form.
+                // An old client loses the fields that it does not know, and one that builds its own
+                // messages loses a model's reasoning state. Ours is then the fuller form.
                 Some(theirs) if self.says_the_same(theirs, ours) => {
-                    Fate::Sent(if self.dialect == Dialect::Legacy { ours } else { theirs })
+                    let is_poorer = self.dialect == Dialect::Legacy
+                        || (ours.has_encrypted_value() && !theirs.has_encrypted_value());
+                    Fate::Sent(if is_poorer { ours } else { theirs })
                 }
                 Some(theirs) => Fate::Changed(theirs),
                 None if !self.may_drop || self.answers.contains(&ours.id) => Fate::Unsent,

@@ -15,6 +15,7 @@ mod inbox;
 mod learning;
 mod models;
 mod operating;
+mod providers;
 mod questions;
 mod recovery;
 mod rejoining;

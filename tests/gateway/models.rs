@@ -191,7 +191,10 @@ async fn passing_faults_are_retried() {
 async fn retries_are_bounded_and_not_made_where_they_cannot_help() {
     let http = |status: u16| asked(&format!("the model's server answered with HTTP {status}"));
     assert_eq!(outcome(vec![Script::Status(500, None); 9]).await, (http(500), 3));
-    assert_eq!(outcome([Script::Status(401, None)]).await, (http(401), 1));
+    assert_eq!(
+        outcome([Script::Status(401, None)]).await,
+        (asked("the model's server wants an API key, and the gateway has none (HTTP 401)"), 1)
+    );
     assert_eq!(outcome([Script::Status(429, Some("3600"))]).await, (http(429), 1));
     assert_eq!(
         outcome([Script::Deltas(vec![], "content_filter")]).await,

@@ -12,17 +12,21 @@ use super::{
     task::{Job, Speech, Task},
 };
 use crate::{
-    classify::{Answers, CLASSIFIER, Case, Classifier, Judgement, Opinion, reader},
+    classify::{Answers, CLASSIFIER, Case, Classifier, Classifiers, Judgement, Opinion, reader},
     inbox::{Buckets, Correction, Item, Status},
     protocol::{Event, Unwanted},
     run::{Agent, Finalizer, Halt, Run},
     store::{Store, StoreError, Versioned},
 };
 
+const TOO_LATE: &str = "the model did not answer in time";
+/// However short the model's deadline is, since the embedded classifier may still be starting.
+const FALLBACK_TIME: Duration = Duration::from_secs(30);
+
 pub struct CaptureAgent {
     perception: Perception,
     orchestrator: Orchestrator,
-    classifier: Arc<dyn Classifier>,
+    classifiers: Classifiers,
     deadline: Duration,
     rules: Arc<Rules>,
 }
@@ -34,18 +38,13 @@ impl CaptureAgent {
         buckets: Buckets,
         perception: Perception,
         orchestrator: Orchestrator,
-        classifier: Arc<dyn Classifier>,
+        classifiers: Classifiers,
     ) -> Self {
-        let rules = Rules {
-            store,
-            buckets,
-            threshold: classifier.threshold(),
-            typed_replies: settings.typed_replies,
-        };
+        let rules = Rules { store, buckets, typed_replies: settings.typed_replies };
         Self {
             perception,
             orchestrator,
-            classifier,
+            classifiers,
             deadline: settings.deadline,
             rules: Arc::new(rules),
         }
@@ -53,14 +52,8 @@ impl CaptureAgent {
 
     async fn judge(&self, run: &Run, task: &Task, item: &Item) -> Result<Finding, StoreError> {
         let deadline = Instant::now() + self.deadline;
-        let too_late = || Finding::NoOpinion("the model did not answer in time".to_owned());
         let picked = if task.job == Job::Classify {
-            let Ok(picked) =
-                timeout_at(deadline, self.orchestrator.hand_off(run, &item.raw_text)).await
-            else {
-                return Ok(too_late());
-            };
-            picked
+            self.orchestrator.hand_off(run, &item.raw_text, deadline).await
         } else {
             run.restate_history();
             // If that agent is no longer configured, or open to this user, the Classifier takes over.
@@ -79,24 +72,45 @@ impl CaptureAgent {
         {
             return Ok(Finding::Opinion(Opinion {
                 judgement: Judgement::Guess(guess),
+                threshold: self.classifiers.usual.threshold(),
                 call_id: None,
             }));
         }
+        // A classifier's parts could land in a bucket that the text rules out.
+        let may_split = task.may_split
+            && reader::directive(&item.raw_text, &self.rules.buckets).ruled_out.is_empty();
+        let case = Case { user: &run.user, item, corrections: &[], may_split };
+        let Classifiers { usual, fallback } = &self.classifiers;
+        match (self.consult(&**usual, run, case, deadline).await?, fallback) {
+            (Finding::NoOpinion(cause), Some(fallback)) => {
+                tracing::warn!("the embedded classifier stands in, since {cause}");
+                self.consult(&**fallback, run, case, Instant::now() + FALLBACK_TIME).await
+            }
+            (finding, _) => Ok(finding),
+        }
+    }
+
+    /// Adds to `case` as many of the user's corrections as the classifier can use.
+    async fn consult(
+        &self,
+        classifier: &dyn Classifier,
+        run: &Run,
+        case: Case<'_>,
+        deadline: Instant,
+    ) -> Result<Finding, StoreError> {
         let classify = async {
-            let (user, classifier) = (&run.user, &*self.classifier);
             let wanted = classifier.corrections_wanted();
             let corrections =
-                &Correction::recent(&self.rules.store, user, wanted, classifier).await?;
-            // A classifier's parts could land in a bucket that the text rules out.
-            let may_split = task.may_split
-                && reader::directive(&item.raw_text, &self.rules.buckets).ruled_out.is_empty();
-            let case = Case { user, item, corrections, may_split };
-            Ok(match classifier.classify(run, &case).await {
+                &Correction::recent(&self.rules.store, case.user, wanted, classifier).await?;
+            Ok(match classifier.classify(run, &Case { corrections, ..case }).await {
                 Ok(opinion) => Finding::Opinion(opinion),
                 Err(error) => Finding::NoOpinion(error.to_string()),
             })
         };
-        timeout_at(deadline, classify).await.unwrap_or_else(|_| Ok(too_late()))
+        timeout_at(deadline, classify).await.unwrap_or_else(|_| {
+            tracing::warn!(advice = "raise capture.deadline_seconds", "{TOO_LATE}");
+            Ok(Finding::NoOpinion(TOO_LATE.to_owned()))
+        })
     }
 
     /// Gives other runs until the deadline to decide items that this one is to report.

@@ -25,7 +25,6 @@ const MAX_QUESTIONS: usize = 2;
 pub struct Rules {
     pub store: Store,
     pub buckets: Buckets,
-    pub threshold: f64,
     pub typed_replies: bool,
 }
 
@@ -174,7 +173,7 @@ impl CaptureFinalizer {
         let (cause, failure) = match &self.finding {
             Finding::Opinion(opinion) => {
                 item.delegation = None;
-                self.follow(run, job, item, &opinion.judgement, parts);
+                self.follow(run, job, item, opinion, parts);
                 return None;
             }
             Finding::Delegated(delegation, verdict) => {
@@ -223,10 +222,10 @@ impl CaptureFinalizer {
         run: &Run,
         job: Job,
         item: &mut Item,
-        judgement: &Judgement,
+        Opinion { judgement, threshold, .. }: &Opinion,
         parts: &mut Vec<Item>,
     ) {
-        let Rules { buckets, threshold, typed_replies, .. } = &*self.rules;
+        let Rules { buckets, typed_replies, .. } = &*self.rules;
         let must_type = job == Job::Reconsider { typed: true };
         let before = item.clone();
         let answers = Answers::of(&before, buckets);

@@ -36,6 +36,8 @@ pub struct Settings {
     pub embedded_threshold: f64,
     /// Hand over without asking a model.
     pub direct: bool,
+    /// Let the embedded classifier judge what the model could not.
+    pub falls_back: bool,
     /// The agents that the Orchestrator may pick besides the Classifier.
     pub handoffs: Vec<String>,
     /// For all of a run's model calls together.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::time::{Instant, timeout_at};
+
 use super::ORCHESTRATOR;
 use crate::{
     classify::CLASSIFIER,
@@ -22,9 +24,15 @@ pub struct Orchestrator {
 
 impl Orchestrator {
     /// Returns the agent that was picked, unless it is the Classifier.
-    pub(super) async fn hand_off(&self, run: &Run, text: &str) -> Option<&dyn Agent> {
+    pub(super) async fn hand_off(
+        &self,
+        run: &Run,
+        text: &str,
+        deadline: Instant,
+    ) -> Option<&dyn Agent> {
         run.emit([Event::step_started(ORCHESTRATOR)]);
-        let (call_id, picked) = self.ask(run, text).await.unwrap_or_else(|| {
+        let asked = timeout_at(deadline, self.ask(run, text)).await;
+        let (call_id, picked) = asked.ok().flatten().unwrap_or_else(|| {
             let call_id = run.new_id();
             run.emit(Event::tool_call(&call_id, &run.new_id(), TO_CLASSIFIER, "{}"));
             (call_id, None)

@@ -162,7 +162,7 @@ impl Classifier for EmbeddedClassifier {
         };
         let call_id = output.new_id();
         output.emit(Event::tool_call(&call_id, &output.new_id(), tool, &arguments.to_string()));
-        Ok(Opinion { judgement, call_id: Some(call_id) })
+        Ok(Opinion { judgement, threshold: self.threshold, call_id: Some(call_id) })
     }
 }
 

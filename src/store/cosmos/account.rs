@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr, sync::Arc, time::Duration};
 
-use azure_core::credentials::{Secret, TokenCredential};
+use azure_core::credentials::Secret;
 use azure_data_cosmos::{
     AccountReference, ContainerClient, CosmosClient, FeedScope, RoutingStrategy,
     options::{
@@ -10,17 +10,13 @@ use azure_data_cosmos::{
         QueryOptions, ReadConsistencyStrategy,
     },
 };
-use azure_identity::{
-    ClientSecretCredential, DeveloperToolsCredential, ManagedIdentityCredential,
-    ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
-};
 use futures_util::{Stream, TryStreamExt};
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
 
-use crate::{outbound::is_loopback, store::StoreError};
+use crate::{entra::Identity, outbound::is_loopback, store::StoreError};
 
 /// Left alone, the SDK retries a throttled request for over four minutes.
 const OPERATION_TIMEOUT: Duration = Duration::from_secs(4);
@@ -38,17 +34,7 @@ pub struct Address {
 #[derive(Clone)]
 pub enum Credential {
     Key(SecretString),
-    ManagedIdentity {
-        client_id: Option<String>,
-    },
-    WorkloadIdentity,
-    ClientSecret {
-        tenant_id: String,
-        client_id: String,
-        secret: SecretString,
-    },
-    /// Whoever is signed in to the Azure CLI.
-    Developer,
+    Identity(Identity),
 }
 
 impl Address {
@@ -97,40 +83,24 @@ impl Address {
 
     fn account(&self) -> Result<AccountReference, StoreError> {
         let endpoint = self.endpoint.clone().into();
-        let secret = |secret: &SecretString| Secret::new(secret.expose_secret().to_owned());
-        let entra: azure_core::Result<Arc<dyn TokenCredential>> = match &self.credential {
+        match &self.credential {
             None if self.endpoint.scheme() == "http" => {
-                return Ok(AccountReference::with_authentication_key(endpoint, PLACEHOLDER_KEY));
+                Ok(AccountReference::with_authentication_key(endpoint, PLACEHOLDER_KEY))
             }
-            None => {
-                return Err(StoreError::Invalid(
-                    "it needs a credential: set AGUI_COSMOS_KEY, or cosmos.identity".into(),
-                ));
-            }
+            None => Err(StoreError::Invalid(
+                "it needs a credential: set AGUI_COSMOS_KEY, or cosmos.identity".into(),
+            )),
             Some(Credential::Key(key)) => {
-                return Ok(AccountReference::with_authentication_key(endpoint, secret(key)));
+                let key = Secret::new(key.expose_secret().to_owned());
+                Ok(AccountReference::with_authentication_key(endpoint, key))
             }
-            Some(Credential::ManagedIdentity { client_id }) => {
-                let user_assigned_id = client_id.clone().map(UserAssignedId::ClientId);
-                let options =
-                    ManagedIdentityCredentialOptions { user_assigned_id, ..Default::default() };
-                ManagedIdentityCredential::new(Some(options)).map(|credential| credential as _)
+            Some(Credential::Identity(identity)) => {
+                identity.kind.credential().map_err(|error| {
+                    StoreError::Invalid(format!("cosmos.identity cannot be used: {error}"))
+                })?;
+                Ok(AccountReference::with_credential(endpoint, Arc::new(identity.clone())))
             }
-            Some(Credential::WorkloadIdentity) => {
-                WorkloadIdentityCredential::new(None).map(|credential| credential as _)
-            }
-            Some(Credential::ClientSecret { tenant_id, client_id, secret: value }) => {
-                ClientSecretCredential::new(tenant_id, client_id.clone(), secret(value), None)
-                    .map(|credential| credential as _)
-            }
-            Some(Credential::Developer) => {
-                DeveloperToolsCredential::new(None).map(|credential| credential as _)
-            }
-        };
-        let entra = entra.map_err(|error| {
-            StoreError::Invalid(format!("cosmos.identity cannot be used: {error}"))
-        })?;
-        Ok(AccountReference::with_credential(endpoint, entra))
+        }
     }
 }
 

@@ -13,11 +13,12 @@ const ROLES: [&str; 6] = [
 
 impl Call {
     pub fn form(&self) -> &str {
-        self.body["tools"][0]["function"]["name"].as_str().unwrap()
+        let tool = &self.body["tools"][0];
+        tool.get("function").unwrap_or(tool)["name"].as_str().unwrap()
     }
 
     pub fn instructions(&self) -> &str {
-        self.body["messages"][0]["content"].as_str().unwrap()
+        self.body.get("instructions").unwrap_or(&self.messages()[0]["content"]).as_str().unwrap()
     }
 
     /// Whose analysis it asks for.

@@ -8,6 +8,7 @@ pub mod model;
 #[cfg(feature = "postgres")]
 pub mod postgres;
 mod receiver;
+pub mod responses;
 pub mod sessions;
 pub mod stores;
 mod stream;

@@ -2,6 +2,7 @@
 //!
 //! Unscripted, the Orchestrator echoes and hands over. The Classifier files under Admin, unless the
 //! last message says "unsure" or "junk". The brainstorm says "Go on.", and the panel's forms are sound.
+//! It speaks both APIs, and can be made to refuse and to stream as a given provider does.
 
 use std::{collections::VecDeque, convert::Infallible, sync::Arc};
 
@@ -63,12 +64,23 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn is_responses(&self) -> bool {
+        self.uri.path().ends_with("/responses")
+    }
+
+    /// Its messages, or its input.
+    pub fn messages(&self) -> &[Value] {
+        self.body[if self.is_responses() { "input" } else { "messages" }].as_array().unwrap()
+    }
+
     fn is_classifier(&self) -> bool {
         self.body["tools"].to_string().contains("classify_and_file")
     }
 }
 
 type Override = Box<dyn Fn(&Call) -> Option<Script> + Send>;
+type Rule = Box<dyn Fn(&Call) -> Option<(u16, Value)> + Send>;
+type Style = Box<dyn Fn(usize, Vec<Value>) -> Vec<Value> + Send>;
 
 #[derive(Clone)]
 pub struct MockModel {
@@ -78,7 +90,11 @@ pub struct MockModel {
     orchestrator: Arc<Mutex<VecDeque<Script>>>,
     talk: Arc<Mutex<VecDeque<Script>>>,
     forms: Arc<Mutex<Option<Override>>>,
-    context_bytes: Arc<Mutex<Option<usize>>>,
+    rules: Arc<Mutex<Vec<Rule>>>,
+    refused: Arc<Mutex<Vec<Call>>>,
+    style: Arc<Mutex<Style>>,
+    /// Past this it reads no more of a prompt, and counts only that much.
+    context_tokens: Arc<Mutex<Option<usize>>>,
     /// While true, the Classifier's replies stall after their first chunk.
     held: watch::Sender<bool>,
 }
@@ -94,7 +110,10 @@ impl MockModel {
             orchestrator: Arc::default(),
             talk: Arc::default(),
             forms: Arc::default(),
-            context_bytes: Arc::default(),
+            rules: Arc::default(),
+            refused: Arc::default(),
+            style: Arc::new(Mutex::new(Box::new(|_, deltas| deltas))),
+            context_tokens: Arc::default(),
             held: watch::Sender::new(false),
         };
         tokio::spawn(
@@ -125,7 +144,32 @@ impl MockModel {
 
     /// Refuses a request whose messages are larger than this.
     pub fn limit_context(&self, bytes: usize) {
-        *self.context_bytes.lock() = Some(bytes);
+        self.refuse(move |call| {
+            (json!(call.messages()).to_string().len() > bytes)
+                .then(|| (400, json!({"error": {"code": "context_length_exceeded"}})))
+        });
+    }
+
+    pub fn cut_prompts_to(&self, tokens: usize) {
+        *self.context_tokens.lock() = Some(tokens);
+    }
+
+    /// From now on, answers with the status and the body that this gives. No script is used up.
+    pub fn refuse(&self, rule: impl Fn(&Call) -> Option<(u16, Value)> + Send + 'static) {
+        self.rules.lock().push(Box::new(rule));
+    }
+
+    pub fn relent(&self) {
+        self.rules.lock().clear();
+    }
+
+    pub fn refused(&self) -> Vec<Call> {
+        self.refused.lock().clone()
+    }
+
+    /// From now on, passes each reply's deltas through this, with the reply's number.
+    pub fn restyle(&self, style: impl Fn(usize, Vec<Value>) -> Vec<Value> + Send + 'static) {
+        *self.style.lock() = Box::new(style);
     }
 
     fn next_script(&self, call: &Call) -> Script {
@@ -170,8 +214,7 @@ impl MockModel {
 }
 
 fn unscripted(call: &Call) -> Script {
-    let said =
-        call.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap();
+    let said = call.messages().last().unwrap()["content"].as_str().unwrap_or_default();
     if !call.is_classifier() {
         let echo = json!({"content": format!("{ECHO} {said}")});
         Script::Deltas(vec![echo, fragment(0, "handoff_to_classifier", "")], "tool_calls")
@@ -193,21 +236,21 @@ async fn reply(
     Json(body): Json<Value>,
 ) -> Response {
     let call = Call { uri, headers, body };
-    if model
-        .context_bytes
-        .lock()
-        .is_some_and(|limit| call.body["messages"].to_string().len() > limit)
-    {
-        return (
-            StatusCode::BAD_REQUEST,
-            Json(json!({"error": {"code": "context_length_exceeded"}})),
-        )
-            .into_response();
+    if let Some((status, error)) = model.rules.lock().iter().find_map(|rule| rule(&call)) {
+        model.refused.lock().push(call);
+        return (StatusCode::from_u16(status).unwrap(), Json(error)).into_response();
     }
     let script = model.next_script(&call);
     let stalls = matches!(script, Script::Stall(_));
     let held = call.is_classifier().then(|| model.held.subscribe());
-    model.calls.lock().push(call);
+    let is_responses = call.is_responses();
+    let counted = |most: usize| most.min(json!(call.messages()).to_string().len() / 4);
+    let tokens = model.context_tokens.lock().map_or(100, counted);
+    let number = {
+        let mut calls = model.calls.lock();
+        calls.push(call);
+        calls.len()
+    };
 
     let event = |delta: Value, finish: Option<&str>| {
         format!("data: {}\n\n", json!({"choices": [{"delta": delta, "finish_reason": finish}]}))
@@ -221,14 +264,20 @@ async fn reply(
         }
         Script::Raw(text) => text,
         Script::Stall(words) => event(json!({"content": words}), None),
+        Script::Deltas(deltas, _) if is_responses => responses::stream(number, &deltas),
         Script::Deltas(deltas, finish) => {
-            let usage = json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}});
+            let usage = json!({"choices": [], "usage": {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}});
+            let deltas = model.style.lock()(number, deltas);
             let deltas: String = deltas.into_iter().map(|delta| event(delta, None)).collect();
             format!("{deltas}{}data: {usage}\n\ndata: [DONE]\n\n", event(json!({}), Some(finish)))
         }
     };
+    let opening = match is_responses {
+        true => responses::event("response.created", json!({})),
+        false => event(json!({"role": "assistant", "content": null}), None),
+    };
     let body = async_stream::stream! {
-        yield Ok::<_, Infallible>(event(json!({"role": "assistant", "content": null}), None));
+        yield Ok::<_, Infallible>(opening);
         if let Some(mut held) = held {
             let _ = held.wait_for(|held| !held).await.map(drop);
         }

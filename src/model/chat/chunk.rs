@@ -6,7 +6,7 @@ use serde_json::Value;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Completion {
+pub struct Chunk {
     pub error: Value,
     pub usage: Value,
     pub choices: Option<Vec<Choice>>,
@@ -16,7 +16,10 @@ pub struct Completion {
 #[serde(default)]
 pub struct Choice {
     pub delta: Option<Delta>,
+    /// In place of `delta`, from a server that does not stream.
+    pub message: Option<Delta>,
     pub finish_reason: Value,
+    pub error: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -25,6 +28,8 @@ pub struct Delta {
     pub content: Value,
     pub reasoning_content: Value,
     pub reasoning: Value,
+    pub reasoning_details: Value,
+    pub extra_content: Option<Value>,
     pub refusal: Value,
     pub tool_calls: Option<Vec<Fragment>>,
 }
