@@ -12,6 +12,7 @@ mod cli;
 mod clock;
 mod config;
 mod console;
+mod diagnosis;
 #[cfg(feature = "entra")]
 mod entra;
 mod eval;

@@ -31,6 +31,13 @@ var cosmosDataContributorRole = '00000000-0000-0000-0000-000000000002'
 
 // The same as `agui-gateway store init` indexes.
 var indexedFields = ['kind', 'sort', 'tag0', 'tag1', 'tag2', 'sweep', 'userId']
+var compositeIndexes = [
+  ['userId', 'kind', 'sort']
+  ['userId', 'kind', 'tag0', 'sort']
+  ['userId', 'kind', 'tag1', 'sort']
+  ['userId', 'kind', 'tag2', 'sort']
+  ['kind', 'sweep']
+]
 
 func secretName(variable string) string => 'env-${toLower(replace(variable, '_', '-'))}'
 
@@ -95,6 +102,7 @@ resource container 'Microsoft.DocumentDB/databaseAccounts/sqlDatabases/container
         automatic: true
         includedPaths: [for field in indexedFields: { path: '/${field}/?' }]
         excludedPaths: [{ path: '/*' }]
+        compositeIndexes: map(compositeIndexes, fields => map(fields, field => { path: '/${field}', order: 'ascending' }))
       }
     }
   }
@@ -168,17 +176,12 @@ resource app 'Microsoft.App/containerApps@2024-03-01' = {
             { name: 'AZURE_CLIENT_ID', value: identity.properties.clientId }
           ])
           volumeMounts: [{ volumeName: 'configuration', mountPath: '/etc/agui-gateway' }]
+          // None is /ready. Container Apps restarts a replica that fails any probe, so trouble with the
+          // store would restart them all at once, and mend nothing.
           probes: [
             { type: 'Startup', httpGet: { path: '/health', port: port }, periodSeconds: 6, failureThreshold: 10 }
-            // Not /ready, since a restart does not mend a store that is down.
             { type: 'Liveness', httpGet: { path: '/health', port: port }, periodSeconds: 10, timeoutSeconds: 5 }
-            {
-              type: 'Readiness'
-              httpGet: { path: '/ready', port: port }
-              periodSeconds: 5
-              timeoutSeconds: 5
-              failureThreshold: 2
-            }
+            { type: 'Readiness', httpGet: { path: '/health', port: port }, periodSeconds: 5, timeoutSeconds: 5 }
           ]
         }
       ]

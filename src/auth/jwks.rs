@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use jsonwebtoken::{
-    DecodingKey, Header,
+    Algorithm, DecodingKey, Header,
     jwk::{CommonParameters, Jwk, PublicKeyUse},
 };
 use parking_lot::Mutex;
@@ -59,6 +59,16 @@ impl KeySet {
         }))
     }
 
+    /// Fetches the set now, and counts its keys that may sign with one of `algorithms`.
+    pub(super) async fn count(&self, algorithms: &[Algorithm]) -> anyhow::Result<usize> {
+        let is_usable = |(about, key): &&(CommonParameters, DecodingKey)| {
+            algorithms.iter().any(|algorithm| {
+                signs_with(about, *algorithm) && key.family().algorithms().contains(algorithm)
+            })
+        };
+        Ok(self.0.fetch().await?.keys.iter().filter(is_usable).count())
+    }
+
     /// The keys that may have signed a token with this header.
     pub(super) async fn matching(&self, header: &Header) -> Result<Vec<DecodingKey>, AuthError> {
         if let Some(keys) = self.0.cached(header, self.0.max_age).filter(|keys| !keys.is_empty()) {
@@ -77,9 +87,7 @@ impl KeySet {
 impl Source {
     fn cached(&self, header: &Header, max_age: Duration) -> Option<Vec<DecodingKey>> {
         let fits = |about: &CommonParameters| {
-            (header.kid.is_none() || about.key_id == header.kid)
-                && about.public_key_use != Some(PublicKeyUse::Encryption)
-                && about.key_algorithm.is_none_or(|algorithm| json!(algorithm) == json!(header.alg))
+            (header.kid.is_none() || about.key_id == header.kid) && signs_with(about, header.alg)
         };
         let fetched = self.fetched.lock();
         let keys = &fetched.as_ref().filter(|fetched| fetched.at.elapsed() < max_age)?.keys;
@@ -111,6 +119,10 @@ impl Source {
             ensure!(body.len() <= MAX_BYTES, "the key set is too large");
         }
         let set: Value = serde_json::from_slice(&body).context("the answer is not JSON")?;
+        ensure!(
+            set["keys"].is_array() || set["jwks_uri"].is_null(),
+            "it is a discovery document, whose jwks_uri is the address"
+        );
         // One key of a kind that is not known here must not spoil the rest.
         let keys =
             set["keys"].as_array().context("the answer is not a key set")?.iter().filter_map(
@@ -121,4 +133,9 @@ impl Source {
             );
         Ok(Fetched { at: Instant::now(), keys: keys.collect() })
     }
+}
+
+fn signs_with(about: &CommonParameters, algorithm: Algorithm) -> bool {
+    about.public_key_use != Some(PublicKeyUse::Encryption)
+        && about.key_algorithm.is_none_or(|named| json!(named) == json!(algorithm))
 }

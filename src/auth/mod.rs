@@ -51,7 +51,15 @@ impl Auth {
         // Only picks whose keys to check it with. The claim itself is checked with the signature.
         let claims: serde_json::Value = jsonwebtoken::dangerous::insecure_decode_claims(credential)
             .map_err(|_| AuthError::BadToken("cannot be read"))?;
-        let issuer = self.issuers.iter().find(|issuer| claims["iss"] == issuer.id);
-        issuer.ok_or(AuthError::BadToken("is from an unknown issuer"))?.user_of(credential).await
+        let iss = claims["iss"].as_str().unwrap_or_default();
+        match self.issuers.iter().find(|issuer| issuer.ids.iter().any(|id| id == iss)) {
+            Some(issuer) => issuer.user_of(credential).await,
+            None if self.issuers.iter().any(|issuer| issuer.shares_tenant_with(iss)) => {
+                Err(AuthError::BadToken(
+                    "is from an unknown issuer: Entra ID has one for each version of its tokens",
+                ))
+            }
+            None => Err(AuthError::BadToken("is from an unknown issuer")),
+        }
     }
 }

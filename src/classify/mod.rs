@@ -1,6 +1,7 @@
 //! Judging where a capture belongs, by a chat model or by the embedded classifier.
 
 mod answers;
+mod diagnosis;
 mod embedded;
 mod guess;
 mod model;
@@ -15,6 +16,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 pub use answers::{Answers, file_as_told};
+pub use diagnosis::diagnose_model;
 pub use embedded::{EmbeddedClassifier, EncoderSettings, Features};
 pub use guess::{Doubt, Guess};
 pub use model::ModelClassifier;

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod client;
+mod doctor;
 mod eval;
 mod serve;
 mod transfer;
@@ -62,6 +63,8 @@ enum Configured {
     /// Look after the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
+    /// Try the store, the model, the speech server, the issuers and the agents, and say what to change
+    Doctor,
     /// Look after the store
     #[command(subcommand)]
     Store(StoreCommand),
@@ -168,7 +171,9 @@ async fn run(Arguments { command, config, listen, store }: Arguments) -> anyhow:
 }
 
 async fn run_configured(command: Configured, config: Config) -> anyhow::Result<ExitCode> {
-    let _telemetry = telemetry::start(&config.telemetry)?;
+    // The doctor's report says all that a log would.
+    let has_log = !matches!(command, Configured::Doctor);
+    let _telemetry = has_log.then(|| telemetry::start(&config.telemetry)).transpose()?;
     match command {
         Configured::Serve => serve::serve(config).await?,
         Configured::Config(ConfigCommand::Check) => {
@@ -179,6 +184,7 @@ async fn run_configured(command: Configured, config: Config) -> anyhow::Result<E
                 serve::summary(&config)
             )?;
         }
+        Configured::Doctor => return doctor::doctor(&config).await,
         Configured::Store(StoreCommand::Init) => transfer::initialise(&config).await?,
         Configured::Export { file } => transfer::export(&config, file).await?,
         Configured::Backup { file } => transfer::back_up(&config, &file).await?,

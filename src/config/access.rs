@@ -21,7 +21,9 @@ pub fn auth(root: &mut Section, environment: Environment) -> Auth {
     let mut issuers: Vec<Issuer> = Vec::new();
     for mut entry in root.sections("issuers") {
         let Some(issuer) = issuer(&mut entry) else { continue };
-        if issuers.iter().any(|other| other.name == issuer.name || other.id == issuer.id) {
+        if issuers.iter().any(|other| {
+            other.name == issuer.name || other.ids.iter().any(|id| issuer.ids.contains(id))
+        }) {
             entry.complain("name", "or its issuer is the same as in an earlier block");
         }
         issuers.push(issuer);
@@ -60,8 +62,9 @@ fn keys(root: &mut Section, issuers: &[Issuer], environment: Environment) -> Key
 
 fn issuer(entry: &mut Section) -> Option<Issuer> {
     entry.require(&["name", "issuer", "audience", "jwks_url"]);
-    let (name, id, audience) =
-        (entry.parsed("name", plain_name), entry.text("issuer"), entry.text("audience"));
+    let name = entry.parsed("name", plain_name);
+    let (ids, audiences) = (entry.one_or_more("issuer"), entry.one_or_more("audience"));
+    let audience_claim = entry.text("audience_claim").unwrap_or_else(|| "aud".to_owned());
     let url = entry.parsed("jwks_url", secure_url);
     let mut algorithms = entry.each_parsed("algorithms", asymmetric);
     algorithms.extend(algorithms.is_empty().then_some(Algorithm::RS256));
@@ -78,8 +81,9 @@ fn issuer(entry: &mut Section) -> Option<Issuer> {
     let pause: Duration = entry.seconds("jwks_refetch_seconds", 10.0, 0.05..=DAY);
     Some(Issuer {
         name: name?,
-        id: id?,
-        audience: audience?,
+        ids,
+        audiences,
+        audience_claim,
         algorithms,
         user_claim,
         users,

@@ -10,6 +10,8 @@ mod cosmos;
 mod credentials;
 mod model;
 mod operations;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod section;
 mod sections;
 mod speech;
@@ -106,8 +108,10 @@ impl Config {
             .parsed("store", str::parse)
             .unwrap_or_else(|| Location::Sqlite("data/gateway.db".into()));
 
-        #[cfg(feature = "cosmos")]
+        #[cfg(any(feature = "cosmos", feature = "postgres"))]
         let mut store = store;
+        #[cfg(feature = "postgres")]
+        postgres::read(root.section("postgres"), &mut store, environment);
         #[cfg(feature = "cosmos")]
         let cosmos_source = cosmos::read(root.section("cosmos"), &mut store, environment);
 

@@ -4,7 +4,10 @@ use super::{
     section::{Environment, Section},
     values::{headers, web_url},
 };
-use crate::{notify::webhook, telemetry};
+use crate::{
+    notify::{Signer, webhook},
+    telemetry,
+};
 
 pub fn telemetry(root: &mut Section, environment: Environment) -> telemetry::Settings {
     root.replace("log_format", environment("AGUI_LOG_FORMAT"));
@@ -25,7 +28,6 @@ pub fn webhook(mut webhook: Section) -> Option<webhook::Settings> {
     if !webhook.is_empty() {
         webhook.require(&["url", "secret"]);
     }
-    let (url, signer) =
-        (webhook.parsed("url", web_url), webhook.parsed("secret", webhook::Signer::new));
+    let (url, signer) = (webhook.parsed("url", web_url), webhook.parsed("secret", Signer::new));
     Some(webhook::Settings { url: url?, signer: signer? })
 }

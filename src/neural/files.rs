@@ -14,7 +14,7 @@ use reqwest::{Client, redirect::Policy};
 use sha2::{Digest, Sha256};
 use tokenizers::Tokenizer;
 
-use crate::{files, outbound, progress};
+use crate::{diagnosis::Diagnosis, files, outbound, progress};
 
 const SILENCE: Duration = Duration::from_secs(60);
 
@@ -45,6 +45,35 @@ impl Repository {
             Tokenizer::from_bytes(self.tokenizer.read(folder)?).map_err(|error| anyhow!(error))?;
         let weights = self.weights.read(folder)?;
         Ok((tokenizer, VarBuilder::from_buffered_safetensors(weights, DType::F32, &Device::Cpu)?))
+    }
+
+    /// Has `load` try the files, if they are here. `table` is the one in the configuration that
+    /// may name their `folder`.
+    pub async fn diagnose(
+        &self,
+        table: &str,
+        folder: Option<PathBuf>,
+        load: impl FnOnce(&Path) -> anyhow::Result<()> + Send + 'static,
+    ) -> Diagnosis {
+        let (name, is_given) = (self.name, folder.is_some());
+        let loaded = match folder.map_or_else(|| self.cache_folder(), Ok) {
+            Ok(folder) if !is_given && !folder.join(self.weights.name).exists() => {
+                return Diagnosis::sound(format!(
+                    "the embedded {name} will be downloaded when it is needed"
+                ));
+            }
+            Ok(folder) => off_thread(&folder, load).await,
+            Err(error) => Err(error),
+        };
+        match loaded {
+            Ok(()) => Diagnosis::sound(format!("the embedded {name} loads")),
+            Err(error) => Diagnosis::broken(
+                format!("the embedded {name} does not load: {error:#}"),
+                format!(
+                    "check [{table}]; its folder, if it names one, must hold that model's files"
+                ),
+            ),
+        }
     }
 
     /// Fetches whichever files are missing or damaged.

@@ -1,15 +1,15 @@
 //! Tells an app's server that a run has parked, at least once, signed as Standard Webhooks describes.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use async_trait::async_trait;
-use base64::{Engine as _, prelude::BASE64_STANDARD};
-use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
-use sha2::Sha256;
 use url::Url;
 
-use super::Notice;
+use super::{Notice, Signer};
 use crate::{
     clock,
     ids::UserId,
@@ -23,32 +23,13 @@ use crate::{
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+/// A receiver that asks for more has more likely made a mistake.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone)]
 pub struct Settings {
     pub url: Url,
     pub signer: Signer,
-}
-
-#[derive(Clone)]
-pub struct Signer(Hmac<Sha256>);
-
-impl Signer {
-    pub fn new(secret: &str) -> Result<Self, &'static str> {
-        let bytes = match secret.strip_prefix("whsec_") {
-            Some(encoded) => {
-                BASE64_STANDARD.decode(encoded).map_err(|_| "must be base64 after whsec_")?
-            }
-            None => secret.into(),
-        };
-        let mac = Hmac::new_from_slice(&bytes).ok().filter(|_| bytes.len() >= 16);
-        mac.map(Self).ok_or("must be at least 16 bytes")
-    }
-
-    fn sign(&self, id: &str, time: i64, body: &str) -> String {
-        let mac = self.0.clone().chain_update(format!("{id}.{time}.{body}"));
-        format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
-    }
 }
 
 pub struct Webhook {
@@ -58,6 +39,17 @@ pub struct Webhook {
     /// How long a replica may take over a notice before another tries it.
     lease: Duration,
     retention: Duration,
+    /// The receiver has said 410.
+    is_gone: AtomicBool,
+    /// The receiver may take the whole header for one signature. It changes at each refusal, so it
+    /// comes to rest on the form that is taken.
+    wants_one_signature: AtomicBool,
+}
+
+enum Delivery {
+    Ended,
+    /// With the wait that the receiver asked for.
+    Failed(Duration),
 }
 
 #[async_trait]
@@ -74,20 +66,23 @@ impl Job for Webhook {
         let version = self.store.commit(user, batch).await?;
         let mut notice = Versioned::committed(notice.into_inner(), version);
 
-        let is_done = match self.payload(user, &notice).await? {
-            Some(payload) => self.send(&notice.run_id, payload.to_string()).await,
-            None => true,
+        let delivery = match self.payload(user, &notice).await? {
+            Some(payload) if !self.is_gone.load(Ordering::Relaxed) => {
+                self.send(&notice.run_id, payload.to_string()).await
+            }
+            _ => Delivery::Ended,
         };
         let mut batch = Batch::default();
-        if is_done {
-            batch.delete(&notice);
-        } else if notice.parked_at + self.retention < clock::now() {
-            tracing::error!(run = %notice.run_id, "gave up on a webhook");
-            batch.delete(&notice);
-        } else {
-            let pause = Duration::from_millis(250) * 2_u32.pow(notice.tries.min(16));
-            notice.due_at = clock::now() + pause.min(LONGEST_PAUSE);
-            jobs::wake::<Notice>(batch.update(&notice));
+        match delivery {
+            Delivery::Ended => _ = batch.delete(&notice),
+            Delivery::Failed(_) if notice.parked_at + self.retention < clock::now() => {
+                tracing::error!(run = %notice.run_id, "gave up on a webhook");
+                batch.delete(&notice);
+            }
+            Delivery::Failed(asked) => {
+                notice.due_at = clock::now() + pause(notice.tries, asked);
+                jobs::wake::<Notice>(batch.update(&notice));
+            }
         }
         self.store.commit(user, batch).await.map(drop)
     }
@@ -96,7 +91,15 @@ impl Job for Webhook {
 impl Webhook {
     pub fn new(store: Store, settings: Settings, runs: &run::Settings) -> reqwest::Result<Self> {
         let http = outbound::client_for(&settings.url).timeout(TIMEOUT).build()?;
-        Ok(Self { store, http, settings, lease: runs.lease, retention: runs.retention })
+        Ok(Self {
+            store,
+            http,
+            settings,
+            lease: runs.lease,
+            retention: runs.retention,
+            is_gone: false.into(),
+            wants_one_signature: false.into(),
+        })
     }
 
     /// Nothing if the questions have been deleted.
@@ -127,26 +130,62 @@ impl Webhook {
         }))
     }
 
-    async fn send(&self, id: &str, body: String) -> bool {
+    async fn send(&self, id: &str, body: String) -> Delivery {
         let time = clock::now().as_second();
+        let is_single = self.wants_one_signature.load(Ordering::Relaxed);
         let request = self
             .http
             .post(self.settings.url.clone())
             .header("content-type", "application/json")
             .header("webhook-id", id)
             .header("webhook-timestamp", time)
-            .header("webhook-signature", self.settings.signer.sign(id, time, &body));
-        let cause = match request.body(body).send().await {
-            Ok(response) if response.status().is_success() => None,
-            Ok(response) => Some(format!("HTTP {}", response.status().as_u16())),
-            Err(error) => Some(outbound::cause(error)),
+            .header("webhook-signature", self.settings.signer.sign(id, time, &body, is_single));
+        let sent = request.body(body).send().await;
+        let is_delivered = sent.as_ref().is_ok_and(|response| response.status().is_success());
+        let result = if is_delivered { "delivered" } else { "failed" };
+        METRICS.webhooks.get_or_create(&[("result", result)]).inc();
+
+        let (cause, asked) = match sent.map(|response| (response.status().as_u16(), response)) {
+            Ok(_) if is_delivered => return Delivery::Ended,
+            Ok((410, _)) => {
+                self.is_gone.store(true, Ordering::Relaxed);
+                tracing::error!(
+                    "webhook.url answered 410 Gone, so it is sent no more until a restart"
+                );
+                return Delivery::Ended;
+            }
+            Ok((status, response)) => {
+                if matches!(status, 400 | 401 | 403 | 422 | 500) {
+                    self.wants_one_signature.store(!is_single, Ordering::Relaxed);
+                }
+                (format!("HTTP {status}"), outbound::retry_after(response.headers()))
+            }
+            Err(error) => (outbound::cause(error), None),
         };
-        METRICS
-            .webhooks
-            .get_or_create(&[("result", if cause.is_some() { "failed" } else { "delivered" })])
-            .inc();
-        cause
-            .inspect(|cause| tracing::warn!(run = id, cause, "could not deliver a webhook yet"))
-            .is_none()
+        tracing::warn!(run = id, cause, "could not deliver a webhook yet");
+        Delivery::Failed(asked.unwrap_or_default())
+    }
+}
+
+/// It is partly random, so that what failed together is not all tried again together.
+fn pause(tries: u32, asked: Duration) -> Duration {
+    let usual = LONGEST_PAUSE.min(Duration::from_millis(250) * 2_u32.pow(tries.min(16)));
+    let least = asked.min(LONGEST_RETRY_AFTER).max(usual / 2);
+    least + usual.mul_f64(fastrand::f64() / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn pauses_are_spread_out_and_never_shorter_than_the_receiver_asked() {
+        fastrand::seed(1);
+        let pauses: HashSet<_> = (0..50).map(|_| pause(99, Duration::ZERO).as_secs()).collect();
+        assert!(pauses.len() > 40 && pauses.iter().all(|pause| (1800..=3600).contains(pause)));
+        assert_eq!(pause(1, Duration::from_secs(7200)).as_secs(), 7200);
+        assert_eq!(pause(1, Duration::MAX).as_secs(), 86_400);
     }
 }

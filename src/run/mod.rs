@@ -21,7 +21,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use access::Access;
 pub use agent::{Agent, Ending, Failure, Finalizer, Halt, Subtask, Verdict};
-pub use cluster::lease::offer_imported_runs;
+pub use cluster::{lease::offer_imported_runs, readiness::probe};
 pub use context::Run;
 pub use engine::{Engine, NewRun};
 pub use record::{RunRecord, RunStatus};

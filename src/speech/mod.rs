@@ -14,13 +14,12 @@ use url::Url;
 pub use decode::{AudioError, inspect};
 pub use format::Format;
 
-use crate::{ids::UserId, model::Credentials};
+use crate::{diagnosis::Diagnosis, ids::UserId, model::Credentials};
 
 #[derive(Clone)]
 pub struct Settings {
     /// Without one, the embedded model transcribes.
     pub server: Option<ServerSettings>,
-    #[cfg_attr(not(feature = "whisper"), expect(dead_code))]
     pub embedded: EmbeddedSettings,
     /// An ISO 639-1 code. Without one, each recording's language is found from its speech.
     pub language: Option<String>,
@@ -93,6 +92,24 @@ pub fn transcriber(settings: Settings) -> anyhow::Result<Arc<dyn Transcriber>> {
         #[cfg(not(feature = "whisper"))]
         None => Arc::new(Missing),
     })
+}
+
+/// It downloads nothing.
+pub async fn diagnose(Settings { server, language, embedded }: &Settings) -> Diagnosis {
+    match server.clone().map(|server| server::Server::new(server, language.clone())) {
+        Some(Ok(server)) => server.diagnose().await,
+        Some(Err(error)) => Diagnosis::broken(error, "check speech.url"),
+        #[cfg(feature = "whisper")]
+        None => whisper::diagnose(embedded, language.clone()).await,
+        #[cfg(not(feature = "whisper"))]
+        None => Diagnosis::doubtful(
+            format!(
+                "this build lacks Whisper {:?}, so recordings are not transcribed",
+                embedded.size
+            ),
+            "set speech.url and speech.name",
+        ),
+    }
 }
 
 #[cfg(not(feature = "whisper"))]

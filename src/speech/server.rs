@@ -1,6 +1,9 @@
 //! A transcription server with OpenAI's API.
 
-use std::{io::Seek, time::Duration};
+use std::{
+    io::{Seek, Write},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
@@ -11,8 +14,9 @@ use reqwest::{
 use serde::Deserialize;
 use url::Url;
 
-use super::{Clip, ServerSettings, Transcriber, TranscriptionError};
+use super::{Clip, Format, ServerSettings, Transcriber, TranscriptionError};
 use crate::{
+    diagnosis::Diagnosis,
     ids::UserId,
     model::{Credentials, Denial, Redactor, Rejection, operation_url},
     outbound, telemetry,
@@ -21,6 +25,7 @@ use crate::{
 /// Ten minutes of speech are about 10 KiB.
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
 const RETRIES: usize = 2;
+const DIAGNOSIS_WAIT: Duration = Duration::from_secs(60);
 
 pub struct Server {
     client: Client,
@@ -102,6 +107,18 @@ impl Server {
         })
     }
 
+    /// Sends it a second of silence.
+    pub async fn diagnose(&self) -> Diagnosis {
+        let asked = async { self.ask(&silence()?).await };
+        match tokio::time::timeout(DIAGNOSIS_WAIT, asked).await {
+            Ok(Ok(_)) => Diagnosis::sound(format!("{} transcribed a recording", self.name)),
+            Ok(Err(failure)) => {
+                Diagnosis::broken(&failure, failure.advice()).because(failure.reason())
+            }
+            Err(_) => Diagnosis::broken("it did not answer within a minute", "look at its own log"),
+        }
+    }
+
     async fn ask(&self, Clip { file, format }: &Clip) -> Result<String, Failure> {
         let mut file = file.try_clone()?;
         file.rewind()?;
@@ -129,6 +146,19 @@ impl Server {
             None => Failure::Status(rejection.status, reason),
         })
     }
+}
+
+/// One second, as a WAV file of 16 kHz, 16 bits and one channel.
+fn silence() -> std::io::Result<Clip> {
+    const BYTES: u32 = 32_000;
+    let words =
+        |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
+    let format = words(&[16, 0x0001_0001, 16_000, BYTES, 0x0010_0002]);
+    let (whole, data) = (words(&[36 + BYTES]), words(&[BYTES]));
+    let mut file = tempfile::tempfile()?;
+    file.write_all(&[&b"RIFF"[..], &whole, b"WAVEfmt ", &format, b"data", &data].concat())?;
+    file.set_len((44 + BYTES).into())?;
+    Ok(Clip { file, format: Format::Wav })
 }
 
 async fn text_of(mut response: Response) -> Result<String, Failure> {

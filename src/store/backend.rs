@@ -1,6 +1,6 @@
 //! What a database must do to be a store.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use async_trait::async_trait;
 
@@ -33,6 +33,16 @@ pub trait Backend: Send + Sync {
 
     fn is_outdated(&self) -> bool {
         false
+    }
+
+    /// How long one [`page`](Self::page) or [`scan`](Self::scan) may take.
+    fn query_timeout(&self) -> Duration {
+        super::CALL_TIMEOUT
+    }
+
+    /// What its operator should change, although it works.
+    async fn advice(&self) -> Result<Option<&'static str>, StoreError> {
+        Ok(None)
     }
 
     /// Finishes what it has begun, and leaves its files whole.

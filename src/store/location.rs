@@ -36,6 +36,23 @@ impl Location {
         })
     }
 
+    /// What to look at when it cannot be used.
+    pub fn advice(&self) -> &'static str {
+        match self {
+            Self::Sqlite(_) => {
+                "set `store` to a gateway's file, in a folder that this user can write"
+            }
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => {
+                "check the host, user, password, database and sslmode in `store`, and the user's grants"
+            }
+            #[cfg(feature = "cosmos")]
+            Self::Cosmos(_) => {
+                "check `store`, the key or identity in [cosmos], and the account's network rules"
+            }
+        }
+    }
+
     /// Creates what opening does not. Only Cosmos DB has any such thing.
     pub async fn initialise(&self) -> Result<(), StoreError> {
         #[cfg(feature = "cosmos")]

@@ -17,7 +17,7 @@ mod location;
 #[cfg(test)]
 pub mod memory;
 #[cfg(feature = "postgres")]
-mod postgres;
+pub mod postgres;
 mod read;
 mod spill;
 mod sql;
@@ -101,6 +101,11 @@ impl Store {
         self.backend.is_outdated()
     }
 
+    /// What its operator should change, although it works.
+    pub async fn advice(&self) -> Result<Option<&'static str>, StoreError> {
+        self.backend.advice().await
+    }
+
     /// For the end of the process. No write may follow.
     pub async fn close(&self) {
         self.backend.close().await;
@@ -110,13 +115,14 @@ impl Store {
 /// Makes a call to a back end, with a time limit and one more try if it does not answer.
 async fn persist<T, F>(
     operation: &'static str,
+    limit: Duration,
     mut call: impl FnMut() -> F,
 ) -> Result<T, StoreError>
 where
     F: Future<Output = Result<T, StoreError>>,
 {
     let timed = || {
-        let reply = tokio::time::timeout(CALL_TIMEOUT, call());
+        let reply = tokio::time::timeout(limit, call());
         async {
             let began = Instant::now();
             let result =

@@ -201,7 +201,7 @@ impl Store {
         async_stream::try_stream! {
             let mut scan = Scan { within, resume: None, limit: SCAN_PAGE };
             loop {
-                let page = persist("scan", || self.backend.scan(&scan)).await?;
+                let page = persist("scan", self.backend.query_timeout(), || self.backend.scan(&scan)).await?;
                 for record in page.records {
                     yield record;
                 }
@@ -221,7 +221,7 @@ impl Store {
         if limits::check_id(id).is_err() {
             return Ok(None);
         }
-        persist("get", || self.backend.get(partition, kind, id)).await
+        persist("get", super::CALL_TIMEOUT, || self.backend.get(partition, kind, id)).await
     }
 
     pub(super) async fn page_records(
@@ -233,7 +233,8 @@ impl Store {
         if !query.tags.iter().all(|(_, value)| limits::is_valid_key(value)) {
             return Ok(Vec::new());
         }
-        persist("page", || self.backend.page(partition, kind, query)).await
+        persist("page", self.backend.query_timeout(), || self.backend.page(partition, kind, query))
+            .await
     }
 
     async fn decode_all<T: Document>(

@@ -10,7 +10,7 @@ use backon::{ExponentialBuilder, Retryable};
 use tokio::time::Instant;
 
 use super::{
-    Batch, Document, Query, SYSTEM, Store, StoreError, Tag,
+    Batch, CALL_TIMEOUT, Document, Query, SYSTEM, Store, StoreError, Tag,
     backend::{Commit, Write},
     limits, persist,
 };
@@ -111,7 +111,7 @@ impl Store {
     /// A resent commit conflicts with its own first copy if only the reply was lost.
     async fn apply(&self, commit: &Commit) -> Result<(), StoreError> {
         let sent = AtomicU32::new(0);
-        let result = persist("commit", || {
+        let result = persist("commit", CALL_TIMEOUT, || {
             sent.fetch_add(1, Ordering::Relaxed);
             self.backend.commit(commit)
         })

@@ -13,6 +13,7 @@ use super::{
     FORMAT, Line,
     kinds::{Incoming, typed},
     legacy,
+    patience::Patience,
     reconcile::reconcile,
 };
 use crate::{
@@ -61,20 +62,22 @@ enum Entry {
 }
 
 impl Import<'_> {
-    /// Tells `report` of each bad record. Only a failing source or store stops it.
+    /// Tells `report` of each bad record. Only a failing source, or a store that stays down, stops it.
     pub async fn run(
         &self,
         sources: impl Stream<Item = anyhow::Result<Source>>,
         report: impl Fn(&str),
     ) -> anyhow::Result<Tally> {
-        let mut tally = Tally::default();
+        let (mut tally, patience) = (Tally::default(), &Patience::new());
         let mut open_items = BTreeSet::new();
         let mut since_header = 0;
         let storing = sources.map(|source| {
             let Source { place, value } = source?;
             let mut entry = value
                 .map_or_else(|problem| Ok(Entry::Bad(problem)), |value| self.understand(&value))?;
-            anyhow::Ok(async move { Ok((place, self.store_entry(&mut entry).await?, entry)) })
+            anyhow::Ok(
+                async move { Ok((place, self.store_entry(&mut entry, patience).await?, entry)) },
+            )
         });
         let mut stored = pin!(storing.try_buffered(CONCURRENCY));
         while let Some((place, is_new, entry)) = stored.try_next().await? {
@@ -97,12 +100,13 @@ impl Import<'_> {
         let reconciling = stream::iter(open_items.iter().filter(|_| !self.is_dry_run)).map(Ok);
         reconciling
             .try_for_each_concurrent(CONCURRENCY, |(user, id)| {
-                retry_on_conflict(|| reconcile(self.store, self.buckets, user, id))
+                patience
+                    .persist(|| retry_on_conflict(|| reconcile(self.store, self.buckets, user, id)))
             })
             .await?;
         if !self.is_dry_run {
-            upgrade::finish(self.store).await?;
-            run::offer_imported_runs(self.store).await?;
+            patience.persist(|| upgrade::finish(self.store)).await?;
+            patience.persist(|| run::offer_imported_runs(self.store)).await?;
         }
         Ok(tally)
     }
@@ -130,27 +134,29 @@ impl Import<'_> {
     }
 
     /// Returns whether it was new. An entry that the store refuses becomes a bad one.
-    async fn store_entry(&self, entry: &mut Entry) -> anyhow::Result<bool> {
+    async fn store_entry(&self, entry: &mut Entry, patience: &Patience) -> anyhow::Result<bool> {
         if matches!(entry, Entry::Header(..FORMAT)) && !self.is_dry_run {
-            upgrade::schedule(self.store).await?;
+            patience.persist(|| upgrade::schedule(self.store)).await?;
         }
         let Entry::Document { user, incoming } = entry else { return Ok(false) };
-        let is_present = match incoming.page.take() {
-            Some(page) => page.is_taken(self.store, user).await,
-            None => self.store.contains(user, incoming.kind, &incoming.id).await,
-        };
-        let is_new = match is_present {
-            Ok(false) if !self.is_dry_run => {
-                self.store.commit(user, std::mem::take(&mut incoming.batch)).await.map(|_| true)
-            }
-            found => found.map(|is_present| !is_present),
-        };
-        match is_new {
+        match patience.persist(|| self.add(user, incoming)).await {
             Ok(is_new) => return Ok(is_new),
             Err(StoreError::Conflict) => {}
             Err(StoreError::Invalid(problem)) => *entry = Entry::Bad(problem),
             Err(error) => bail!("{error}; run the import again to go on"),
         }
         Ok(false)
+    }
+
+    /// Returns whether it was new.
+    async fn add(&self, user: &str, incoming: &Incoming) -> Result<bool, StoreError> {
+        let is_present = match &incoming.page {
+            Some(page) => page.is_taken(self.store, user).await?,
+            None => self.store.contains(user, incoming.kind, &incoming.id).await?,
+        };
+        if !is_present && !self.is_dry_run {
+            self.store.commit(user, incoming.batch.clone()).await?;
+        }
+        Ok(!is_present)
     }
 }

@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod kinds;
 mod legacy;
+mod patience;
 mod reconcile;
 mod split;
 

@@ -6,9 +6,9 @@ import { describe, it } from "node:test";
 import { HttpAgent } from "@ag-ui/client";
 
 import { Chat, resolved } from "./support/chat.js";
-import { assertFiled, assertParked, custom } from "./support/events.js";
+import { assertFiled, assertParked, custom, joined } from "./support/events.js";
 import { SUITE, start } from "./support/gateway.js";
-import { HANDOFF, MODEL_KEY, classify, files } from "./support/model.js";
+import { HANDOFF, MODEL_KEY, calls, classify, files } from "./support/model.js";
 
 const CAPTURE = "Renew the passport";
 /** With no Orchestrator call, every request to the model is the Classifier's. */
@@ -20,6 +20,73 @@ async function startWithChat(t, options) {
 }
 
 const statuses = (model) => model.getRequests().map(({ response }) => response.status);
+
+describe("the Responses client, against aimock", SUITE, () => {
+  const RESPONSES = { modelPath: "/v1/responses" };
+  const paths = (model) => [...new Set(model.getRequests().map(({ path }) => path))];
+
+  it("files a capture after one correction, and reports the tokens", async (t) => {
+    const { gateway, model, chat } = await startWithChat(t, RESPONSES);
+    const title = 'Renew "护照" \\ café';
+    const usage = { input_tokens: 300, output_tokens: 20 };
+    const predicate = ({ messages }) => messages.at(-1).role === "tool";
+    const response = classify({ bucket: "Admin", confidence: 0.9, title }, { usage });
+    model.addFixture({ match: { predicate }, response, chunkSize: 2 });
+    model.classifier(CAPTURE, files("Travel", 0.9));
+
+    const events = await chat.say(CAPTURE);
+
+    assertFiled(events, "Admin", 0.9);
+    const { inboxItemId } = custom(events, "CLASSIFIED");
+    assert.equal((await gateway.request("GET", `/api/inbox/${inboxItemId}`)).title, title);
+    assert.ok(events.at(-1).usage[0].inputTokens >= 300);
+    assert.deepEqual([paths(model), statuses(model)], [["/v1/responses"], [200, 200, 200]]);
+  });
+
+  it("is changed to when Chat Completions refuses tools", async (t) => {
+    const { model, chat } = await startWithChat(t, DIRECT);
+    model.classifier(CAPTURE, files("Admin", 0.9));
+    model.nextRequestError(400, { message: "To use function tools, use /v1/responses." });
+
+    assertFiled(await chat.say(CAPTURE), "Admin", 0.9);
+
+    assert.deepEqual(paths(model), ["/v1/chat/completions", "/v1/responses"]);
+  });
+
+  for (const [api, options] of Object.entries({ Responses: RESPONSES, "Chat Completions": {} })) {
+    it(`keeps the reasoning of a brainstorm in ${api} through the official client`, async (t) => {
+      const { gateway, model } = await start(t, options);
+      const chat = new Chat(t, HttpAgent, gateway, { name: "brainstorm" });
+      const file = { path: "notes.md", content: "Seeds" };
+      model.after("An idea", calls("write_file", file, { reasoning: "I will note it." }));
+      model.after("Saved notes.md.", { content: "Noted.", reasoning: "That is done." });
+      model.after("More", { content: "Go on." });
+
+      const events = await chat.say("An idea");
+      await chat.say("More");
+
+      assert.equal(joined(events, "REASONING_MESSAGE_CONTENT"), "I will note it.That is done.");
+      const stated = chat.agent.messages.filter(({ encryptedValue }) => encryptedValue);
+      assert.deepEqual(
+        stated.slice(0, 2).map(({ role, content }) => [role, content]),
+        [
+          ["assistant", undefined],
+          ["assistant", "Noted."],
+        ],
+      );
+      const { messages } = await gateway.thread("brainstorm", chat.agent.threadId);
+      assert.deepEqual(messages, chat.agent.messages);
+    });
+  }
+
+  it("asks the user after a cut stream", async (t) => {
+    const { model, chat } = await startWithChat(t, { ...RESPONSES, ...DIRECT });
+    const options = { chunkSize: 4, latency: 5, truncateAfterChunks: 5 };
+    model.classifier(CAPTURE, files("Admin", 0.9), options);
+
+    assert.match(assertParked(await chat.say(CAPTURE)).message, /broken off/);
+  });
+});
 
 describe("the model client, against aimock", SUITE, () => {
   it("gathers arguments that come two characters at a time", async (t) => {

@@ -2,6 +2,8 @@
 
 mod answering;
 mod auth;
+#[cfg(all(feature = "cosmos", unix))]
+mod azure;
 mod bad_input;
 mod brainstorm;
 mod buckets;

@@ -11,6 +11,29 @@ on_every_store!("runs.lease_seconds = 2";
     the_inbox_is_the_same_on_both,
 );
 
+#[cfg(feature = "postgres")]
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL and pgbouncer"]
+async fn all_of_it_holds_behind_a_pooler() {
+    async fn pooled(case: impl AsyncFnOnce(Setup)) {
+        let pooler = postgres::Pooler::start().await;
+        let setup = Setup::new("runs.lease_seconds = 2").env("AGUI_STORE", &pooler.url);
+        case(setup.clone()).await;
+        assert!(!setup.log().contains("unavailable"), "{}", setup.log());
+    }
+    pooled(a_question_parked_on_one_is_answered_once_on_either).await;
+    pooled(a_run_is_followed_and_cancelled_from_the_other).await;
+    pooled(when_one_is_killed_the_other_finishes_its_runs).await;
+    pooled(the_inbox_is_the_same_on_both).await;
+    pooled(async |setup| {
+        let (one, _other, _) = pair(setup).await;
+        let noticed =
+            async || (one.setup.log().matches("so replicas poll").count() == 2).then_some(());
+        eventually("both to give up on LISTEN", noticed).await;
+    })
+    .await;
+}
+
 async fn pair(setup: Setup) -> (Gateway, Gateway, MockModel) {
     let model = MockModel::start().await;
     let setup = setup.with_model(&model);

@@ -1,6 +1,7 @@
 //! A remote AG-UI agent as one more agent on the engine.
 
 mod agent;
+mod diagnosis;
 mod intake;
 mod request;
 mod terminal;
@@ -12,6 +13,7 @@ use reqwest::header::HeaderMap;
 use url::Url;
 
 pub use agent::RemoteAgent;
+pub use diagnosis::diagnose;
 
 use crate::protocol::Unwanted;
 

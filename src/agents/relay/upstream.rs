@@ -17,7 +17,7 @@ use crate::{
     silence::Silence,
 };
 
-const USER_HEADER: HeaderName = HeaderName::from_static("x-agui-user");
+pub const USER_HEADER: HeaderName = HeaderName::from_static("x-agui-user");
 const UNFIT_FOR_A_HEADER: &AsciiSet = &CONTROLS.add(b'%').add(b' ');
 
 pub struct Upstream {

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use utoipa::ToSchema;
 
 use super::scorer::Scorer;
-use crate::inbox::Buckets;
+use crate::{diagnosis::Diagnosis, inbox::Buckets};
 
 const NGRAMS: &str = "n-grams";
 
@@ -20,6 +20,19 @@ pub struct EncoderSettings {
     pub folder: Option<PathBuf>,
     /// A server laid out like the Hugging Face hub.
     pub mirror: String,
+}
+
+impl EncoderSettings {
+    /// It downloads nothing.
+    pub async fn diagnose(&self) -> Diagnosis {
+        #[cfg(feature = "encoder")]
+        if self.is_enabled {
+            let repository = &self.choice.model().repository;
+            let load = |folder: &std::path::Path| repository.read(folder).map(drop);
+            return repository.diagnose("encoder", self.folder.clone(), load).await;
+        }
+        Diagnosis::sound("it is not in use, so the embedded classifier has n-grams alone")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, strum::EnumString)]

@@ -9,7 +9,7 @@ mod repositories;
 mod resample;
 mod vocabulary;
 
-use std::{fs::File, num::NonZeroUsize, sync::Arc, time::Duration};
+use std::{fs::File, num::NonZeroUsize, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use super::{Clip, EmbeddedSettings, Transcriber, TranscriptionError};
-use crate::{fair::FairQueue, ids::UserId};
+use crate::{diagnosis::Diagnosis, fair::FairQueue, ids::UserId};
 use model::{Expected, Model};
 use passages::Passages;
 use vocabulary::ENGLISH;
@@ -61,6 +61,12 @@ impl Whisper {
         let queue = Arc::new(FairQueue::new());
         Self { workers: Arc::new(Workers { settings, language, queue, started: OnceCell::new() }) }
     }
+}
+
+pub async fn diagnose(settings: &EmbeddedSettings, language: Option<String>) -> Diagnosis {
+    let repository = settings.size.repository();
+    let load = move |folder: &Path| Model::load(repository, folder, language.as_deref()).map(drop);
+    repository.diagnose("speech", settings.folder.clone(), load).await
 }
 
 impl Drop for Whisper {

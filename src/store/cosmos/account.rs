@@ -4,10 +4,10 @@ use std::{fmt, str::FromStr, sync::Arc, time::Duration};
 
 use azure_core::credentials::Secret;
 use azure_data_cosmos::{
-    AccountReference, ContainerClient, CosmosClient, FeedScope, RoutingStrategy,
+    AccountReference, ContainerClient, CosmosClient, CosmosRuntime, FeedScope, RoutingStrategy,
     options::{
-        BinaryEncodingOptions, EndToEndOperationLatencyPolicy, OperationOptionsBuilder,
-        QueryOptions, ReadConsistencyStrategy,
+        BinaryEncodingOptions, ConnectionPoolOptions, EndToEndOperationLatencyPolicy,
+        OperationOptionsBuilder, QueryOptions, ReadConsistencyStrategy,
     },
 };
 use futures_util::{Stream, TryStreamExt};
@@ -19,7 +19,11 @@ use url::Url;
 use crate::{entra::Identity, outbound::is_loopback, store::StoreError};
 
 /// Left alone, the SDK retries a throttled request for over four minutes.
-const OPERATION_TIMEOUT: Duration = Duration::from_secs(4);
+pub const OPERATION_TIMEOUT: Duration = Duration::from_secs(4);
+/// The service may work on one page of a query for five seconds.
+pub const QUERY_TIMEOUT: Duration = Duration::from_secs(9);
+/// An import would rather wait than start again.
+const IMPORT_TIMEOUT: Duration = Duration::from_secs(120);
 /// Any Base64 will do for an emulator that does not check signatures.
 const PLACEHOLDER_KEY: &str = "bG9vcGJhY2s=";
 
@@ -42,7 +46,8 @@ impl Address {
     pub async fn read_all(
         &self,
     ) -> Result<impl Stream<Item = Result<Value, StoreError>> + use<>, StoreError> {
-        let options = QueryOptions::default().with_feed_options(super::across_partitions(100));
+        let options =
+            query_options(IMPORT_TIMEOUT).with_feed_options(super::across_partitions(100));
         let items = self
             .container()
             .await?
@@ -74,7 +79,10 @@ impl Address {
             // A hedged read would go to another region, which may lag.
             .with_hedging_enabled(false)
             .build();
+        // Gateway V2 is another protocol on another port, which the SDK would change to by itself.
+        let pool = ConnectionPoolOptions::builder().with_gateway_v2_disabled(true).build()?;
         let builder = CosmosClient::builder()
+            .with_runtime(CosmosRuntime::builder().with_connection_pool(pool).build().await?)
             .with_default_operation_options(options)
             .with_binary_encoding_options(BinaryEncodingOptions::new().with_enabled(false));
         // With no preference, reads go to the write region.
@@ -102,6 +110,13 @@ impl Address {
             }
         }
     }
+}
+
+/// `timeout` is for each page.
+pub fn query_options(timeout: Duration) -> QueryOptions {
+    let policy = EndToEndOperationLatencyPolicy::new(timeout);
+    let options = OperationOptionsBuilder::new().with_end_to_end_latency_policy(policy).build();
+    QueryOptions::default().with_operation_options(options)
 }
 
 impl FromStr for Address {

@@ -1,11 +1,15 @@
 //! A commit as a transactional batch, with ETag conditions.
 
+use std::time::Duration;
+
 use azure_data_cosmos::{
     TransactionalBatch,
     options::{BatchDeleteOptions, BatchReplaceOptions, Precondition},
 };
 
-use super::{Cosmos, item, item::Item};
+use tokio::time::{Instant, sleep};
+
+use super::{Cosmos, account::OPERATION_TIMEOUT, item, item::Item};
 use crate::store::{
     Backend, StoreError,
     backend::{Commit, Expect, Write},
@@ -13,10 +17,13 @@ use crate::store::{
 
 /// The status of every operation in a failed batch but the one that failed it.
 const FAILED_DEPENDENCY: u16 = 424;
+/// For a throttled operation that names no wait.
+const THROTTLED_WAIT: Duration = Duration::from_millis(100);
 
 impl Cosmos {
     pub(super) async fn commit_batch(&self, commit: &Commit) -> Result<(), StoreError> {
         let mut writes: Vec<&Write> = commit.writes.iter().collect();
+        let began = Instant::now();
         while !writes.is_empty() {
             let batch = self.batch(&commit.partition, &writes).await?;
             // A batch that fails still comes back as `Ok`.
@@ -39,6 +46,15 @@ impl Cosmos {
             let culprit = results.iter().enumerate().find(|(_, result)| {
                 !result.is_success() && result.status_code() != FAILED_DEPENDENCY
             });
+            // The SDK waits out the throttling of a whole request, but not of one operation in it.
+            if let Some((_, result)) = culprit.filter(|(_, result)| result.status_code() == 429) {
+                let wait = result.retry_after().unwrap_or(THROTTLED_WAIT);
+                // Waited out even if this call then gives up, so that the caller's next is not too early.
+                sleep(wait.min(OPERATION_TIMEOUT)).await;
+                if began.elapsed() < OPERATION_TIMEOUT {
+                    continue;
+                }
+            }
             match culprit
                 .map(|(position, result)| (result.status_code(), position, writes.get(position)))
             {

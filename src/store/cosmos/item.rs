@@ -4,10 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::{Index, backend::Record, digest};
 
-/// The paths that queries filter or sort on. The body and the search text stay out of the index.
-pub const INDEXED_PATHS: [&str; 6] =
-    ["/kind/?", "/sort/?", "/tag0/?", "/tag1/?", "/tag2/?", "/sweep/?"];
-
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Item {

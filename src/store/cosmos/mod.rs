@@ -2,20 +2,25 @@
 
 mod account;
 mod commit;
+mod indexes;
 mod item;
+mod page;
 mod provision;
 #[cfg(test)]
 mod tests;
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use azure_data_cosmos::{
     ContainerClient, CosmosError, FeedScope, Query as Sql,
     feed::ContinuationToken,
-    options::{FeedOptions, MaxItemCountHint, QueryOptions},
+    options::{FeedOptions, MaxItemCountHint},
 };
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use lru::LruCache;
 use parking_lot::Mutex;
 
@@ -33,6 +38,8 @@ const REMEMBERED_ETAGS: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
 pub struct Cosmos {
     container: ContainerClient,
     is_outdated: bool,
+    /// Whether its policy names the composite indexes.
+    has_composites: bool,
     /// The ETag of each version that was seen lately, by partition, item id and version. It saves
     /// a read before each conditional write, and can never be stale.
     etags: Mutex<LruCache<[String; 3], String>>,
@@ -43,8 +50,10 @@ impl Cosmos {
     pub async fn open(address: &Address, purpose: Purpose) -> Result<Self, StoreError> {
         let container = address.container().await?;
         let is_outdated = provision::ensure_format(&container, purpose).await?;
+        let policy = container.read(None).await?.into_model()?.indexing_policy;
         Ok(Self {
             container,
+            has_composites: indexes::missing_from(policy.as_ref()).is_empty(),
             is_outdated,
             etags: Mutex::new(LruCache::new(REMEMBERED_ETAGS)),
             hints: Hints::default(),
@@ -86,34 +95,7 @@ impl Backend for Cosmos {
         kind: &str,
         query: &Query,
     ) -> Result<Vec<Record>, StoreError> {
-        let mut sql = Sql::from("SELECT * FROM c WHERE c.kind = @kind AND IS_DEFINED(c.sort)")
-            .with_parameter("@kind", kind)?;
-        let (beyond, direction) = if query.descending { ("<", "DESC") } else { (">", "ASC") };
-        for (tag, value) in &query.tags {
-            let name = format!("tag{}", *tag as usize);
-            sql = sql
-                .append_text(&format!(" AND c.{name} = @{name}"))
-                .with_parameter(format!("@{name}"), value)?;
-        }
-        if let Some(search) = &query.search {
-            sql = sql
-                .append_text(" AND CONTAINS(c.search, @search)")
-                .with_parameter("@search", search)?;
-        }
-        if let Some(after) = &query.after {
-            sql = sql
-                .append_text(&format!(" AND c.sort {beyond} @after"))
-                .with_parameter("@after", after)?;
-        }
-        // The service takes only offsets that fit in 31 bits.
-        let (offset, limit) = (query.offset.min(1 << 30), query.limit);
-        sql =
-            sql.append_text(&format!(" ORDER BY c.sort {direction} OFFSET {offset} LIMIT {limit}"));
-        let items = self
-            .container
-            .query_items::<Item>(sql, FeedScope::partition(partition.to_owned()), None)
-            .await?;
-        Ok(items.take(limit as usize).map_ok(|item| self.record(item)).try_collect().await?)
+        self.read_page(partition, kind, query).await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<ScanPage, StoreError> {
@@ -128,7 +110,7 @@ impl Backend for Cosmos {
         };
         let mut feed = across_partitions(scan.limit);
         feed.continuation_token = scan.resume.clone().map(ContinuationToken::from_string);
-        let options = QueryOptions::default().with_feed_options(feed);
+        let options = account::query_options(account::QUERY_TIMEOUT).with_feed_options(feed);
         let mut pages = self
             .container
             .query_items::<Item>(sql, FeedScope::full_container(), Some(options))
@@ -150,6 +132,17 @@ impl Backend for Cosmos {
 
     fn is_outdated(&self) -> bool {
         self.is_outdated
+    }
+
+    /// The service may answer one query in several slow pages.
+    fn query_timeout(&self) -> Duration {
+        3 * account::QUERY_TIMEOUT
+    }
+
+    async fn advice(&self) -> Result<Option<&'static str>, StoreError> {
+        let advice = "the container lacks the composite indexes that make pages cheap; \
+                      run `agui-gateway store init` with a key, and then restart";
+        Ok((!self.has_composites).then_some(advice))
     }
 
     fn hints(&self) -> &Hints {

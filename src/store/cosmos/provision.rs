@@ -1,17 +1,10 @@
 //! Creating the container, and checking that one is fit to use.
 
-use azure_data_cosmos::{
-    ContainerClient, CosmosError, FeedScope,
-    models::{ContainerProperties, IndexingMode, IndexingPolicy},
-    options::QueryOptions,
-};
+use azure_data_cosmos::{ContainerClient, CosmosError, FeedScope, models::ContainerProperties};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
-use super::{
-    Address, across_partitions,
-    item::{INDEXED_PATHS, Item},
-};
+use super::{Address, account, across_partitions, indexes, item::Item};
 use crate::store::{
     Document, FORMAT_VERSION, Index, PendingUpgrade, Purpose, SYSTEM, StoreError, backend::Record,
     new_id,
@@ -24,23 +17,34 @@ const FORMAT_ITEM: &str = "format";
 pub async fn provision(address: &Address) -> Result<(), StoreError> {
     let client = address.client().await?;
     unless_present(client.create_database(&address.database, None).await.map(drop))?;
-    let mut policy = IndexingPolicy::default()
-        .with_indexing_mode(IndexingMode::Consistent)
-        .with_excluded_path("/*");
-    policy.automatic = true;
-    let policy = INDEXED_PATHS
-        .into_iter()
-        .chain(["/userId/?"])
-        .fold(policy, IndexingPolicy::with_included_path);
     let properties = ContainerProperties::new(address.container.clone(), PARTITION_KEY.into())
-        .with_indexing_policy(policy);
+        .with_indexing_policy(indexes::policy());
     unless_present(
         client
             .database_client(&address.database)
             .create_container(properties, None)
             .await
             .map(drop),
-    )
+    )?;
+    add_missing_indexes(&address.container().await?).await
+}
+
+/// The service builds them in the background. Another program's container is left alone.
+async fn add_missing_indexes(container: &ContainerClient) -> Result<(), StoreError> {
+    let mut properties = container.read(None).await?.into_model()?;
+    let missing = indexes::missing_from(properties.indexing_policy.as_ref());
+    if missing.is_empty() {
+        return Ok(());
+    }
+    ensure_format(container, Purpose::Reading).await?;
+    match &mut properties.indexing_policy {
+        Some(policy) => policy.composite_indexes.extend(missing),
+        none => *none = Some(indexes::policy()),
+    }
+    if let Err(error) = container.replace(properties, None).await {
+        tracing::warn!(%error, "the container works, but its composite indexes could not be added");
+    }
+    Ok(())
 }
 
 /// Returns whether it was left in format 1.
@@ -73,7 +77,8 @@ async fn claim(container: &ContainerClient) -> Result<(), StoreError> {
     }
     let foreign =
         "SELECT VALUE c.id FROM c WHERE NOT IS_DEFINED(c.body) AND NOT IS_DEFINED(c.format)";
-    let options = QueryOptions::default().with_feed_options(across_partitions(1));
+    let options =
+        account::query_options(account::QUERY_TIMEOUT).with_feed_options(across_partitions(1));
     if container
         .query_items::<Value>(foreign, FeedScope::full_container(), Some(options))
         .await?

@@ -1,11 +1,11 @@
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use serde_json::json;
 
 use super::*;
 use crate::{
     store::{Batch, SYSTEM, Store, contract::Note},
-    testing::cosmos::{Emulator, Trouble},
+    testing::cosmos::{BATCH_WAIT, Emulator, Trouble},
 };
 
 async fn provisioned() -> (Address, Emulator) {
@@ -44,6 +44,22 @@ async fn a_write_whose_reply_is_lost_is_not_taken_for_a_conflict() {
         store.commit("ana", batch).await.unwrap();
     }
     assert_eq!(emulator.troubles(), 2);
+}
+
+#[tokio::test]
+async fn an_operation_that_is_throttled_inside_a_batch_is_sent_again_when_the_service_says() {
+    let (address, emulator) = provisioned().await;
+    let store = Store::new(Arc::new(Cosmos::open(&address, Purpose::Writing).await.unwrap()));
+    // As the service does, it throttles whoever comes back too soon.
+    let mut first = None;
+    emulator.disturb(move |is_write| {
+        let is_early = is_write && first.get_or_insert_with(Instant::now).elapsed() < BATCH_WAIT;
+        is_early.then_some(Trouble::ThrottledInBatch)
+    });
+    let mut batch = Batch::default();
+    batch.insert(&Note::named("a")).insert(&Note::named("b"));
+    store.commit("ana", batch).await.unwrap();
+    assert_eq!(emulator.troubles(), 1);
 }
 
 #[tokio::test]

@@ -8,6 +8,8 @@ use tokio_postgres::{
     config::{Host, SslMode},
 };
 
+/// Supabase's smallest plans allow 15, and a command such as `export` needs some too.
+pub const DEFAULT_CONNECTIONS: usize = 12;
 const DEFAULT_PORT: u16 = 5432;
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -15,6 +17,8 @@ const NETWORK_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Address {
     pub(super) config: Config,
     pub(super) trust: Trust,
+    /// The most that are open at once. At least two.
+    pub connections: usize,
 }
 
 /// Whose word is taken for the server's certificate.
@@ -61,7 +65,7 @@ impl FromStr for Address {
         if config.get_application_name().is_none() {
             config.application_name("agui-gateway");
         }
-        Ok(Self { config, trust })
+        Ok(Self { config, trust, connections: DEFAULT_CONNECTIONS })
     }
 }
 

@@ -1,8 +1,12 @@
 //! PostgreSQL: one table, a pool that reconnects by itself, and hints by LISTEN and NOTIFY.
+//!
+//! No statement is prepared under a name. Behind a pooler the next transaction has another
+//! connection, where that name is unknown or is another client's statement.
 
 mod address;
 mod change;
 mod notifier;
+mod pool;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -11,11 +15,13 @@ mod tls;
 use std::error::Error;
 
 use async_trait::async_trait;
-use deadpool_postgres::{Manager, Pool, PoolError};
 use futures_util::future::try_join_all;
-use tokio_postgres::error::SqlState;
+use tokio_postgres::{
+    error::SqlState,
+    types::{ToSql, Type},
+};
 
-pub use address::Address;
+pub use address::{Address, DEFAULT_CONNECTIONS};
 
 use super::{
     Backend, Hints, Purpose, Query, StoreError,
@@ -23,9 +29,9 @@ use super::{
     sql::{self, Select},
 };
 use change::Change;
-use notifier::Notifier;
+use notifier::{Listener, Notifier};
+use pool::Pool;
 
-const CONNECTIONS: usize = 16;
 /// A replica that freezes inside a transaction must not keep its row locks from its successor.
 const BOUND_LOCKS: &str = "SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
@@ -40,29 +46,19 @@ impl Postgres {
     pub async fn open(address: &Address, purpose: Purpose) -> Result<Self, StoreError> {
         let tls = tls::connector(&address.trust)
             .map_err(|error| StoreError::Invalid(format!("TLS cannot be set up: {error}")))?;
-        let pool = Pool::builder(Manager::new(address.config.clone(), tls.clone()))
-            .max_size(CONNECTIONS)
-            .build();
-        let pool = pool.map_err(|error| StoreError::Invalid(error.to_string()))?;
-        let is_outdated = schema::prepare(&mut pool.get().await?, purpose).await?;
+        let config = address.config.clone();
+        // One connection is the notifier's.
+        let pool = Pool::new(config.clone(), tls.clone(), address.connections - 1)?;
+        let is_outdated = schema::prepare(&mut *pool.get().await?, purpose).await?;
         let hints = Hints::default();
-        Ok(Self {
-            pool,
-            is_outdated,
-            notifier: Notifier::spawn(address.config.clone(), tls, hints.clone()),
-            hints,
-        })
+        let notifier =
+            Notifier::spawn(Listener { config, tls, pool: pool.clone(), hints: hints.clone() });
+        Ok(Self { pool, is_outdated, notifier, hints })
     }
 
     async fn select(&self, select: Select) -> Result<Vec<Record>, StoreError> {
         let (select, client) = (select.fitted(self.is_outdated), self.pool.get().await?);
-        let statement = if select.is_common {
-            client.prepare_cached(&select.text).await?
-        } else {
-            client.prepare(&select.text).await?
-        };
-        let parameters: Vec<_> = select.parameters.iter().map(|parameter| parameter as _).collect();
-        let rows = client.query(&statement, &parameters).await?;
+        let rows = client.query_typed(&select.text, &as_text(&select.parameters)).await?;
         Ok(rows
             .iter()
             .map(|row| sql::record(|column| row.try_get(column)))
@@ -85,25 +81,18 @@ impl Backend for Postgres {
         // Rows are always locked in one order, so two batches cannot deadlock.
         let mut writes: Vec<_> = commit.writes.iter().collect();
         writes.sort_by_key(|write| write.key());
-        let mut client = self.pool.get().await?;
-        let mut changes = Vec::with_capacity(writes.len());
-        for write in writes {
-            let change = Change::of(&commit.partition, write);
-            changes.push((client.prepare_cached(change.text).await?, change));
-        }
+        let changes: Vec<_> =
+            writes.iter().map(|write| Change::of(&commit.partition, write)).collect();
 
+        let mut client = self.pool.get().await?;
         let transaction = client.transaction().await?;
         // Joined futures are pipelined, so the whole batch takes one round trip.
-        let executions = changes
-            .iter()
-            .map(|(statement, change)| transaction.execute_raw(statement, &change.parameters));
+        let executions = changes.iter().map(async |change| {
+            transaction.execute_typed(change.text, &as_text(&change.parameters)).await
+        });
         let ((), counts) =
             tokio::try_join!(transaction.batch_execute(BOUND_LOCKS), try_join_all(executions))?;
-        if changes
-            .iter()
-            .zip(counts)
-            .any(|((_, change), count)| change.is_conditional && count == 0)
-        {
+        if changes.iter().zip(counts).any(|(change, count)| change.is_conditional && count == 0) {
             return Err(StoreError::Conflict);
         }
         transaction.commit().await?;
@@ -128,9 +117,17 @@ impl Backend for Postgres {
         self.is_outdated
     }
 
+    async fn advice(&self) -> Result<Option<&'static str>, StoreError> {
+        schema::advice(&*self.pool.get().await?).await
+    }
+
     fn hints(&self) -> &Hints {
         &self.hints
     }
+}
+
+fn as_text<T: ToSql + Sync>(parameters: &[T]) -> Vec<(&(dyn ToSql + Sync), Type)> {
+    parameters.iter().map(|parameter| (parameter as _, Type::TEXT)).collect()
 }
 
 impl From<tokio_postgres::Error> for StoreError {
@@ -143,15 +140,6 @@ impl From<tokio_postgres::Error> for StoreError {
             (_, Some(refusal), _) => Self::Unavailable(refusal.message().to_owned()),
             (.., Some(cause)) => Self::Unavailable(format!("{error}: {cause}")),
             _ => Self::Unavailable(error.to_string()),
-        }
-    }
-}
-
-impl From<PoolError> for StoreError {
-    fn from(error: PoolError) -> Self {
-        match error {
-            PoolError::Backend(error) => error.into(),
-            other => Self::Unavailable(other.to_string()),
         }
     }
 }

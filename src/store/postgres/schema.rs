@@ -1,7 +1,6 @@
 //! Giving a new database its tables and an old one the current format, safely when replicas start together.
 
-use deadpool_postgres::Client;
-use tokio_postgres::IsolationLevel;
+use tokio_postgres::{Client, IsolationLevel};
 
 use crate::store::{FORMAT_VERSION, PendingUpgrade, Purpose, StoreError, sql};
 
@@ -24,23 +23,29 @@ const SURVEY: &str = "SELECT current_setting('server_encoding'), EXISTS (
     SELECT FROM pg_tables WHERE tablename = 'agui_format' AND schemaname = ANY (current_schemas(false))
 )";
 
+/// Those of the tables that this role owns and whose security nobody has seen to.
+const UNGUARDED: &str = "SELECT relname::text FROM pg_class
+    WHERE oid IN ('agui_documents'::regclass, 'agui_format'::regclass) AND pg_has_role(relowner, 'USAGE')
+    AND NOT relrowsecurity AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = pg_class.oid)";
+
 /// Returns whether it was left in format 1.
 pub async fn prepare(client: &mut Client, purpose: Purpose) -> Result<bool, StoreError> {
     let transaction =
         client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await?;
     transaction.batch_execute(LOCK).await?;
-    let survey = transaction.query_one(SURVEY, &[]).await?;
+    let survey = transaction.query_typed_one(SURVEY, &[]).await?;
     if !matches!(survey.try_get(0)?, "UTF8" | "SQL_ASCII") {
         return Err(StoreError::Invalid(
             "the database cannot hold every character; create it with ENCODING 'UTF8'".into(),
         ));
     }
-    if !survey.try_get::<_, bool>(1)? {
+    let is_new = !survey.try_get::<_, bool>(1)?;
+    if is_new {
         let statements =
             format!("{TABLES} {} INSERT INTO agui_format VALUES ({FORMAT_VERSION})", sql::INDEXES);
         transaction.batch_execute(&statements).await?;
     }
-    match transaction.query_one("SELECT version FROM agui_format", &[]).await?.try_get(0)? {
+    match transaction.query_typed_one("SELECT version FROM agui_format", &[]).await?.try_get(0)? {
         found if found > FORMAT_VERSION => return Err(StoreError::newer_format(found)),
         1 if purpose == Purpose::Reading => return Ok(true),
         1 => {
@@ -49,6 +54,29 @@ pub async fn prepare(client: &mut Client, purpose: Purpose) -> Result<bool, Stor
         }
         _ => {}
     }
+    if is_new || purpose == Purpose::Writing {
+        for table in transaction.query_typed(UNGUARDED, &[]).await? {
+            transaction.batch_execute(&guard(table.try_get(0)?)).await?;
+        }
+    }
     transaction.commit().await?;
     Ok(false)
+}
+
+pub async fn advice(client: &Client) -> Result<Option<&'static str>, StoreError> {
+    let guarded = "SELECT relrowsecurity FROM pg_class WHERE oid = 'agui_documents'::regclass";
+    let advice = "its tables have no row-level security, so a host's public API may expose them; \
+                  run `agui-gateway store init` as their owner";
+    let is_guarded: bool = client.query_typed_one(guarded, &[]).await?.try_get(0)?;
+    Ok((!is_guarded).then_some(advice))
+}
+
+/// Hosts such as Supabase grant every new table to the roles of their public API, which are
+/// switched to and never signed in as. A role that signs in keeps whatever it has been granted.
+fn guard(table: &str) -> String {
+    format!(
+        "ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
+         CREATE POLICY agui_no_public_api ON {table}
+             USING (current_user = session_user AND current_user NOT IN ('anon', 'authenticated'))"
+    )
 }

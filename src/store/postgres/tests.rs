@@ -20,6 +20,88 @@ crate::store::contract::suite!(
     }
 );
 
+mod behind_a_pooler {
+    use super::*;
+
+    crate::store::contract::suite!(
+        [#[ignore = "needs PostgreSQL and pgbouncer"]]
+        async {
+            let pooler = crate::testing::postgres::Pooler::start().await;
+            (Arc::new(open(&pooler.url).await.unwrap()), pooler)
+        }
+    );
+}
+
+async fn run(postgres: &Postgres, statements: &str) {
+    postgres.pool.get().await.unwrap().batch_execute(statements).await.unwrap();
+}
+
+async fn count(postgres: &Postgres, rows: &str) -> i64 {
+    let client = postgres.pool.get().await.unwrap();
+    client.query_one(&format!("SELECT count(*) FROM {rows}"), &[]).await.unwrap().get(0)
+}
+
+async fn write_at_once(postgres: Postgres, notes: usize) -> Store {
+    let store = Store::new(Arc::new(postgres));
+    let write = async |number: usize| {
+        let mut batch = Batch::default();
+        batch.overwrite(&Note::named(&number.to_string()));
+        store.commit("ana", batch).await.unwrap();
+    };
+    join_all((0..notes).map(write)).await;
+    store
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn it_opens_no_more_connections_than_it_is_told_to_and_does_with_those_that_it_is_given() {
+    let cluster = Cluster::start().await;
+    let owner = open(&cluster.url()).await.unwrap();
+    for (role, setting, limit) in [("told", 3, 99), ("refused", 12, 3)] {
+        let grants = format!("GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}");
+        run(&owner, &format!("CREATE ROLE {role} LOGIN CONNECTION LIMIT {limit}; {grants}")).await;
+        let mut address: Address =
+            cluster.url().replace("gateway@", &format!("{role}@")).parse().unwrap();
+        address.connections = setting;
+        let _store =
+            write_at_once(Postgres::open(&address, Purpose::Writing).await.unwrap(), 200).await;
+        assert!(count(&owner, &format!("pg_stat_activity WHERE usename = '{role}'")).await <= 3);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_hosts_public_api_sees_nothing_of_new_tables_or_of_old_ones() {
+    let cluster = Cluster::start().await;
+    let admin = open(&cluster.url()).await.unwrap();
+    let host = "DROP TABLE agui_documents, agui_format; CREATE ROLE anon; CREATE ROLE app LOGIN;
+        GRANT ALL ON SCHEMA public TO app; ALTER DEFAULT PRIVILEGES FOR ROLE app GRANT ALL ON TABLES TO anon";
+    run(&admin, host).await;
+    let url = cluster.url().replace("gateway@", "app@");
+    let as_anon = async |statement: &str| {
+        let mut client = admin.pool.get().await.unwrap();
+        let transaction = client.transaction().await.unwrap();
+        transaction.batch_execute("SET LOCAL ROLE anon").await.unwrap();
+        transaction.execute(statement, &[]).await.unwrap()
+    };
+    write_at_once(open(&url).await.unwrap(), 2).await;
+    assert_eq!(
+        as_anon("SELECT FROM agui_documents").await + as_anon("DELETE FROM agui_format").await,
+        0
+    );
+
+    let released = "DROP POLICY agui_no_public_api ON agui_documents;
+        ALTER TABLE agui_documents DISABLE ROW LEVEL SECURITY";
+    run(&admin, released).await;
+    assert_eq!(as_anon("SELECT FROM agui_documents").await, 2);
+    assert!(admin.advice().await.unwrap().unwrap().contains("row-level security"));
+    let upgraded = open(&url).await.unwrap();
+    assert_eq!(
+        (as_anon("SELECT FROM agui_documents").await, count(&upgraded, "agui_documents").await),
+        (0, 2)
+    );
+}
+
 #[test]
 fn a_url_is_read_as_libpq_reads_it_and_shown_without_its_password() {
     let trust = |query: &str| {

@@ -1,5 +1,6 @@
 //! What it takes to run the gateway on the internet.
 
+mod doctor;
 mod limits;
 mod terminal;
 mod tokens;

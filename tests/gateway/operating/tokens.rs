@@ -11,17 +11,17 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use crate::support::{agent::*, *};
 
 /// Signs by hand, so that the tests share no JWT code with the gateway.
-struct Signer {
+pub struct Signer {
     id: &'static str,
     key: KeyPair,
 }
 
 impl Signer {
-    fn new(id: &'static str) -> Self {
+    pub fn new(id: &'static str) -> Self {
         Self { id, key: KeyPair::generate(KeySize::Rsa2048).unwrap() }
     }
 
-    fn key_set(&self) -> Value {
+    pub fn key_set(&self) -> Value {
         let public = self.key.public_key();
         let [n, e] = [
             public.modulus().big_endian_without_leading_zero(),
@@ -35,6 +35,7 @@ impl Signer {
         let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
         let mut claims = json!({"iss": "https://corp.example/", "aud": ["gateway"], "sub": "ana", "exp": now + 600});
         claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        claims.as_object_mut().unwrap().retain(|_, value| !value.is_null());
         let message = [json!({"alg": algorithm, "kid": self.id}), claims]
             .map(|part| BASE64.encode(part.to_string()))
             .join(".");
@@ -99,6 +100,63 @@ async fn only_a_sound_token_is_taken() {
     assert_eq!(signer.client(&gateway, "ana").capture("milk").await.end(), "success");
     assert_eq!(provider.received().len(), 1);
     signer.client(&gateway, "ana").get("/metrics").await.refused(403, "forbidden");
+}
+
+/// The user that each set of claims signs in as, or else the refusal.
+async fn sign_in(settings: &str, claims: &[Value]) -> Vec<String> {
+    let signer = Signer::new("first");
+    let keys = Receiver::start(200, signer.key_set()).await;
+    let (gateway, _) =
+        start(&format!("[[issuers]]\nname = 'idp'\njwks_url = '{}'\n{settings}", keys.url)).await;
+    let mut results = Vec::new();
+    for claims in claims {
+        let client = gateway.with("authorization", &signer.token("RS256", claims.clone()));
+        let reply = client.get("/api/inbox").await;
+        results.push(match reply.status {
+            200 => {
+                client.capture(&unique()).await;
+                gateway.setup.query("SELECT group_concat(DISTINCT partition) FROM agui_documents WHERE kind = 'item'")
+            }
+            _ => reply.refused(401, "unauthorized").to_owned(),
+        });
+    }
+    results
+}
+
+#[tokio::test]
+async fn clerks_and_cognitos_tokens_name_their_audience_in_another_claim() {
+    for claim in ["azp", "client_id"] {
+        let issuer = "issuer = 'https://corp.example/'\naudience = ['web', 'gateway']";
+        let claims = [json!({"aud": null, claim: "web"}), json!({claim: "another"}), json!({})];
+        assert_eq!(
+            sign_in(&format!("{issuer}\naudience_claim = '{claim}'"), &claims).await,
+            [
+                "idp|ana",
+                "The token is for another audience.",
+                "The token lacks its issuer's audience_claim."
+            ]
+        );
+        assert!(sign_in(issuer, &claims[..1]).await[0].contains("audience_claim"));
+    }
+}
+
+#[tokio::test]
+async fn both_versions_of_entra_ids_tokens_are_one_user() {
+    let [first, second] =
+        ["https://sts.windows.net/t1/", "https://login.microsoftonline.com/t1/v2.0"];
+    let claims = [
+        json!({"iss": first, "aud": "api://app", "sub": "x", "oid": "0-1"}),
+        json!({"iss": second, "aud": "app", "sub": "y", "oid": "0-1"}),
+        json!({"iss": "https://sts.windows.net/t2/", "aud": "app", "oid": "0-1"}),
+    ];
+    let rest = "audience = ['api://app', 'app']\nuser_claim = 'oid'";
+    assert_eq!(
+        sign_in(&format!("issuer = ['{first}', '{second}']\n{rest}"), &claims).await,
+        ["idp|0-1", "idp|0-1", "The token is from an unknown issuer."]
+    );
+    assert!(
+        sign_in(&format!("issuer = '{second}'\n{rest}"), &claims).await[0].contains("each version")
+    );
 }
 
 #[tokio::test]

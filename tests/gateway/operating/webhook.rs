@@ -67,3 +67,56 @@ async fn restating_a_pause_sends_nothing_and_deleting_its_item_ends_the_tries() 
     until_the_outbox_is_empty(&gateway.setup).await;
     assert!(receiver.received().iter().all(|(headers, _)| headers["webhook-id"] == parked.run));
 }
+
+#[tokio::test]
+async fn a_receiver_that_compares_the_whole_header_to_a_plain_secrets_signature_still_gets_it() {
+    let (secret, receiver) =
+        ("00112233445566778899aabbccddeeff", Receiver::start(401, Value::Null).await);
+    let (gateway, _model) =
+        start(&format!("webhook = {{ url = '{}', secret = '{secret}' }}", receiver.url)).await;
+    let takes = |(headers, body): &(reqwest::header::HeaderMap, bytes::Bytes)| {
+        let [id, time] =
+            ["webhook-id", "webhook-timestamp"].map(|name| headers[name].to_str().unwrap());
+        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+        let signature = hmac::sign(&key, &[format!("{id}.{time}.").as_bytes(), body].concat());
+        headers["webhook-signature"] == format!("v1,{}", BASE64_STANDARD.encode(signature))
+    };
+    receiver.hold(true);
+    gateway.capture("unsure").await;
+    receiver.until(1).await;
+    receiver.answer(200, Value::Null);
+    receiver.hold(false);
+    receiver.until(2).await;
+    gateway.capture("unsure again").await;
+    assert_eq!(receiver.until(3).await.iter().map(takes).collect::<Vec<_>>(), [false, true, true]);
+}
+
+#[tokio::test]
+async fn it_waits_for_as_long_as_the_receiver_asks() {
+    let in_an_hour = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 + 3600;
+    let date = jiff::Timestamp::from_second(in_an_hour).unwrap().strftime("%a, %d %b %Y %T GMT");
+    for wait in ["3600".to_owned(), date.to_string()] {
+        let (gateway, receiver) = hooked(Setup::new(""), 429).await;
+        receiver.add_header("retry-after", &wait);
+        gateway.capture("unsure").await;
+        let due = "SELECT unixepoch(body ->> 'due_at') FROM agui_documents WHERE kind = 'notice'";
+        eventually("the notice to be put off", async || {
+            (gateway.setup.query::<i64>(due) >= in_an_hour - 1).then_some(())
+        })
+        .await;
+        assert_eq!(receiver.received().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_receiver_that_is_gone_is_sent_no_more_until_a_restart() {
+    let (gateway, receiver) = hooked(Setup::new(""), 410).await;
+    for text in ["unsure", "unsure again"] {
+        gateway.capture(text).await;
+        until_the_outbox_is_empty(&gateway.setup).await;
+    }
+    assert_eq!((receiver.received().len(), gateway.pending().await.len()), (1, 2));
+    assert!(gateway.setup.log().contains("410 Gone"));
+    gateway.restart().await.capture("unsure still").await;
+    receiver.until(2).await;
+}

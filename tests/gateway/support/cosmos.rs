@@ -1,8 +1,14 @@
 //! The Cosmos DB SDK's own emulator, served on loopback so that the production client talks to it.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+#[path = "cosmos_rules.rs"]
+mod rules;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
 };
 
 use axum::{
@@ -16,10 +22,18 @@ use azure_data_cosmos_driver::in_memory_emulator::{
     InMemoryEmulatorHttpClient, VirtualAccountConfig, VirtualRegion,
 };
 use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+/// What a throttled operation in a batch asks for.
+pub const BATCH_WAIT: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trouble {
     Throttled,
+    /// The request is answered, and its first operation is throttled.
+    ThrottledInBatch,
+    #[allow(dead_code, reason = "only the tests of the whole binary use it")]
+    Down,
     /// The request is carried out, and the reply says that the service was unavailable.
     LostReply,
 }
@@ -33,6 +47,10 @@ pub struct Emulator {
     disturbance: Arc<Mutex<Disturbance>>,
     /// Reads, writes and troubles.
     counts: Arc<[AtomicUsize; 3]>,
+    pub indexes: Arc<Mutex<rules::Indexes>>,
+    query_time: Arc<Mutex<Duration>>,
+    /// Where the account says that Gateway V2 is. Nothing is served there.
+    gateway_v2: Arc<std::net::TcpListener>,
 }
 
 impl Emulator {
@@ -43,17 +61,20 @@ impl Emulator {
         );
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        let account = VirtualAccountConfig::new(vec![VirtualRegion::new(
-            "East US",
-            endpoint.parse().unwrap(),
-        )])
-        .unwrap();
+        let gateway_v2 = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let offered = format!("http://{}", gateway_v2.local_addr().unwrap()).parse().unwrap();
+        let region =
+            VirtualRegion::new("East US", endpoint.parse().unwrap()).with_gateway_v2_url(offered);
+        let account = VirtualAccountConfig::new(vec![region]).unwrap();
         let service = Arc::new(InMemoryEmulatorHttpClient::new(account));
         let emulator = Self {
             endpoint,
             service,
             disturbance: Arc::new(Mutex::new(Box::new(|_| None))),
             counts: Arc::default(),
+            indexes: Arc::default(),
+            query_time: Arc::default(),
+            gateway_v2: Arc::new(gateway_v2),
         };
         tokio::spawn(
             axum::serve(listener, Router::new().fallback(serve).with_state(emulator.clone()))
@@ -79,6 +100,15 @@ impl Emulator {
 /// What only the tests of the whole binary use.
 #[allow(dead_code)]
 impl Emulator {
+    pub fn slow_queries_by(&self, time: Duration) {
+        *self.query_time.lock() = time;
+    }
+
+    pub fn was_called_by_gateway_v2(&self) -> bool {
+        self.gateway_v2.set_nonblocking(true).unwrap();
+        self.gateway_v2.accept().is_ok()
+    }
+
     pub fn reads_and_writes(&self) -> [usize; 2] {
         [0, 1].map(|index| self.counts[index].load(Ordering::Relaxed))
     }
@@ -138,8 +168,31 @@ async fn serve(
             .body("{}".into())
             .unwrap()
     };
-    if trouble == Some(Trouble::Throttled) {
-        return failure(429);
+    let sent: Value = serde_json::from_slice(&body).unwrap_or_default();
+    match trouble {
+        Some(Trouble::Throttled) => return failure(429),
+        Some(Trouble::Down) => return failure(503),
+        Some(Trouble::ThrottledInBatch) if let Some(operations) = sent.as_array() => {
+            let mut results = vec![json!({"statusCode": 424}); operations.len()];
+            results[0] =
+                json!({"statusCode": 429, "retryAfterMilliseconds": BATCH_WAIT.as_millis()});
+            return Response::builder()
+                .status(207)
+                .body(json!(results).to_string().into())
+                .unwrap();
+        }
+        _ => {}
+    }
+    let named = uri.path().split("/colls/").nth(1).and_then(|rest| rest.split('/').next());
+    let container = named.or(sent["id"].as_str()).unwrap_or_default();
+    if is_query {
+        if !emulator.indexes.lock().serves(container, sent["query"].as_str().unwrap()) {
+            return failure(400);
+        }
+        let time = *emulator.query_time.lock();
+        if !time.is_zero() {
+            tokio::time::sleep(time).await;
+        }
     }
 
     let mut request = Request::new(
@@ -160,6 +213,9 @@ async fn serve(
         return failure(503);
     }
     let (status, headers, body) = reply.deconstruct();
+    if let Some(policy) = sent.get("indexingPolicy").filter(|_| status.is_success()) {
+        emulator.indexes.lock().policies.insert(container.to_owned(), policy.clone());
+    }
     let response = headers.iter().fold(Response::builder(), |response, (name, value)| {
         response.header(name.as_str(), value.as_str())
     });

@@ -1,4 +1,5 @@
-//! A throwaway PostgreSQL cluster on loopback, from Debian's package or from `pg_ctl` on the path.
+//! A throwaway PostgreSQL cluster on loopback, from Debian's package or from `pg_ctl` on the path,
+//! and a pooler in front of one.
 
 use std::{
     fs,
@@ -21,6 +22,42 @@ pub struct Cluster {
     is_root: bool,
 }
 
+/// pgbouncer in transaction mode, with fewer connections to the server than it has clients.
+pub struct Pooler {
+    pub url: String,
+    _process: tokio::process::Child,
+    _cluster: Cluster,
+}
+
+/// Below the range that the system hands out, so that no client takes it during a restart.
+fn free_port() -> u16 {
+    let is_free = |port: &u16| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok();
+    std::iter::repeat_with(|| fastrand::u16(10_000..30_000)).find(is_free).unwrap()
+}
+
+impl Pooler {
+    pub async fn start() -> Self {
+        let (cluster, port) = (Cluster::start().await, free_port());
+        // Taking connections in turn makes sure that a client's next transaction has another.
+        let settings = format!(
+            "[databases]\npostgres = host=127.0.0.1 port={} user=gateway\n\
+             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
+             auth_type = any\npool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n",
+            cluster.port
+        );
+        fs::write(cluster.folder.path().join("pgbouncer.ini"), settings).unwrap();
+        let mut command =
+            tokio::process::Command::from(cluster.command("pgbouncer", "--quiet pgbouncer.ini"));
+        let mut process = command.kill_on_drop(true).spawn().expect("cannot run pgbouncer");
+        while tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_err() {
+            assert!(process.try_wait().unwrap().is_none(), "pgbouncer did not start");
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        let url = format!("postgres://gateway@127.0.0.1:{port}/postgres");
+        Self { url, _process: process, _cluster: cluster }
+    }
+}
+
 impl Cluster {
     pub async fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -28,9 +65,7 @@ impl Cluster {
         if is_root {
             chown(folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        // Below the range that the system hands out, so that no client takes it during a restart.
-        let is_free = |port: &u16| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok();
-        let port = std::iter::repeat_with(|| fastrand::u16(10_000..30_000)).find(is_free).unwrap();
+        let port = free_port();
         let cluster = Self { folder, port, is_root };
         // A collation that is not byte order, as most databases have.
         cluster.run("initdb", "-D data -U gateway -A trust -E UTF8 --locale=C --locale-provider=icu --icu-locale=en --no-sync").await;
@@ -91,6 +126,7 @@ impl Cluster {
         let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let debian = versions
             .map(|version| version.path().join("bin").join(program))
+            .chain([Path::new("/usr/sbin").join(program)])
             .filter(|path| path.exists())
             .max();
         let mut command = Command::new(debian.as_deref().unwrap_or(Path::new(program)));

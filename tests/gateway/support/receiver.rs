@@ -20,6 +20,7 @@ pub struct Receiver {
     answer: Arc<Mutex<(u16, Value)>>,
     received: Arc<Mutex<Vec<(HeaderMap, Bytes)>>>,
     held: watch::Sender<bool>,
+    headers: Arc<Mutex<HeaderMap>>,
 }
 
 impl Receiver {
@@ -31,12 +32,13 @@ impl Receiver {
             answer: Arc::new(Mutex::new((status, body))),
             received: Arc::default(),
             held: watch::Sender::new(false),
+            headers: Arc::default(),
         };
         let receive = async |State(receiver): State<Self>, headers: HeaderMap, body: Bytes| {
             let (status, answer) = receiver.answer.lock().clone();
             receiver.received.lock().push((headers, body));
             receiver.held.subscribe().wait_for(|held| !held).await.unwrap();
-            (StatusCode::from_u16(status).unwrap(), Json(answer))
+            (StatusCode::from_u16(status).unwrap(), receiver.headers.lock().clone(), Json(answer))
         };
         tokio::spawn(
             axum::serve(
@@ -53,6 +55,10 @@ impl Receiver {
 
     pub fn answer(&self, status: u16, body: Value) {
         *self.answer.lock() = (status, body);
+    }
+
+    pub fn add_header(&self, name: &'static str, value: &str) {
+        self.headers.lock().insert(name, value.parse().unwrap());
     }
 
     /// While it is held, it receives but does not answer.

@@ -57,7 +57,7 @@ static MULTILINGUAL: Model = Model {
 };
 
 impl EncoderChoice {
-    pub(super) fn model(self) -> &'static Model {
+    pub fn model(self) -> &'static Model {
         match self {
             Self::English => &ENGLISH,
             Self::Multilingual => &MULTILINGUAL,
