@@ -37,7 +37,8 @@ impl Diagnosis {
 
     /// Adds a server's own account of it.
     pub fn because(mut self, reason: Option<&str>) -> Self {
-        self.finding.extend(reason.map(|reason| format!(": {reason}")));
+        self.finding
+            .extend(reason.filter(|reason| !reason.is_empty()).map(|reason| format!(": {reason}")));
         self
     }
 }

@@ -12,6 +12,7 @@ x-gateway: &gateway
     AGUI_MODEL_URL:
     AGUI_MODEL_NAME:
     AGUI_MODEL_KEY:
+    AGUI_MODEL_API:
     AGUI_SPEECH_URL:
     AGUI_SPEECH_NAME:
     AGUI_SPEECH_KEY:

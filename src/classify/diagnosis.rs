@@ -42,6 +42,7 @@ pub async fn diagnose_model(
         Ok(Ok(_)) => {}
     }
     let (name, seconds, dialect) = (model.name(), began.elapsed().as_secs_f64(), model.dialect());
+    let works = format!("{name} classified a capture in {seconds:.1} s, by {dialect}");
 
     // Hosted models refuse a prompt that is too long, and charge for one that is not.
     if settings.url.scheme() == "http" {
@@ -50,9 +51,12 @@ pub async fn diagnose_model(
     if model.context_bytes() < settings.context_bytes {
         let advice =
             "raise its context (OLLAMA_CONTEXT_LENGTH), and set model.context_tokens to that";
-        return Diagnosis::doubtful("its server silently cuts a long prompt short", advice);
+        return Diagnosis::doubtful(
+            format!("{works}, but its server silently cuts a long prompt short"),
+            advice,
+        );
     }
-    Diagnosis::sound(format!("{name} classified a capture in {seconds:.1} s, by {dialect}"))
+    Diagnosis::sound(works)
 }
 
 async fn judge(classifier: &ModelClassifier, text: &str) -> Result<Judgement, ModelError> {

@@ -116,9 +116,13 @@ impl Model {
                 }
                 Err(Failure::Rejected(rejection)) if has_spoken => explain(&rejection),
                 Err(Failure::Rejected(rejection)) => {
-                    let reason = reason(&rejection);
+                    let (status, reason) = (rejection.status, reason(&rejection));
                     let Err(rejection) = negotiation.adapt(*rejection, &request) else {
-                        tracing::info!(reason, "the model's server wants another form of request");
+                        tracing::info!(
+                            status,
+                            reason,
+                            "the model's server wants another form of request"
+                        );
                         continue;
                     };
                     explain(&rejection)

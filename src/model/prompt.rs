@@ -143,10 +143,11 @@ impl Prompt {
         quotations.chain(self.entries.iter().flat_map(Entry::texts))
     }
 
-    /// No tokenizer makes fewer tokens of it than this: one a word, and more for a long one.
+    /// No tokenizer makes fewer tokens of it than this.
     pub(super) fn fewest_tokens(&self) -> usize {
         let texts = [self.system()].into_iter().chain(self.entries.iter().flat_map(Entry::texts));
-        texts.flat_map(str::split_whitespace).map(|word| 1 + word.len() / 24).sum()
+        texts.flat_map(str::split_whitespace).map(fewest_tokens).sum::<usize>()
+            + 2 * self.entries.len()
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -237,4 +238,11 @@ impl Entry {
         }
         self.bytes() < before
     }
+}
+
+/// A token may begin with punctuation, but does not run on past any except an apostrophe.
+fn fewest_tokens(word: &str) -> usize {
+    let is_break = |letter: char| letter.is_ascii_punctuation() && !"'_".contains(letter);
+    let runs = word.split(is_break).filter(|run| !run.is_empty());
+    runs.map(|run| 1 + run.len() / 24).sum::<usize>() + usize::from(word.ends_with(is_break))
 }

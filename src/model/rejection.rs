@@ -126,7 +126,9 @@ impl Rejection {
         let label = redactor.redact(&format!("{}{param}{}", self.code, self.param));
         // A proxy's page of HTML says no more than its status.
         let message = if self.message.starts_with('<') { "" } else { &self.message };
-        let parts = [format!("HTTP {}", self.status), label, redactor.redact(message)];
+        let status =
+            (self.is_in_stream && self.status != 200).then(|| format!("HTTP {}", self.status));
+        let parts = [status.unwrap_or_default(), label, redactor.redact(message)];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
     }
 

@@ -36,9 +36,7 @@ async fn the_log_has_the_providers_reason_and_no_word_of_the_users() {
     assert!(stream.text().contains("HTTP 400") && !stream.mentions("Cached"));
     let log = gateway.setup.log();
     assert!(
-        log.contains(
-            "HTTP 400: INVALID_ARGUMENT: Cached context is unavailable for … near … today."
-        ),
+        log.contains("INVALID_ARGUMENT: Cached context is unavailable for … near … today."),
         "{log}"
     );
 }
