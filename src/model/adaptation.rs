@@ -32,8 +32,10 @@ const UNKNOWN: [&str; 8] = [
     "not supported",
     "not permitted",
     "extra forbidden",
-    "unexpected",
+    "unexpected keyword",
 ];
+/// OpenRouter's policy on privacy, and also a word in most of its errors.
+const NEVER_OMITTED: &str = "provider";
 const MISSING: [&str; 5] =
     ["missing", "passed back", "required", "must be provided", "must include"];
 
@@ -130,7 +132,7 @@ impl Negotiation {
         // A key may be good for one API only.
         let is_no_better = match rejection.status {
             401 | 403 | 501 => true,
-            500 => false,
+            200 | 500 => false,
             _ => rejection.may_be_about_form(),
         };
         match self.before_switch.take_if(|_| is_no_better) {
@@ -183,7 +185,11 @@ fn remedy(rejection: &Rejection, request: &Request, profile: &Profile) -> Option
         ]);
     let is_refused = |name: &&String| {
         let is_our_remedy = *name == "reasoning_effort" && profile.has(&Adaptation::ReasoningOff);
-        rejection.names(name) && (is_unknown || TUNING.contains(&name.as_str())) && !is_our_remedy
+        let may_go = match TUNING.contains(&name.as_str()) {
+            true => !is_our_remedy,
+            false => is_unknown && matches!(rejection.status, 400 | 422) && *name != NEVER_OMITTED,
+        };
+        may_go && rejection.names(name)
     };
     let refused_field = fields.keys().find(is_refused).cloned().map(Adaptation::Omit);
     let reasons_unasked = rejection.names("reasoning_effort") && refused_field.is_none();
@@ -246,6 +252,7 @@ mod tests {
             assert_eq!(negotiate(json!({}), &[(400, TOOLS), lack]), chat(&[ReasoningOff]));
         }
         assert_eq!(negotiate(json!({}), &[(400, TOOLS), (429, "Slow down")]), Err(429));
+        assert_eq!(negotiate(json!({}), &[(400, TOOLS), (200, "It failed")]), Err(200));
         let stuck = [(400, TOOLS), (404, ""), (400, "reasoning_effort does not support 'none'")];
         assert_eq!(negotiate(json!({}), &stuck), Err(400));
     }
@@ -259,11 +266,12 @@ mod tests {
 
     #[test]
     fn a_field_that_may_be_a_policy_goes_only_if_the_server_does_not_know_it() {
-        let parameters = json!({"provider": {"zdr": true}, "temperature": 0});
+        let parameters = json!({"provider": {"zdr": true}, "user": "u", "temperature": 0});
         let after = |message| negotiate(parameters.clone(), &[(400, message)]);
-        assert_eq!(after("temperature may only be 1"), chat(&[Omit("temperature".into())]));
-        assert_eq!(after("Unrecognized argument: provider"), chat(&[Omit("provider".into())]));
-        assert_eq!(after("No provider meets your policy"), Err(400));
+        assert_eq!(after("Temperature may only be 1"), chat(&[Omit("temperature".into())]));
+        assert_eq!(after("Unrecognized argument: user"), chat(&[Omit("user".into())]));
+        assert_eq!(after("The user is blocked"), Err(400));
+        assert_eq!(after("Provider returned error: unsupported image"), Err(400));
         assert_eq!(after("top_p is out of range"), Err(400));
     }
 

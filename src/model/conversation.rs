@@ -68,7 +68,7 @@ impl<'a> Conversation<'a> {
             let reply = self.reply(model, output, &message_id).await?;
             ended_on_calls = !reply.calls.is_empty();
             match (&reply.finish, reply.prose(), self.manner) {
-                (Some(Finish::Refused), ..) => return Err(ModelError::Refused),
+                (Some(Finish::Refused), ..) => return Err(ModelError::Refused.logged(None)),
                 (Some(Finish::BadCall { generated, problem }), ..) => {
                     self.prompt.assistant(&format!("{generated:.QUOTED_CHARS$}…"));
                     self.prompt.user(&format!("{CALL_REJECTED} {problem:.QUOTED_CHARS$}"));
@@ -84,7 +84,7 @@ impl<'a> Conversation<'a> {
                     self.prompt.user(CALL_THE_TOOL);
                     continue;
                 }
-                (Some(Finish::OutOfTokens), ..) => return Err(ModelError::OutOfTokens),
+                (Some(Finish::OutOfTokens), ..) => return Err(ModelError::OutOfTokens.logged(None)),
                 (_, "", Manner::Aloud) if round == 0 => break,
                 (_, "", Manner::Aloud) => return Ok(Decision::Prose(String::new())),
                 (_, "", _) => continue,
@@ -99,11 +99,9 @@ impl<'a> Conversation<'a> {
                 return Ok(Decision::Call { call_id, value });
             }
         }
-        Err(if ended_on_calls && self.manner == Manner::Aloud {
-            ModelError::Endless(rounds)
-        } else {
-            ModelError::Unusable
-        })
+        let is_endless = ended_on_calls && self.manner == Manner::Aloud;
+        Err(if is_endless { ModelError::Endless(rounds) } else { ModelError::Unusable }
+            .logged(None))
     }
 
     /// One reply. If the server finds the history too long, less of it is sent.

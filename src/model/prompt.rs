@@ -140,7 +140,9 @@ impl Prompt {
             let (_, rest) = line.split_once('"')?;
             Some(rest.rsplit_once('"')?.0)
         });
-        quotations.chain(self.entries.iter().flat_map(Entry::texts))
+        let states = self.entries.iter().filter_map(|entry| entry.state.as_ref());
+        let said = self.entries.iter().flat_map(Entry::texts);
+        quotations.chain(said).chain(states.flat_map(ReasoningState::texts))
     }
 
     /// No tokenizer makes fewer tokens of it than this.
@@ -243,6 +245,22 @@ impl Entry {
 /// A token may begin with punctuation, but does not run on past any except an apostrophe.
 fn fewest_tokens(word: &str) -> usize {
     let is_break = |letter: char| letter.is_ascii_punctuation() && !"'_".contains(letter);
-    let runs = word.split(is_break).filter(|run| !run.is_empty());
-    runs.map(|run| 1 + run.len() / 24).sum::<usize>() + usize::from(word.ends_with(is_break))
+    let letters = word.split(is_break).map(|run| run.chars().filter(|it| it.is_alphanumeric()));
+    let lengths = letters.map(|letters| letters.map(char::len_utf8).sum::<usize>());
+    match lengths.filter(|bytes| *bytes > 0).map(|bytes| 1 + bytes / 24).sum() {
+        0 => 0,
+        runs => runs + usize::from(word.ends_with(is_break)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_and_rows_of_signs_count_for_nothing_since_a_token_may_hold_many() {
+        let count = |text: &str| text.split(' ').map(fewest_tokens).sum::<usize>();
+        assert_eq!(count("Don't call Bo, (a.b)"), 7);
+        assert_eq!(count(&format!("{} // ──── 😀", "_".repeat(64))), 0);
+    }
 }

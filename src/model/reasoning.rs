@@ -74,6 +74,18 @@ impl ReasoningState {
             && self.calls.iter().all(|call| call.extra_content.is_none())
     }
 
+    /// What it holds in plain words.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let parts = self.outline.iter().flat_map(|item| match item {
+            Item::Reasoning { summary, content, .. } => {
+                [summary, content.as_deref().unwrap_or_default()]
+            }
+            _ => [&[][..]; 2],
+        });
+        let parts = self.details.iter().chain(parts.flatten());
+        parts.filter_map(text_of_part).chain(self.content.as_deref())
+    }
+
     pub fn bytes(&self) -> usize {
         self.to_text().len()
     }
@@ -98,4 +110,9 @@ impl ReasoningState {
     fn to_text(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
+}
+
+/// Of one of OpenRouter's details, or of a part of a reasoning item.
+pub fn text_of_part(part: &Value) -> Option<&str> {
+    part["text"].as_str().or(part["summary"].as_str())
 }

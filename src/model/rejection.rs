@@ -91,6 +91,7 @@ impl Rejection {
     pub(super) fn names(&self, field: &str) -> bool {
         let is_boundary = |letter: char| !letter.is_alphanumeric() && letter != '_';
         match self.param.split(is_boundary).next().unwrap_or_default() {
+            "" if field.contains('_') => self.says(&[&plain(field)]),
             "" => self.message.split(is_boundary).any(|word| word.eq_ignore_ascii_case(field)),
             blamed => blamed == field,
         }
@@ -98,7 +99,13 @@ impl Rejection {
 
     /// Whether the server checked a call of the model's itself, and found it wrong.
     pub(super) fn is_bad_call(&self) -> bool {
-        self.says(&["tool use failed", "tool call validation failed", "error parsing tool call"])
+        self.says(&[
+            "tool use failed",
+            "tool call validation failed",
+            "error parsing tool call",
+            "failed to parse input",
+            "failed to parse tool call",
+        ])
     }
 
     /// Whether it may be about the request's form, and not about the caller, the load or the content.
@@ -153,6 +160,7 @@ impl Rejection {
 
     fn is_filtered(&self) -> bool {
         ["content_filter", "content_policy_violation"].contains(&&*self.code)
+            || self.says(&["input was flagged"])
     }
 
     fn is_overflow(&self) -> bool {

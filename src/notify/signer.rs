@@ -9,8 +9,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 const LEAST_BYTES: usize = 16;
-/// What base64 makes of that many letters.
-const LEAST_DECODED_BYTES: usize = 12;
+/// A signature by a shorter key would give that part of the secret away.
+const LEAST_DECODED_BYTES: usize = 10;
 /// As forgiving as the Standard Webhooks libraries are.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
@@ -25,6 +25,7 @@ pub struct Signer {
     /// A plain secret is its own bytes to a receiver that was written by hand, but the libraries
     /// decode it as base64, and so have this key.
     decoded_key: Option<Hmac<Sha256>>,
+    pub(super) suits_libraries: bool,
 }
 
 impl Signer {
@@ -42,9 +43,11 @@ impl Signer {
                 (secret.into(), BASE64.decode(secret.replace(is_skipped, "")).ok())
             }
         };
+        let decoded_key = decoded.and_then(|bytes| key(bytes, LEAST_DECODED_BYTES));
         Ok(Self {
             key: key(bytes, LEAST_BYTES).ok_or("must be at least 16 bytes")?,
-            decoded_key: decoded.and_then(|bytes| key(bytes, LEAST_DECODED_BYTES)),
+            suits_libraries: decoded_key.is_some() || secret.starts_with("whsec_"),
+            decoded_key,
         })
     }
 

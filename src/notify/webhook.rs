@@ -41,8 +41,7 @@ pub struct Webhook {
     retention: Duration,
     /// The receiver has said 410.
     is_gone: AtomicBool,
-    /// The receiver may take the whole header for one signature. It changes at each refusal, so it
-    /// comes to rest on the form that is taken.
+    /// The receiver seems to take the whole header for one signature.
     wants_one_signature: AtomicBool,
 }
 
@@ -68,7 +67,7 @@ impl Job for Webhook {
 
         let delivery = match self.payload(user, &notice).await? {
             Some(payload) if !self.is_gone.load(Ordering::Relaxed) => {
-                self.send(&notice.run_id, payload.to_string()).await
+                self.send(&notice, payload.to_string()).await
             }
             _ => Delivery::Ended,
         };
@@ -90,6 +89,11 @@ impl Job for Webhook {
 
 impl Webhook {
     pub fn new(store: Store, settings: Settings, runs: &run::Settings) -> reqwest::Result<Self> {
+        if !settings.signer.suits_libraries {
+            tracing::warn!(
+                "the Standard Webhooks libraries cannot use webhook.secret, since it is not base64"
+            );
+        }
         let http = outbound::client_for(&settings.url).timeout(TIMEOUT).build()?;
         Ok(Self {
             store,
@@ -130,9 +134,11 @@ impl Webhook {
         }))
     }
 
-    async fn send(&self, id: &str, body: String) -> Delivery {
-        let time = clock::now().as_second();
-        let is_single = self.wants_one_signature.load(Ordering::Relaxed);
+    async fn send(&self, notice: &Notice, body: String) -> Delivery {
+        let (id, time) = (&*notice.run_id, clock::now().as_second());
+        // A receiver may also just crash on two signatures, so a notice that keeps failing tries both forms.
+        let is_single = self.wants_one_signature.load(Ordering::Relaxed)
+            || (notice.tries > 2 && notice.tries % 2 == 1);
         let request = self
             .http
             .post(self.settings.url.clone())
@@ -155,9 +161,8 @@ impl Webhook {
                 return Delivery::Ended;
             }
             Ok((status, response)) => {
-                if matches!(status, 400 | 401 | 403 | 422 | 500) {
-                    self.wants_one_signature.store(!is_single, Ordering::Relaxed);
-                }
+                let refused_two = !is_single && matches!(status, 400 | 401 | 403 | 422);
+                self.wants_one_signature.store(refused_two, Ordering::Relaxed);
                 (format!("HTTP {status}"), outbound::retry_after(response.headers()))
             }
             Err(error) => (outbound::cause(error), None),

@@ -7,16 +7,20 @@ use super::{
     chunk::{Choice, Chunk, Delta},
 };
 use crate::{
-    model::reply::{Decoder, Failure, Finish, MAX_BYTES, MAX_DEPTH, Reply, Tokens},
+    model::{
+        reasoning::text_of_part,
+        reply::{Decoder, Failure, Finish, MAX_BYTES, MAX_DEPTH, Reply, Tokens},
+    },
     protocol::json,
 };
 
+const MAX_DETAIL_BYTES: usize = 8 * MAX_BYTES;
 const MALFORMED: &str = "The call was malformed.";
 
 #[derive(Default)]
 pub struct ChatDecoder {
     calls: Calls,
-    /// Of `reasoning_details`, as they came.
+    /// The memory that `reasoning_details` take.
     detail_bytes: usize,
 }
 
@@ -39,12 +43,13 @@ impl Decoder for ChatDecoder {
         self.add(delta.or(whole).unwrap_or_default(), reply);
 
         let finish = match &*finish_reason.as_str().unwrap_or_default().to_lowercase() {
-            _ if self.detail_bytes > 8 * MAX_BYTES => Finish::OutOfTokens,
+            _ if self.detail_bytes > MAX_DETAIL_BYTES => Finish::OutOfTokens,
             "" => return Ok(true),
             reason @ ("error" | "insufficient_system_resource") => {
                 return Err(Failure::in_stream(&json!(format!("finish_reason was {reason}"))));
             }
-            "content_filter" => Finish::Refused,
+            // Gemini adds which of its filters it was.
+            reason if reason.starts_with("content_filter") => Finish::Refused,
             "length" | "model_length" | "max_tokens" => Finish::OutOfTokens,
             reason if reason.contains("malformed_function_call") => {
                 Finish::BadCall { generated: String::new(), problem: MALFORMED.to_owned() }
@@ -54,7 +59,7 @@ impl Decoder for ChatDecoder {
         if finish == Finish::Refused || reply.finish.is_none() {
             reply.finish = Some(finish);
         }
-        Ok(self.detail_bytes <= 8 * MAX_BYTES)
+        Ok(self.detail_bytes <= MAX_DETAIL_BYTES)
     }
 
     fn finish(&mut self, reply: &mut Reply) {
@@ -72,11 +77,10 @@ impl ChatDecoder {
         }
         // OpenRouter says the same in `reasoning` and in its details.
         let details = delta.reasoning_details.as_array().map_or(&[][..], Vec::as_slice);
-        let shown =
-            [&delta.reasoning_content, &delta.reasoning].into_iter().filter_map(Value::as_str);
-        match shown.into_iter().find(|text| !text.is_empty()) {
+        let shown = [&delta.reasoning_content, &delta.reasoning].map(Value::as_str);
+        match shown.into_iter().flatten().find(|text| !text.is_empty()) {
             Some(text) => reply.reasoning.push_str(text),
-            None => reply.reasoning.extend(details.iter().filter_map(text_of_detail)),
+            None => reply.reasoning.extend(details.iter().filter_map(text_of_part)),
         }
         for detail in details {
             self.detail_bytes += add_detail(detail, &mut reply.state.details);
@@ -103,10 +107,6 @@ fn add_content(content: &Value, text: &mut String, reasoning: &mut String) {
         }
         _ => text.push_str(content["text"].as_str().unwrap_or_default()),
     }
-}
-
-fn text_of_detail(detail: &Value) -> Option<&str> {
-    detail["text"].as_str().or(detail["summary"].as_str())
 }
 
 /// The pieces of one detail go back as one, since its signature covers all of its text.

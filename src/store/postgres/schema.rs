@@ -30,7 +30,7 @@ const UNGUARDED: &str = "SELECT relname::text FROM pg_class
 
 /// Returns whether it was left in format 1.
 pub async fn prepare(client: &mut Client, purpose: Purpose) -> Result<bool, StoreError> {
-    let transaction =
+    let mut transaction =
         client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await?;
     transaction.batch_execute(LOCK).await?;
     let survey = transaction.query_typed_one(SURVEY, &[]).await?;
@@ -55,8 +55,19 @@ pub async fn prepare(client: &mut Client, purpose: Purpose) -> Result<bool, Stor
         _ => {}
     }
     if is_new || purpose == Purpose::Writing {
+        let mut guarding = String::new();
         for table in transaction.query_typed(UNGUARDED, &[]).await? {
-            transaction.batch_execute(&guard(table.try_get(0)?)).await?;
+            guarding += &guard(table.try_get(0)?);
+        }
+        // It needs each table to itself, and other replicas would queue behind it while it waited.
+        let attempt = transaction.savepoint("guard").await?;
+        match attempt.batch_execute(&format!("SET LOCAL lock_timeout = '1s'; {guarding}")).await {
+            Ok(()) => attempt.commit().await?,
+            Err(error) => {
+                let error = StoreError::from(error);
+                tracing::warn!(%error, "row-level security is left for the next start to turn on");
+                attempt.rollback().await?;
+            }
         }
     }
     transaction.commit().await?;
@@ -77,6 +88,6 @@ fn guard(table: &str) -> String {
     format!(
         "ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
          CREATE POLICY agui_no_public_api ON {table}
-             USING (current_user = session_user AND current_user NOT IN ('anon', 'authenticated'))"
+             USING (current_user = session_user AND current_user NOT IN ('anon', 'authenticated'));"
     )
 }

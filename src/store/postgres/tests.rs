@@ -95,6 +95,12 @@ async fn a_hosts_public_api_sees_nothing_of_new_tables_or_of_old_ones() {
     run(&admin, released).await;
     assert_eq!(as_anon("SELECT FROM agui_documents").await, 2);
     assert!(admin.advice().await.unwrap().unwrap().contains("row-level security"));
+    let mut backup = admin.pool.get().await.unwrap();
+    let backup = backup.transaction().await.unwrap();
+    backup.batch_execute("SELECT FROM agui_documents").await.unwrap();
+    assert!(open(&url).await.unwrap().advice().await.unwrap().is_some());
+    backup.commit().await.unwrap();
+
     let upgraded = open(&url).await.unwrap();
     assert_eq!(
         (as_anon("SELECT FROM agui_documents").await, count(&upgraded, "agui_documents").await),

@@ -120,3 +120,16 @@ async fn a_receiver_that_is_gone_is_sent_no_more_until_a_restart() {
     gateway.restart().await.capture("unsure still").await;
     receiver.until(2).await;
 }
+
+#[tokio::test]
+async fn a_failing_receiver_goes_on_getting_both_signatures_of_a_plain_secret_and_one_alone() {
+    let receiver = Receiver::start(500, Value::Null).await;
+    let config = format!("webhook = {{ url = '{}', secret = 'my-webhook-secret' }}", receiver.url);
+    let (gateway, _model) = start(&config).await;
+    gateway.capture("unsure").await;
+    let received = receiver.until(4).await;
+    let counts = received
+        .iter()
+        .map(|(headers, _)| headers["webhook-signature"].to_str().unwrap().split(' ').count());
+    assert_eq!(counts.take(4).collect::<Vec<_>>(), [2, 2, 1, 2]);
+}

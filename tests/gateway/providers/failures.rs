@@ -85,3 +85,31 @@ async fn the_embedded_classifier_is_held_to_its_own_threshold() {
     model.refuse(|_| Some(error(401, "")));
     assert!(gateway.capture("sort out the garage").await.text().starts_with("Does this belong"));
 }
+
+#[tokio::test]
+async fn a_filter_is_called_a_filter_however_it_stops_a_reply() {
+    let (gateway, model) = start("capture.orchestrator = 'direct'").await;
+    model.script([Script::Deltas(vec![], "content_filter: PROHIBITED_CONTENT")]);
+    assert!(gateway.capture("milk").await.text().contains("content filter"));
+    model.refuse(|_| Some(error(403, "It requires moderation. Your input was flagged.")));
+    assert!(gateway.capture("eggs").await.text().contains("content filter"));
+    assert_eq!(gateway.setup.log().matches("content filter refused").count(), 2);
+}
+
+#[tokio::test]
+async fn what_the_model_made_of_a_capture_stays_out_of_the_log_too() {
+    let (gateway, model) = start("capture.orchestrator = 'direct'").await;
+    let unparsed =
+        error(500, r#"Failed to parse input at pos 0: <tool_call>{"title": "Xylophone""#);
+    model.refuse(move |call| (call.messages().len() == 2).then(|| unparsed.clone()));
+    assert_eq!(gateway.capture("milk").await.text(), FILED);
+
+    model.relent();
+    let thought = json!({"reasoning_content": "Xylophone"});
+    model.restyle(move |_, deltas| [thought.clone()].into_iter().chain(deltas).collect());
+    let session = gateway.new_session().await;
+    gateway.say(&session, "One").await;
+    model.refuse(|call| Some(error(400, &format!("Choked on {}", call.messages()[2]))));
+    gateway.say(&session, "Two").await;
+    assert!(gateway.setup.log().contains("Choked") && !gateway.setup.log().contains("Xylophone"));
+}

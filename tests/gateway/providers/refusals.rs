@@ -115,6 +115,7 @@ async fn the_panel_works_where_a_call_cannot_be_forced() {
         error(400, "Thinking mode does not support this tool_choice"),
         error(400, "tool_choice 'required' is incompatible with thinking enabled"),
         error(400, "tool_choice: type \"tool\" and \"any\" are not supported for this model."),
+        error(400, "Tool choice must be auto"),
         error(404, "No endpoints found that support the provided 'tool_choice' value."),
     ] {
         let (gateway, model) = start("").await;
