@@ -20,6 +20,8 @@ const QUICK_ROWS: u32 = 16;
 pub struct Select {
     pub text: String,
     pub parameters: Vec<String>,
+    /// Whether the same text will come again, so that it is worth keeping prepared.
+    pub is_common: bool,
     /// Whether it reads only a few rows, however many there are.
     pub is_quick: bool,
 }
@@ -49,7 +51,8 @@ impl Select {
         if let Some(after) = &query.after {
             select.add(after, |after| format!(" AND sort {beyond} {after}"));
         }
-        select.is_quick = query.offset == 0
+        select.is_common = query.offset == 0;
+        select.is_quick = select.is_common
             && query.limit <= QUICK_ROWS
             && query.search.is_none()
             && query.tags.len() <= 1;
@@ -86,6 +89,7 @@ impl Select {
         Self {
             text: format!("SELECT {COLUMNS} FROM agui_documents WHERE {condition}"),
             parameters: parameters.iter().map(|&parameter| parameter.to_owned()).collect(),
+            is_common: true,
             is_quick: false,
         }
     }

@@ -1,7 +1,4 @@
 //! PostgreSQL: one table, a pool that reconnects by itself, and hints by LISTEN and NOTIFY.
-//!
-//! No statement is prepared under a name. Behind a pooler the next transaction has another
-//! connection, where that name is unknown or is another client's statement.
 
 mod address;
 mod change;
@@ -15,7 +12,7 @@ mod tls;
 use std::error::Error;
 
 use async_trait::async_trait;
-use futures_util::future::try_join_all;
+use futures_util::{TryStreamExt, future::try_join_all};
 use tokio_postgres::{
     error::SqlState,
     types::{ToSql, Type},
@@ -58,7 +55,13 @@ impl Postgres {
 
     async fn select(&self, select: Select) -> Result<Vec<Record>, StoreError> {
         let (select, client) = (select.fitted(self.is_outdated), self.pool.get().await?);
-        let rows = client.query_typed(&select.text, &as_text(&select.parameters)).await?;
+        let statement = if select.is_common { client.prepared(&select.text).await? } else { None };
+        let rows = match statement {
+            Some(statement) => {
+                client.query_raw(&statement, &select.parameters).await?.try_collect().await?
+            }
+            None => client.query_typed(&select.text, &as_text(&select.parameters)).await?,
+        };
         Ok(rows
             .iter()
             .map(|row| sql::record(|column| row.try_get(column)))
@@ -81,18 +84,26 @@ impl Backend for Postgres {
         // Rows are always locked in one order, so two batches cannot deadlock.
         let mut writes: Vec<_> = commit.writes.iter().collect();
         writes.sort_by_key(|write| write.key());
-        let changes: Vec<_> =
-            writes.iter().map(|write| Change::of(&commit.partition, write)).collect();
-
         let mut client = self.pool.get().await?;
+        let mut changes = Vec::with_capacity(writes.len());
+        for write in writes {
+            let change = Change::of(&commit.partition, write);
+            changes.push((client.prepared(change.text).await?, change));
+        }
+
         let transaction = client.transaction().await?;
         // Joined futures are pipelined, so the whole batch takes one round trip.
-        let executions = changes.iter().map(async |change| {
-            transaction.execute_typed(change.text, &as_text(&change.parameters)).await
+        let executions = changes.iter().map(async |(statement, change)| match statement {
+            Some(statement) => transaction.execute_raw(statement, &change.parameters).await,
+            None => transaction.execute_typed(change.text, &as_text(&change.parameters)).await,
         });
         let ((), counts) =
             tokio::try_join!(transaction.batch_execute(BOUND_LOCKS), try_join_all(executions))?;
-        if changes.iter().zip(counts).any(|(change, count)| change.is_conditional && count == 0) {
+        if changes
+            .iter()
+            .zip(counts)
+            .any(|((_, change), count)| change.is_conditional && count == 0)
+        {
             return Err(StoreError::Conflict);
         }
         transaction.commit().await?;

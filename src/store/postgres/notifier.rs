@@ -1,4 +1,4 @@
-//! Hints between replicas, on one connection of their own.
+//! Hints between replicas, on one connection of their own, which also finds out whether there is a pooler.
 //!
 //! They are sent after the commit, since a NOTIFY inside it takes a lock that would make all
 //! commits queue. A hint that is lost costs a follower one poll.
@@ -10,7 +10,7 @@ use tokio::{
     sync::{Notify, mpsc},
     time::{sleep, timeout},
 };
-use tokio_postgres::{AsyncMessage, Config, types::Type};
+use tokio_postgres::{AsyncMessage, Client, Config, types::Type};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -43,7 +43,9 @@ impl Notifier {
         let (outbox, mut topics) = mpsc::channel(QUEUE);
         let task = tokio::spawn(async move {
             loop {
-                match listener.relay(&mut topics).await {
+                let ended = listener.relay(&mut topics).await;
+                listener.pool.set_has_sessions(false);
+                match ended {
                     Ok(()) => {
                         tracing::info!(
                             "LISTEN hears nothing, as behind a pooler, so replicas poll"
@@ -87,6 +89,7 @@ impl Listener {
             Err(StoreError::Unavailable("the connection was closed".into()))
         };
         let send = async {
+            let has_sessions = self.are_two_sessions(&client).await?;
             // A pooler would leave a LISTEN on a connection that it lends to others, so the real
             // channel is joined only once a trial on an unused one has come through.
             client.batch_execute(&format!("LISTEN {probe}")).await?;
@@ -95,6 +98,7 @@ impl Listener {
                 return Ok(());
             }
             client.batch_execute(&format!("LISTEN {CHANNEL}")).await?;
+            self.pool.set_has_sessions(has_sessions);
             let mut topics = Vec::new();
             while outbox.recv_many(&mut topics, TOPICS_AT_ONCE).await > 0 {
                 let payload = std::mem::take(&mut topics).join(" ");
@@ -107,5 +111,16 @@ impl Listener {
             result = receive => result,
             result = send => result,
         }
+    }
+
+    /// Whether `ours` and a connection from the pool each keep to a process of their own. Being heard
+    /// does not show that, since some poolers give a session to a client that listens and to no other.
+    async fn are_two_sessions(&self, ours: &Client) -> Result<bool, StoreError> {
+        let (pooled, mut ids) = (self.pool.get().await?, [0_i32; 5]);
+        for (id, client) in ids.iter_mut().zip([ours, ours, &pooled, &pooled, ours]) {
+            *id = client.query_typed_one("SELECT pg_backend_pid()", &[]).await?.try_get(0)?;
+        }
+        let [one, _, other, ..] = ids;
+        Ok(one != other && ids == [one, one, other, other, one])
     }
 }

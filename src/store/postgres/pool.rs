@@ -2,13 +2,16 @@
 
 use std::{
     ops::{Deref, DerefMut},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use deadpool_postgres::{Manager, Object, PoolError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio_postgres::{Client, Config, error::SqlState};
+use tokio_postgres::{Client, Config, Statement, error::SqlState};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::store::StoreError;
@@ -20,12 +23,14 @@ const GO_WITHOUT: Duration = Duration::from_secs(30);
 pub struct Pool {
     connections: deadpool_postgres::Pool,
     slots: Arc<Semaphore>,
+    has_sessions: Arc<AtomicBool>,
 }
 
 pub struct Connection {
     // It must be back in the pool before its slot is free, so it is the first to be dropped.
     client: Object,
     _slot: OwnedSemaphorePermit,
+    is_session: bool,
 }
 
 impl Pool {
@@ -37,7 +42,13 @@ impl Pool {
                 .build()
                 .map_err(|error| StoreError::Invalid(error.to_string()))?,
             slots: Arc::new(Semaphore::new(size)),
+            has_sessions: Arc::default(),
         })
+    }
+
+    /// Whether a connection is known to reach the same session of the server's each time.
+    pub fn set_has_sessions(&self, has_sessions: bool) {
+        self.has_sessions.store(has_sessions, Ordering::Relaxed);
     }
 
     /// If the server has no more connections to give, this waits for one of those that it has given.
@@ -46,7 +57,10 @@ impl Pool {
             let slot = self.slots.clone().acquire_owned().await;
             let slot = slot.map_err(|error| StoreError::Unavailable(error.to_string()))?;
             match self.connections.get().await {
-                Ok(client) => return Ok(Connection { client, _slot: slot }),
+                Ok(client) => {
+                    let is_session = self.has_sessions.load(Ordering::Relaxed);
+                    return Ok(Connection { client, _slot: slot, is_session });
+                }
                 Err(PoolError::Backend(error))
                     if is_full(&error) && self.connections.status().size > 0 =>
                 {
@@ -63,6 +77,14 @@ impl Pool {
                 Err(other) => return Err(StoreError::Unavailable(other.to_string())),
             }
         }
+    }
+}
+
+impl Connection {
+    /// Nothing where a pooler may be in between. The next transaction would have another session,
+    /// in which the statement's name is unknown or is another client's.
+    pub async fn prepared(&self, text: &str) -> Result<Option<Statement>, StoreError> {
+        Ok(if self.is_session { Some(self.client.prepare_cached(text).await?) } else { None })
     }
 }
 

@@ -32,6 +32,20 @@ mod behind_a_pooler {
     );
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn statements_are_prepared_once_it_is_clear_that_there_is_no_pooler() {
+    let cluster = Cluster::start().await;
+    let postgres = open(&cluster.url()).await.unwrap();
+    for _ in 0..600 {
+        if postgres.pool.get().await.unwrap().prepared("SELECT 1").await.unwrap().is_some() {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    panic!("nothing was prepared");
+}
+
 async fn run(postgres: &Postgres, statements: &str) {
     postgres.pool.get().await.unwrap().batch_execute(statements).await.unwrap();
 }
