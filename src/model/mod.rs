@@ -26,7 +26,9 @@ use url::Url;
 
 pub use client::Model;
 pub use conversation::{Conversation, Decision, Manner};
-pub use credentials::{Credentials, KeyHeader, TokenSource};
+#[cfg(feature = "entra")]
+pub use credentials::TokenSource;
+pub use credentials::{Credentials, KeyHeader};
 pub use endpoint::operation_url;
 pub use error::{Denial, ModelError};
 pub use output::{Discard, Output};
