@@ -142,8 +142,9 @@ impl MockModel {
         *self.forms.lock() = Some(Box::new(script));
     }
 
-    /// Refuses a request whose messages are larger than this.
+    /// Refuses a request whose messages are larger than this, and no other.
     pub fn limit_context(&self, bytes: usize) {
+        self.relent();
         self.refuse(move |call| {
             (json!(call.messages()).to_string().len() > bytes)
                 .then(|| (400, json!({"error": {"code": "context_length_exceeded"}})))
