@@ -117,7 +117,8 @@ async fn a_receiver_that_is_gone_is_sent_no_more_until_a_restart() {
     }
     assert_eq!((receiver.received().len(), gateway.pending().await.len()), (1, 2));
     assert!(gateway.setup.log().contains("410 Gone"));
-    gateway.restart().await.capture("unsure still").await;
+    let gateway = gateway.restart().await;
+    gateway.capture("unsure still").await;
     receiver.until(2).await;
 }
 
