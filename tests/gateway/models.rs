@@ -222,13 +222,8 @@ async fn a_stalled_model_parks_the_capture() {
 
 #[tokio::test]
 async fn an_unreachable_model_parks_the_capture() {
-    // A bound socket that does not listen refuses connections, and keeps the port from others.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let config = format!(
-        "model = {{ url = 'http://{}', name = 'm', retries = 0 }}",
-        socket.local_addr().unwrap()
-    );
+    let (_socket, url) = closed_port();
+    let config = format!("model = {{ url = '{url}', name = 'm', retries = 0 }}");
     let gateway = Setup::new(&config).start().await;
     assert_eq!(gateway.capture("milk").await.text(), asked("the model could not be reached"));
 }

@@ -29,14 +29,6 @@ fn issuer(name: &str, id: &str, keys: &Receiver, more: &str) -> String {
     )
 }
 
-/// A bound socket that does not listen refuses connections, and keeps the port from others.
-fn closed_port() -> (tokio::net::TcpSocket, String) {
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let url = format!("http://{}", socket.local_addr().unwrap());
-    (socket, url)
-}
-
 #[tokio::test]
 async fn all_is_well_and_nothing_is_left_behind() {
     let (model, agent) = (MockModel::start().await, MockAgent::start().await);

@@ -68,11 +68,9 @@ async fn a_question_whose_answer_is_refused_is_open_again() {
 #[tokio::test]
 async fn an_answer_to_an_agent_that_is_down_is_sent_when_it_is_back() {
     let (gateway, agent, _) = after_first_of([asks(&["i"])]).await;
-    // A bound socket that does not listen refuses connections.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let (_socket, url) = closed_port();
     let store = format!("sqlite:{}", gateway.setup.path("data/gateway.db").display());
-    let config = format!("[agents.remote]\nurl = 'http://{}'", socket.local_addr().unwrap());
+    let config = format!("[agents.remote]\nurl = '{url}'");
     let cut_off = Setup::new(&config).env("AGUI_STORE", &store).start().await;
 
     assert_eq!(cut_off.answer(on_thread("yes")).await.end(), "upstream_unreachable");

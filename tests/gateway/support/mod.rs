@@ -49,6 +49,15 @@ pub async fn start(config: &str) -> (Gateway, MockModel) {
     (Setup::new(config).with_model(&model).start().await, model)
 }
 
+/// An address that refuses connections. The socket is bound and does not listen, which keeps the
+/// port from others.
+pub fn closed_port() -> (tokio::net::TcpSocket, String) {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
+    (socket, url)
+}
+
 pub fn unique() -> String {
     uuid::Uuid::new_v4().to_string()
 }
