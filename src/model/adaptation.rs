@@ -115,16 +115,20 @@ impl Negotiation {
     }
 
     /// Changes the profile to meet `rejection`, or else gives the rejection that is to be reported.
-    pub fn adapt(&mut self, rejection: Rejection, request: &Request) -> Result<(), Box<Rejection>> {
+    pub fn adapt(
+        &mut self,
+        rejection: &Rejection,
+        request: &Request,
+    ) -> Result<(), Box<Rejection>> {
         if rejection.may_be_about_form() {
-            if self.may_switch && wants_other_api(&rejection, self.profile.api) {
+            if self.may_switch && wants_other_api(rejection, self.profile.api) {
                 self.may_switch = false;
-                self.before_switch = Some((self.profile.clone(), rejection));
+                self.before_switch = Some((self.profile.clone(), rejection.clone()));
                 self.profile.api =
                     if self.profile.api == Api::Chat { Api::Responses } else { Api::Chat };
                 return Ok(());
             }
-            if let Some(adaptation) = remedy(&rejection, request, &self.profile) {
+            if let Some(adaptation) = remedy(rejection, request, &self.profile) {
                 self.profile.adaptations.push(adaptation);
                 return Ok(());
             }
@@ -140,10 +144,12 @@ impl Negotiation {
                 // A server that only lacks the first API has its real reason in the second.
                 let is_second_better = !matches!(rejection.status, 404 | 405 | 501);
                 self.profile = profile;
-                let adapted = self.adapt(first, request);
-                adapted.map_err(|first| if is_second_better { rejection.into() } else { first })
+                let adapted = self.adapt(&first, request);
+                adapted.map_err(
+                    |first| if is_second_better { rejection.clone().into() } else { first },
+                )
             }
-            None => Err(rejection.into()),
+            None => Err(rejection.clone().into()),
         }
     }
 }
@@ -236,7 +242,7 @@ mod tests {
         let mut negotiation = Negotiation::new(Profile::new(Api::Chat), true);
         for (status, message) in refusals {
             let rejection = Rejection::new(*status, &json!({"error": {"message": message}}));
-            negotiation.adapt(rejection, &request).map_err(|rejection| rejection.status)?;
+            negotiation.adapt(&rejection, &request).map_err(|rejection| rejection.status)?;
         }
         Ok(negotiation.profile)
     }

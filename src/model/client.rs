@@ -116,16 +116,15 @@ impl Model {
                 }
                 Err(Failure::Rejected(rejection)) if has_spoken => explain(&rejection),
                 Err(Failure::Rejected(rejection)) => {
-                    let (status, reason) = (rejection.status, reason(&rejection));
-                    let Err(rejection) = negotiation.adapt(*rejection, &request) else {
+                    let Err(reported) = negotiation.adapt(&rejection, &request) else {
                         tracing::info!(
-                            status,
-                            reason,
+                            status = rejection.status,
+                            reason = reason(&rejection),
                             "the model's server wants another form of request"
                         );
                         continue;
                     };
-                    explain(&rejection)
+                    explain(&reported)
                 }
                 Err(Failure::Other(error)) => error.logged(None),
             };

@@ -11,7 +11,6 @@ use super::{
     responses,
 };
 
-#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub prompt: &'a Prompt,
     pub tools: &'a [Tool],

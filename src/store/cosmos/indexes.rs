@@ -10,7 +10,7 @@ use azure_data_cosmos::models::{
 /// The fields that queries filter or sort on. The body and the search text stay out of the index.
 const FIELDS: [&str; 7] = ["kind", "sort", "tag0", "tag1", "tag2", "sweep", "userId"];
 
-/// For pages, with no tag and with each. An index serves both directions.
+/// For pages, with no tag and with each, and for sweeps. An index serves both directions.
 const COMPOSITES: [&[&str]; 5] = [
     &["userId", "kind", "sort"],
     &["userId", "kind", "tag0", "sort"],
