@@ -2,7 +2,9 @@
 
 use std::{fmt, ops::Deref};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::{clock, protocol::RunInput};
 
@@ -65,5 +67,11 @@ impl RunInput {
 impl RunId {
     pub fn fresh() -> Self {
         Self(clock::uuid().to_string())
+    }
+
+    /// To the millisecond, which the id holds.
+    pub fn made_at(&self) -> Option<Timestamp> {
+        let (seconds, nanoseconds) = self.parse::<Uuid>().ok()?.get_timestamp()?.to_unix();
+        Timestamp::new(seconds.try_into().ok()?, nanoseconds.try_into().ok()?).ok()
     }
 }

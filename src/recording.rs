@@ -101,8 +101,9 @@ impl Upload {
         let seconds = length.as_millis() as f64 / 1000.0;
         let recording = Recording { id: new_id(), format, bytes, seconds, sha256 };
         let marker = Unowned { recording: recording.id.clone(), remove_at: clock::now() + GRACE };
-        let (mut batch, mut first_version) = (Batch::default(), None);
-        batch.insert(&marker);
+        let (mut batch, mut marker) =
+            (Batch::default(), Versioned::committed(marker, String::new()));
+        batch.insert(&*marker);
 
         file.rewind().await.map_err(file_error)?;
         let count = bytes.div_ceil(PART_BYTES);
@@ -112,10 +113,12 @@ impl Upload {
             let base64 = BASE64_STANDARD.encode(part);
             batch.overwrite(&Part { recording: recording.id.clone(), number, base64 });
             if batch.len() == PARTS_PER_COMMIT || number + 1 == count {
-                first_version.get_or_insert(store.commit(user, std::mem::take(&mut batch)).await?);
+                let version = store.commit(user, std::mem::take(&mut batch)).await?;
+                marker = Versioned::committed(marker.into_inner(), version);
+                // So that no part is stored once the marker has been erased with its user.
+                batch.update(&marker);
             }
         }
-        let marker = Versioned::committed(marker, first_version.unwrap_or_default());
         Ok(Self { recording, marker })
     }
 

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::{Admission, Plan, Receipts, Request, Response, Ruled, Submission, turns::Turns};
 use crate::{
     clock,
-    ids::{RunId, UserId},
+    ids::RunId,
     protocol::{RunInput, VERSION},
     question::{self, Answer, Question, Ruling},
-    run::{Engine, Follow, Refusal},
+    run::{Engine, Follow, NewRun, Refusal},
     store::{Batch, StoreError, new_id, retry_on_conflict},
     thread::Threads,
 };
@@ -83,7 +83,8 @@ impl Admitter {
                 run_id,
                 is_new: false,
             };
-            self.admit(request, Some(response)).await
+            let follow = self.admit(request, Some(response)).await?;
+            Ok(Follow { reveals_pauses: true, ..follow })
         })
         .await
     }
@@ -91,7 +92,7 @@ impl Admitter {
     /// Starts a thread of the gateway's own making with the run `run_id`, in one commit with `writes`.
     pub async fn open(
         &self,
-        user: &UserId,
+        submission: &Submission,
         agent: &str,
         mut body: Value,
         run_id: &RunId,
@@ -101,7 +102,7 @@ impl Admitter {
         let mut input =
             RunInput::deserialize(&body).map_err(|error| StoreError::Invalid(error.to_string()))?;
         input.invent_missing_ids(new_id);
-        let (submission, input, body) = (&Submission::on_behalf_of(user), &input, &body);
+        let (user, input, body) = (&submission.user, &input, &body);
         let request = Request { submission, user, agent, input, body, run_id, is_new: true };
         let mut receipts = Receipts::default();
         let mut plan = self.turns.plan_run(&request, &mut receipts).await?;
@@ -222,11 +223,17 @@ impl Admitter {
         };
         let (follow, subject) = match plan {
             Plan::Start { mut run, others } => {
+                let start = |mut run: NewRun| {
+                    run.spec.headers = Some(submission.headers.clone());
+                    engine.start(user, run)
+                };
                 for other in others {
-                    engine.start(user, other).await?;
+                    start(other).await?;
                 }
                 record(&mut run.writes, run_id, run.subject.as_deref());
-                return engine.start(user, run).await.map(|()| Follow::from_start(run_id, dialect));
+                let NewRun { reveals_pauses, .. } = run;
+                start(run).await?;
+                return Ok(Follow { reveals_pauses, ..Follow::from_start(run_id, dialect) });
             }
             Plan::Follow { run_id, subject, restate } => {
                 let after = submission.last_event_id.clone();

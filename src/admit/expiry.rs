@@ -34,14 +34,25 @@ impl Job for QuestionExpiry {
         let holds_up_answers =
             pause.iter().any(|other| other.is_held()) && !pause.iter().any(|other| other.is_open());
         let mut batch = Batch::default();
-        if holds_up_answers || admitter.admission(&question.agent).cancels_expired() {
-            let cancel = Response {
+        if question.deadline.is_some()
+            || holds_up_answers
+            || admitter.admission(&question.agent).cancels_expired()
+        {
+            let deadline = question.deadline.clone().filter(|_| question.is_open());
+            let payload = deadline.and_then(|deadline| deadline.timeout.payload);
+            let response = Response {
                 address: Address { question_id: Some(question.id.clone()), ..Address::default() },
-                status: ResumeStatus::Cancelled,
+                status: if payload.is_some() {
+                    ResumeStatus::Resolved
+                } else {
+                    ResumeStatus::Cancelled
+                },
+                payload,
                 via: Via::Deadline,
-                ..Response::default()
             };
-            match admitter.respond(&Submission::on_behalf_of(user), &cancel, &question.agent).await
+            match admitter
+                .respond(&Submission::on_behalf_of(user), &response, &question.agent)
+                .await
             {
                 Err(Refusal::Store(error)) => return Err(error),
                 Err(
@@ -52,7 +63,7 @@ impl Job for QuestionExpiry {
                 ) => {
                     return Err(StoreError::Unavailable(passing.to_string()));
                 }
-                // If the cancel has closed the question, the write below loses its race.
+                // If that has closed the question, the write below loses its race.
                 _ => {}
             }
         }

@@ -6,16 +6,19 @@
 mod admitter;
 mod expiry;
 mod receipt;
+mod suggestion;
 mod turns;
 
 use std::collections::HashSet;
 
 use async_trait::async_trait;
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 pub use admitter::Admitter;
 pub use expiry::QuestionExpiry;
 pub use receipt::{Receipt, ReceiptExpiry, ReceiptKey, Receipts};
+pub use suggestion::asks_for_suggestions;
 pub use turns::words;
 
 use crate::{
@@ -82,6 +85,8 @@ pub struct Submission {
     pub last_event_id: Option<EventId>,
     pub cue: Cue,
     pub source: Source,
+    /// Those of its headers that some agent is to be sent.
+    pub headers: HeaderMap,
 }
 
 /// How the user's words came.
@@ -104,6 +109,7 @@ impl Submission {
             last_event_id: None,
             cue: Cue::default(),
             source: Source::Typed,
+            headers: HeaderMap::new(),
         }
     }
 

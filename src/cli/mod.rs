@@ -5,6 +5,7 @@ mod doctor;
 mod eval;
 mod serve;
 mod transfer;
+mod users;
 
 use std::{
     io::{self, Write},
@@ -16,9 +17,9 @@ use anyhow::{Context, anyhow};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::{
-    auth::{self, KeyHash},
+    auth,
     config::{Config, Overrides},
-    store::{Location, Purpose, Store, check_user},
+    store::{Location, Purpose, Store},
     telemetry, upgrade,
 };
 
@@ -68,6 +69,9 @@ enum Configured {
     /// Look after the store
     #[command(subcommand)]
     Store(StoreCommand),
+    /// Look after a user's data
+    #[command(subcommand)]
+    User(UserCommand),
     /// Write everything in the store as JSON Lines
     Export {
         /// Where to write it [default: standard output]
@@ -103,6 +107,12 @@ enum ConfigCommand {
 enum StoreCommand {
     /// Create the store if it is missing. Cosmos DB needs this once, with a key
     Init,
+}
+
+#[derive(Subcommand)]
+enum UserCommand {
+    /// Remove all that is stored for a user, for good. A gateway may be running
+    Erase { user: String },
 }
 
 #[derive(Subcommand)]
@@ -160,7 +170,7 @@ async fn run(Arguments { command, config, listen, store }: Arguments) -> anyhow:
         Command::Inbox(Remote { arguments, url }) => {
             client::inbox(&client::Api::new(&url)?, arguments).await?
         }
-        Command::Key(KeyCommand::New { user }) => new_key(&user)?,
+        Command::Key(KeyCommand::New { user }) => users::new_key(&user)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "agui-gateway", &mut script);
@@ -186,24 +196,13 @@ async fn run_configured(command: Configured, config: Config) -> anyhow::Result<E
         }
         Configured::Doctor => return doctor::doctor(&config).await,
         Configured::Store(StoreCommand::Init) => transfer::initialise(&config).await?,
+        Configured::User(UserCommand::Erase { user }) => users::erase(&config, &user).await?,
         Configured::Export { file } => transfer::export(&config, file).await?,
         Configured::Backup { file } => transfer::back_up(&config, &file).await?,
         Configured::Import(arguments) => return transfer::import(&config, arguments).await,
         Configured::Eval(arguments) => return eval::eval(&config, arguments).await,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Only the key goes to standard output, so that a script can take it.
-fn new_key(user: &str) -> anyhow::Result<()> {
-    check_user(user).map_err(|problem| anyhow!("--user {problem}"))?;
-    let key = auth::new_key().context("cannot get random bytes")?;
-    writeln!(io::stdout(), "{key}")?;
-    let (user, hash) = (serde_json::json!(user), KeyHash::of(&key));
-    say(format_args!(
-        "\n# That key is not shown again. Add this to the configuration:\n[[keys]]\nuser = {user}\nkey_sha256 = \"{hash}\""
-    ));
-    Ok(())
 }
 
 /// Writes a line for a person. Unlike `eprintln!`, it does not panic if nobody is reading.

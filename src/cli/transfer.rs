@@ -91,10 +91,17 @@ pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Opening it would make an empty store, and a backup or an erasure of that would look like a good one.
+pub fn check_exists(store: &Location) -> anyhow::Result<()> {
+    match store {
+        Location::Sqlite(path) if !path.exists() => bail!("there is no store at {store}"),
+        _ => Ok(()),
+    }
+}
+
 fn check_copy(store: &Location, copy: Option<&Path>) -> anyhow::Result<()> {
+    check_exists(store)?;
     match (store, copy) {
-        // Opening it would make an empty store, and an empty backup would look like a good one.
-        (Location::Sqlite(path), _) if !path.exists() => bail!("there is no store at {store}"),
         (Location::Sqlite(path), Some(copy)) if is_part_of(copy, path) => {
             bail!("{} is the store itself", copy.display())
         }

@@ -97,6 +97,12 @@ impl<'a> Section<'a> {
             .collect()
     }
 
+    /// A value of any type, as JSON.
+    pub fn anything(&mut self, key: &'static str) -> Option<serde_json::Value> {
+        let value = self.take(key)?;
+        self.to_json(key, value)
+    }
+
     pub fn text(&mut self, key: &'static str) -> Option<String> {
         let value = self.take(key)?;
         self.to_text(key, value)

@@ -144,10 +144,14 @@ pub fn runs(
     runs: &mut Section,
     limits: &mut Section,
     access: run::Access,
+    agents: &[relay::Settings],
     notes_parks: bool,
 ) -> run::Settings {
+    let timeout =
+        |agent: &relay::Settings| Some((agent.name.clone(), agent.question_timeout.clone()?));
     run::Settings {
         access,
+        question_timeouts: agents.iter().filter_map(timeout).collect(),
         notes_parks,
         max_runs: limits.number("runs", 20_000, 1..=10_000_000),
         lease: runs.seconds("lease_seconds", 15.0, 0.1..=3600.0),
@@ -164,7 +168,8 @@ pub fn runs(
 pub fn http(
     auth: Auth,
     frames: Frames,
-    cors: Section,
+    agents: &[relay::Settings],
+    root: &mut Section,
     metrics: &mut Section,
     runs: &mut Section,
     limits: &mut Section,
@@ -179,7 +184,9 @@ pub fn http(
         (5 * max_body_bytes).max(128 * KIB)..=usize::MAX,
     );
     http::Settings {
-        origins: access::origins(cors, auth.is_open()),
+        origins: access::origins(root.section("cors"), auth.is_open()),
+        forwarded_headers: agents.iter().flat_map(|agent| agent.forward_headers.clone()).collect(),
+        hidden_agents: super::agents::hidden(root, agents),
         metrics_users: metrics.optional_texts("users").unwrap_or_else(|| key_holders.collect()),
         auth,
         patience: http::Patience {

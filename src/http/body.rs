@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
-    http::{StatusCode, request::Parts},
+    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, request::Parts},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -157,20 +157,27 @@ pub async fn submission(parts: &mut Parts, app: &App) -> Result<Submission, ApiE
             .map(|key| key.as_bytes().escape_ascii().to_string()),
         last_event_id: last_event_id(&parts.headers, None)?,
         source: if is_dictated { Source::Dictated } else { Source::Typed },
+        headers: forwarded(&parts.headers, app),
         ..Submission::on_behalf_of(&user)
     })
 }
 
-/// Adds what the route and the body say, by which a repeat is known.
-pub fn identify(submission: &mut Submission, path: &str, json: &Value) {
-    submission.fingerprint = digest(&[path, &canonical(json)]);
-    submission.names_its_run = !json["runId"].is_null() && json["runId"] != "";
+/// Those of `headers` that some agent is to be sent.
+pub fn forwarded(headers: &HeaderMap, app: &App) -> HeaderMap {
+    let listed = headers.iter().filter(|(name, _)| app.settings.forwarded_headers.contains(name));
+    let copy = |(name, value): (&HeaderName, &HeaderValue)| {
+        // A clone would keep the connection's whole buffer for as long as the run lasts.
+        let mut value = HeaderValue::from_bytes(value.as_bytes()).ok()?;
+        value.set_sensitive(true);
+        Some((name.clone(), value))
+    };
+    listed.filter_map(copy).collect()
 }
 
-fn canonical(json: &Value) -> String {
-    let mut sorted = json.clone();
-    sorted.sort_all_objects();
-    sorted.to_string()
+/// Adds what the route and the body say, by which a repeat is known.
+pub fn identify(submission: &mut Submission, path: &str, json: &Value) {
+    submission.fingerprint = digest(&[path, &json::canonical(json)]);
+    submission.names_its_run = !json["runId"].is_null() && json["runId"] != "";
 }
 
 async fn parse(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {

@@ -44,6 +44,10 @@ pub struct Settings {
     pub auth: Auth,
     /// The web origins that may call the API. `*` is any.
     pub origins: Vec<HeaderValue>,
+    /// The headers that some agent is to be sent.
+    pub forwarded_headers: Vec<HeaderName>,
+    /// The agents that `/api/info` leaves out.
+    pub hidden_agents: Vec<String>,
     /// Who may read `/metrics`.
     pub metrics_users: Vec<String>,
     pub heartbeat: Duration,
@@ -128,9 +132,10 @@ pub fn metrics_service() -> Router {
 }
 
 fn cors(origins: &[HeaderValue]) -> Option<CorsLayer> {
+    let is_open_to_all = origins.iter().any(|origin| origin == "*");
     let allowed = match origins {
         [] => return None,
-        _ if origins.iter().any(|origin| origin == "*") => AllowOrigin::any(),
+        _ if is_open_to_all => AllowOrigin::any(),
         _ => AllowOrigin::list(origins.to_vec()),
     };
     let exposed = [
@@ -142,6 +147,8 @@ fn cors(origins: &[HeaderValue]) -> Option<CorsLayer> {
     ];
     let layer = CorsLayer::new()
         .allow_origin(allowed)
+        // Or any page could send the cookies of a proxy in front.
+        .allow_credentials(!is_open_to_all)
         .allow_methods([Method::GET, Method::POST, Method::PATCH, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request());
     Some(layer.expose_headers(exposed).max_age(Duration::from_secs(3600)))

@@ -47,11 +47,15 @@ impl FromRequestParts<App> for AgentPath {
         let Caller(user) = Caller::from_request_parts(parts, app).await?;
         let path = Path::<HashMap<String, String>>::from_request_parts(parts, app).await;
         let Path(mut path) = path.map_err(|_| ApiError::not_found("thread"))?;
-        let name = path.remove("name").filter(|name| app.services.engine.agent(name).is_some());
-        let Failure { code, message } = Failure::unknown_agent();
-        let name = name.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, &code, message))?;
+        let name = check_agent(app, path.remove("name").unwrap_or_default())?;
         Ok(Self { user, name, thread_id: path.remove("threadId").unwrap_or_default().into() })
     }
+}
+
+pub fn check_agent(app: &App, name: String) -> Result<String, ApiError> {
+    let Failure { code, message } = Failure::unknown_agent();
+    let agent = app.services.engine.agent(&name);
+    agent.map(|_| name).ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, &code, message))
 }
 
 /// Query parameters. One that is left empty, as a form sends it, counts as absent.

@@ -7,15 +7,20 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-use futures_util::StreamExt;
-
+use futures_util::{Stream, StreamExt};
 use utoipa::{
     IntoResponses, ToSchema,
     openapi::{ObjectBuilder, Ref, Type},
 };
 
 use super::{App, load::OpenStream, observe::ARRIVAL};
-use crate::{ids::UserId, protocol::sse, run::Follow, silence::Silence, telemetry::METRICS};
+use crate::{
+    ids::UserId,
+    protocol::sse,
+    run::{Entry, Follow},
+    silence::Silence,
+    telemetry::METRICS,
+};
 
 const USUAL_EVENT_BYTES: usize = 160;
 /// How much of a response is handed to its connection at a time.
@@ -53,7 +58,16 @@ fn event_as_json() -> ObjectBuilder {
 
 pub fn stream(app: &App, user: &UserId, follow: Follow) -> Response {
     let location = format!("/api/runs/{}/events", follow.run_id);
-    let (groups, heartbeat) = (app.services.engine.follow(user, follow), app.settings.heartbeat);
+    let groups = app.services.engine.follow(user, follow);
+    ([(header::LOCATION, location)], events(app, user, groups)).into_response()
+}
+
+pub fn events(
+    app: &App,
+    user: &UserId,
+    groups: impl Stream<Item = Vec<Entry>> + Send + 'static,
+) -> Response {
+    let heartbeat = app.settings.heartbeat;
     let (mut arrival, counted) = (ARRIVAL.try_get().ok(), OpenStream::new(app, user));
     let body = async_stream::stream! {
         let _counted = counted;
@@ -91,7 +105,6 @@ pub fn stream(app: &App, user: &UserId, follow: Follow) -> Response {
         (header::CONTENT_TYPE, "text/event-stream"),
         (header::CACHE_CONTROL, "no-cache"),
         (header::HeaderName::from_static("x-accel-buffering"), "no"),
-        (header::LOCATION, &location),
     ];
     (headers, Body::from_stream(body)).into_response()
 }

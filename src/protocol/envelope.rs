@@ -62,7 +62,11 @@ impl Envelope {
 
     /// Reads an event from a journal, whose nesting was bounded when it came in.
     pub fn read_own(json: &str) -> Option<Self> {
-        Some(Self::from_json(json::parse_own(json)?, &mut Repairs::new())?.0)
+        Self::of_own(json::parse_own(json)?)
+    }
+
+    pub fn of_own(json: Value) -> Option<Self> {
+        Some(Self::from_json(json, &mut Repairs::new())?.0)
     }
 
     /// The event, and whether it needed no repair.
@@ -119,6 +123,15 @@ impl Envelope {
         self.verbatim = None;
         self.fields.extend(fields);
         self
+    }
+
+    /// Adds to its `metadata`.
+    pub(super) fn annotate(&mut self, key: &str, value: Value) {
+        let (kind, mut metadata) =
+            (self.kind().into(), self.metadata().cloned().unwrap_or_default());
+        metadata.insert(key.to_owned(), value);
+        self.fields.extend([("type".to_owned(), kind), ("metadata".to_owned(), metadata.into())]);
+        self.verbatim = None;
     }
 
     /// What a chunk passes on to the events that are made from it.

@@ -144,6 +144,13 @@ pub fn to_line(value: &impl Serialize) -> String {
     on_one_line(serde_json::to_string(value).unwrap_or_default())
 }
 
+/// The same text for the same value, whatever the order of its fields.
+pub fn canonical(value: &Value) -> String {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    sorted.to_string()
+}
+
 /// Parses the gateway's own JSON, whose nesting was bounded when it came in.
 pub fn parse_own<T: DeserializeOwned>(text: &str) -> Option<T> {
     parse_as(text.as_bytes(), usize::MAX).ok()

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use crate::text::shorten;
+
+const HEADLINE_CHARS: usize = 80;
 const MEDIA: [&str; 4] = ["image", "audio", "video", "document"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -58,6 +61,12 @@ impl Message {
             }
             _ => String::new(),
         }
+    }
+
+    /// A line to know a thread or a run by, if it is a user's and has words.
+    pub fn headline(&self) -> Option<String> {
+        let line = (self.role == Role::User).then(|| shorten(&self.text(), HEADLINE_CHARS));
+        line.filter(|line| !line.is_empty())
     }
 
     /// The id of each of its calls.

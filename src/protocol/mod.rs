@@ -11,6 +11,7 @@ pub mod json;
 mod message;
 mod message_list;
 mod patch;
+pub mod pause;
 mod repair;
 pub mod sse;
 mod thinking;

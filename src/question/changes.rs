@@ -1,5 +1,7 @@
 //! What the end of a run does to its subject's questions. It is pure, but for the time and new ids.
 
+use std::collections::HashSet;
+
 use super::{Question, Status};
 use crate::{
     protocol::Interrupt,
@@ -112,6 +114,19 @@ impl Changes {
             waiting.iter().filter(goes_on).map(|question| &question.interrupt).collect();
         raised.retain(|new| !kept.contains(&&new.interrupt));
         Self { updated, asked: raised }
+    }
+
+    /// Closes those of `waiting` that are about one of these calls, which their agent has answered itself.
+    pub fn supersede_calls(&mut self, waiting: &[Versioned<Question>], calls: &HashSet<&str>) {
+        for question in waiting {
+            if question.interrupt.awaited_call().is_some_and(|id| calls.contains(id))
+                && self.updated.iter().all(|over| over.id != question.id)
+            {
+                let mut question = question.clone();
+                question.supersede();
+                self.updated.push(question);
+            }
+        }
     }
 
     pub fn write(&self, batch: &mut Batch) {

@@ -8,14 +8,14 @@ use crate::{
     clock, jobs,
     protocol::ResumeStatus,
     run::Failure,
-    store::{Batch, Versioned},
+    store::{Batch, Versioned, new_id},
     telemetry::METRICS,
 };
 
 impl Question {
     pub fn ask(&self, batch: &mut Batch) {
         batch.insert(self).tally(&METRICS.parks);
-        if self.expires_at().is_some() {
+        if self.closes_at().is_some() {
             jobs::wake::<Self>(batch);
         }
     }
@@ -54,7 +54,7 @@ impl Question {
         self.close(Status::Expired, clock::now());
     }
 
-    /// Undoes an answer that an export caught without the rest of its commit.
+    /// Takes its answer away, as when an export caught that without the rest of its commit.
     pub fn restore(&mut self) {
         (self.status, self.settled_at, self.answer) = (Some(Status::Open), None, None);
     }
@@ -75,19 +75,18 @@ impl Question {
 
     /// The asking that follows the failure of its answer.
     pub fn asked_again(&self, error: &Failure, is_in_doubt: bool) -> Self {
-        let Given { payload, run_id, .. } = self.answer.clone().unwrap_or_default();
-        let Self { interrupt, agent, thread_id, subject, run_id: pause, last_message, .. } =
-            self.clone();
-        Self {
-            previous: Some(Previous {
-                question_id: self.id.clone(),
-                run_id,
-                payload,
-                error: error.clone(),
-                is_in_doubt,
-            }),
-            last_message,
-            ..Self::new(interrupt, &agent, &thread_id, subject, pause)
-        }
+        let failed = self.answer.clone().unwrap_or_default();
+        let mut again = Self { id: new_id(), asked_at: clock::now(), ..self.clone() };
+        again.restore();
+        again.deadline =
+            again.deadline.map(|deadline| deadline.after_failure(&failed, is_in_doubt));
+        again.previous = Some(Previous {
+            question_id: self.id.clone(),
+            run_id: failed.run_id,
+            payload: failed.payload,
+            error: error.clone(),
+            is_in_doubt,
+        });
+        again
     }
 }

@@ -11,6 +11,7 @@
 mod address;
 mod changes;
 mod cue;
+mod deadline;
 mod life;
 mod lookup;
 mod table;
@@ -23,13 +24,17 @@ use utoipa::ToSchema;
 pub use address::Address;
 pub use changes::Changes;
 pub use cue::Cue;
+pub use deadline::{Deadline, Timeout};
 pub use lookup::Filter;
 pub use table::{Answer, Ruling, Target, rule};
 
 use crate::{
     clock,
     ids::{RunId, ThreadId},
-    protocol::{Interrupt, ResumeEntry, ResumeStatus},
+    protocol::{
+        Interrupt, ResumeEntry, ResumeStatus, json,
+        pause::{self, AnswerBy},
+    },
     run::Failure,
     store::{Document, Index, Tag, digest, new_id, time_key},
 };
@@ -63,6 +68,14 @@ pub struct Question {
     /// The id of the agent's last message when it asked. A client that holds it has got this far.
     #[serde(default)]
     pub last_message: Option<String>,
+    /// A [hash](Self::hash_of_state) of the thread's state when it asked, which tells the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_hash: Option<String>,
+    /// The event that its agent sent beside a standard interrupt. Read it with [`Self::announcement`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub announced_by: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Deadline>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -125,7 +138,7 @@ impl Document for Question {
         Index::sorted(format!("{}.{}", time_key(self.asked_at), self.id))
             .tag(STATE, matches!(status, Status::Open | Status::Held).then_some(WAITING))
             .search(&digest(&[&self.interrupt.id]))
-            .sweep(self.expires_at().filter(|_| status == Status::Open).map(time_key))
+            .sweep(self.closes_at().filter(|_| status == Status::Open).map(time_key))
             .tag(THREAD, Some(digest(&[&self.thread_id])))
             .tag(Self::SUBJECT, self.subject.as_ref())
     }
@@ -154,6 +167,9 @@ impl Question {
             status: Some(Status::Open),
             previous: None,
             last_message: None,
+            state_hash: None,
+            announced_by: None,
+            deadline: None,
         }
     }
 
@@ -195,6 +211,35 @@ impl Question {
     pub fn resume_entry(&self) -> Option<ResumeEntry> {
         let Given { status, payload, metadata, .. } = self.answer.clone()?;
         Some(ResumeEntry { interrupt_id: self.interrupt.id.clone(), status, payload, metadata })
+    }
+
+    /// The `CUSTOM` event by which a client that knows only LangGraph's way learns of it.
+    pub fn announcement(&self) -> Option<Value> {
+        match self.interrupt.answer_by() {
+            Some(AnswerBy::Command { event, .. }) => Some(event),
+            _ => self.announced_by.clone(),
+        }
+    }
+
+    pub fn is_announced_as(&self, value: &Value) -> bool {
+        self.announcement().is_some_and(|event| pause::decoded(&event["value"]) == *value)
+    }
+
+    /// The id of a message that puts it to a client again. One that holds that has seen it.
+    pub fn reminder_id(&self) -> String {
+        format!("{}-reminder", self.id)
+    }
+
+    pub fn hash_of_state(state: &Value) -> String {
+        digest(&[&json::canonical(state)])
+    }
+
+    /// When it expires or its deadline answers it, if nobody has by then.
+    pub fn closes_at(&self) -> Option<Timestamp> {
+        self.expires_at()
+            .into_iter()
+            .chain(self.deadline.as_ref().map(|deadline| deadline.at))
+            .min()
     }
 
     /// The inbox item that it is about.

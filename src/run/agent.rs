@@ -11,7 +11,7 @@ use super::{NewRun, Refusal, Run};
 use crate::{
     budget::Full,
     ids::UserId,
-    protocol::{Envelope, Event, Interrupt, Message, ResumeEntry, Unwanted},
+    protocol::{Envelope, Event, Interrupt, Message, Unwanted, pause::Delivery},
     question::Question,
     store::{Batch, StoreError},
 };
@@ -40,6 +40,16 @@ pub trait Agent: Send + Sync {
 
     /// Whether it takes the answers to one pause as they come. Most agents want them all at once.
     fn takes_partial_resume(&self) -> bool {
+        false
+    }
+
+    /// Whether it is another server, which has ids of its own for threads.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Whether that server is to know a new thread by the client's id.
+    fn keeps_thread_ids(&self) -> bool {
         false
     }
 
@@ -72,7 +82,7 @@ pub struct Subtask {
     pub thread_id: String,
     pub messages: Vec<Message>,
     pub state: Option<Value>,
-    pub resume: Vec<ResumeEntry>,
+    pub answers: Delivery,
 }
 
 /// Turns the result of the work into the run's last commit.
@@ -112,14 +122,17 @@ impl Ending {
     pub fn of_turn(run: &Run, verdict: Verdict) -> Self {
         let interrupts =
             if let Verdict::Paused(interrupts) = &verdict { &interrupts[..] } else { &[] };
+        let asker = run.dispatched_to().unwrap_or_else(|| run.agent.clone());
         let ask = |interrupt: &Interrupt| {
-            Question::new(
+            let mut question = Question::new(
                 interrupt.clone(),
                 &run.agent,
                 &run.thread_id,
                 run.subject.clone(),
                 Some(run.id.clone()),
-            )
+            );
+            question.deadline = run.deadline_for(&asker);
+            question
         };
         Self { asks: interrupts.iter().map(ask).collect(), ..verdict.into() }
     }

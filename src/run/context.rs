@@ -22,6 +22,7 @@ use crate::{
         Backlog, EchoFilter, Envelope, Event, Guard, Message, Repairs, Transcript, Unwanted, Usage,
         json,
     },
+    question::Deadline,
     store::{Batch, StoreError, retry_on_conflict},
 };
 
@@ -164,6 +165,9 @@ impl Run {
 
     /// Stores that `agent` is about to be called. From then on recovery does not do the work again.
     pub async fn dispatch(&self, agent: &str) -> Result<(), StoreError> {
+        if self.spec.is_unstored {
+            return Ok(());
+        }
         retry_on_conflict(|| self.ask_writer(Batch::default(), Some(agent.to_owned()))).await
     }
 
@@ -192,6 +196,11 @@ impl Run {
     /// The messages that the run began with.
     pub fn history(&self) -> Vec<Message> {
         self.spec.start.messages.parse()
+    }
+
+    /// For a question that `agent` asks now.
+    pub fn deadline_for(&self, agent: &str) -> Option<Deadline> {
+        self.settings.question_timeouts.get(agent).cloned().map(Deadline::from_now)
     }
 
     pub fn may_use(&self, agent: &dyn Agent) -> bool {

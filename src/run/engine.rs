@@ -45,6 +45,8 @@ pub struct NewRun {
     pub client_run_id: String,
     pub subject: Option<String>,
     pub dialect: Dialect,
+    /// See [`Follow::reveals_pauses`](super::Follow::reveals_pauses).
+    pub reveals_pauses: bool,
     /// What the client holds as the run begins. Starting it puts them in `spec`.
     pub messages: Vec<Message>,
     /// For a turn: where those messages are kept.
@@ -93,8 +95,10 @@ impl Engine {
             conversation,
             mut spec,
             mut writes,
+            ..
         } = new;
         let record = RunRecord {
+            title: messages.iter().rev().find_map(Message::headline),
             subject,
             owner: self.replica.id.clone(),
             is_narration: spec.is_narration,

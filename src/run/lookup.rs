@@ -12,15 +12,27 @@ use crate::{
 const LIVE_RUNS: u32 = 100;
 
 impl Engine {
-    /// The user's runs, newest first, without those that only restated a thread.
-    pub async fn runs(&self, user: &UserId, paging: Paging) -> Result<Page<RunRecord>, StoreError> {
-        let mut page: Page<RunRecord> = self.store.page(user, paging.newest_first()).await?;
-        // Narrations sort after real runs, so the first one ends the list.
-        if page.items.last().is_some_and(|record| record.is_narration) {
-            page.next = None;
-        }
-        page.items.retain(|record| !record.is_narration && self.is_kept(record));
-        Ok(page)
+    /// The user's runs that match, newest first, without those that called no agent.
+    pub async fn runs(
+        &self,
+        user: &UserId,
+        paging: Paging,
+        matches: impl Fn(&RunRecord) -> bool,
+    ) -> Result<Page<RunRecord>, StoreError> {
+        let is_listed = |run: &RunRecord| !run.is_narration && self.is_kept(run) && matches(run);
+        self.store.page_where(user, paging.newest_first(), is_listed).await
+    }
+
+    /// The newest run about `subject` that called an agent, if that is still kept.
+    pub async fn last_run_about(
+        &self,
+        user: &UserId,
+        subject: &str,
+    ) -> Result<Option<RunRecord>, StoreError> {
+        let query = Query::last(1).tagged(RunRecord::SUBJECT, subject);
+        let last =
+            self.store.list::<RunRecord>(user, &query).await?.pop().map(Versioned::into_inner);
+        Ok(last.filter(|run| !run.is_narration && self.is_kept(run)))
     }
 
     /// Neither deleted nor past keeping.

@@ -17,7 +17,7 @@ mod removal;
 mod spec;
 mod stream;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use access::Access;
 pub use agent::{Agent, Ending, Failure, Finalizer, Halt, Subtask, Verdict};
@@ -28,9 +28,9 @@ pub use record::{RunRecord, RunStatus};
 pub use refusal::{Objection, Refusal};
 pub use removal::{Deletions, RunExpiry, Tombstone};
 pub use spec::{RunSpec, StoredSpec};
-pub use stream::{EventId, Follow, Restatement, RestatementId, journal::Segment};
+pub use stream::{Entry, EventId, Follow, Restatement, RestatementId, journal::Segment};
 
-use crate::{budget::Budget, thread::Snapshot};
+use crate::{budget::Budget, question::Timeout, thread::Snapshot};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -51,6 +51,8 @@ pub struct Settings {
     /// Of all users together.
     pub max_runs: usize,
     pub access: Access,
+    /// By agent, for those whose questions do not wait for ever.
+    pub question_timeouts: BTreeMap<String, Timeout>,
     /// Whether a pause leaves a notice for the webhook.
     pub notes_parks: bool,
 }

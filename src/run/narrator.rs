@@ -25,6 +25,7 @@ impl NewRun {
             client_run_id: input.run_id.clone(),
             subject,
             dialect: input.dialect(),
+            reveals_pauses: false,
             messages: Vec::new(),
             conversation: None,
             spec: RunSpec {

@@ -37,6 +37,9 @@ pub struct RunRecord {
     pub agent: String,
     pub thread_id: ThreadId,
     pub client_run_id: String,
+    /// From the last thing that its user had said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// The id of what the run is about. Deleting that deletes the run.
     pub subject: Option<String>,
     pub dialect: Dialect,
@@ -80,6 +83,7 @@ impl RunRecord {
             agent,
             thread_id,
             client_run_id,
+            title: None,
             subject: None,
             dialect,
             status: RunStatus::Running,

@@ -12,7 +12,8 @@ use crate::{
     jobs::{self, Job},
     question::Question,
     store::{
-        Batch, Document, Index, Query, StoreError, Versioned, retry_on_conflict, unless_beaten,
+        Batch, Document, Index, Query, Record, StoreError, Versioned, retry_on_conflict,
+        unless_beaten,
     },
     thread::{History, Log, LogPage, Thread},
 };
@@ -69,6 +70,23 @@ impl Engine {
             Ok(buried?.is_some())
         });
         deletion.await.map_err(|error| StoreError::Unavailable(error.to_string()))?
+    }
+
+    /// Removes all that is stored for a user, and stops their runs. A worker elsewhere stops at its
+    /// next write. A caller that leaves does not cut this short.
+    pub async fn erase_user(self: &Arc<Self>, user: &UserId) -> Result<(), StoreError> {
+        let (engine, user) = (self.clone(), user.to_owned());
+        let erasure = tokio::spawn(async move {
+            let stop = |record: &Record| {
+                if record.kind == RunRecord::KIND {
+                    engine.live.stop(&user, &record.id.as_str().into(), Halt::Cancelled);
+                }
+            };
+            let documents = engine.store.erase(&user, stop).await?;
+            tracing::info!(documents, "erased a user");
+            Ok(())
+        });
+        erasure.await.map_err(|error| StoreError::Unavailable(error.to_string()))?
     }
 
     /// For a run's subject that is missing. If the run is there and no deletion is under way, the

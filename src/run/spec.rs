@@ -1,7 +1,8 @@
 //! All that is needed to do a run again. It never changes, so it is kept apart from the record.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, ops::Not, sync::Arc};
 
+use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -32,8 +33,15 @@ pub struct RunSpec {
     pub memory: Memory,
     /// The task is a list of events, and no agent is called.
     pub is_narration: bool,
+    /// Nothing of the run is stored, not even this.
+    pub is_unstored: bool,
     /// What the agent is to do, in its own terms.
     pub task: Arc<RawValue>,
+    /// What a remote agent calls the thread, unless that is its subject.
+    pub agent_thread_id: Option<String>,
+    /// Those of the request that are forwarded. They are never stored, so after a crash a run
+    /// that had some has `None`.
+    pub headers: Option<HeaderMap>,
 }
 
 impl RunSpec {
@@ -48,7 +56,10 @@ impl RunSpec {
             muted_messages: BTreeSet::new(),
             memory: Memory::Nothing,
             is_narration: false,
+            is_unstored: false,
             task: json::to_shared(&()),
+            agent_thread_id: None,
+            headers: Some(HeaderMap::new()),
         }
     }
 
@@ -115,6 +126,8 @@ impl RunSpec {
             memory: self.memory.clone(),
             is_narration: self.is_narration,
             task: Abridged::request(&self.task, &known),
+            agent_thread_id: self.agent_thread_id.clone(),
+            had_headers: !self.headers.as_ref().is_some_and(HeaderMap::is_empty),
         }
     }
 }
@@ -135,6 +148,10 @@ pub struct StoredSpec {
     pub is_narration: bool,
     #[serde(default)]
     task: Abridged,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    agent_thread_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    had_headers: bool,
 }
 
 impl StoredSpec {
@@ -168,6 +185,9 @@ impl StoredSpec {
                 .unwrap_or_default(),
             memory: self.memory.clone(),
             is_narration: self.is_narration,
+            is_unstored: false,
+            agent_thread_id: self.agent_thread_id.clone(),
+            headers: (!self.had_headers).then(HeaderMap::new),
         })
     }
 }

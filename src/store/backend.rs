@@ -26,7 +26,7 @@ pub trait Backend: Send + Sync {
         query: &Query,
     ) -> Result<Vec<Record>, StoreError>;
 
-    /// Matching records from every partition, in no promised order.
+    /// Matching records, in no promised order.
     async fn scan(&self, scan: &Scan) -> Result<ScanPage, StoreError>;
 
     fn hints(&self) -> &Hints;
@@ -178,11 +178,18 @@ impl Query {
 
 #[derive(Clone, Debug)]
 pub struct Scan {
-    /// A kind and a range of sweep keys, or nothing for every record.
-    pub within: Option<(String, Range<String>)>,
+    pub within: Scope,
     /// What the previous page returned.
     pub resume: Option<String>,
     pub limit: u32,
+}
+
+#[derive(Clone, Debug)]
+pub enum Scope {
+    Everything,
+    Partition(String),
+    /// A kind, and a range of its sweep keys.
+    Sweep(String, Range<String>),
 }
 
 #[derive(Debug)]

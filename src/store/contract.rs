@@ -29,6 +29,7 @@ macro_rules! suite {
             large_values_round_trip_and_leave_nothing_behind,
             limits_are_enforced,
             a_purge_removes_only_what_is_tagged,
+            erasing_empties_one_partition_and_no_other,
             a_commit_wakes_watchers
         );
     };
@@ -117,7 +118,12 @@ async fn ids(store: &Store, query: Query) -> Vec<String> {
 }
 
 async fn record_count(store: &Store) -> usize {
-    store.scan_records(None).try_collect::<Vec<_>>().await.unwrap().len()
+    store
+        .scan_records(super::backend::Scope::Everything)
+        .try_collect::<Vec<_>>()
+        .await
+        .unwrap()
+        .len()
 }
 
 pub async fn any_text_and_number_round_trips(store: Store) {
@@ -371,6 +377,18 @@ pub async fn a_purge_removes_only_what_is_tagged(store: Store) {
     insert_all(&store, "ana", red.chain([note("plain", "")])).await;
     store.purge::<Note>("ana", Tag::First, "red").await.unwrap();
     assert_eq!(ids(&store, Query::first(9)).await, ["plain"]);
+}
+
+pub async fn erasing_empties_one_partition_and_no_other(store: Store) {
+    insert_all(&store, "an", [note("kept", "")]).await;
+    insert_all(&store, "ana2", [note("kept", "")]).await;
+    insert_all(&store, "ana", (0..120).map(|number| note(&number.to_string(), ""))).await;
+    insert_all(&store, "ana", [note("large", &"x".repeat(600_000))]).await;
+    let mut notes = 0;
+    let count = store.erase("ana", |record| notes += usize::from(record.kind == Note::KIND)).await;
+    assert_eq!((count, notes), (Ok(124), 121), "the large one has two parts and their list");
+    assert_eq!(record_count(&store).await, 2);
+    assert_eq!(store.erase("ana", |_| {}).await, Ok(0));
 }
 
 pub async fn a_commit_wakes_watchers(store: Store) {

@@ -21,6 +21,15 @@ impl Paging {
             ..Query::last(self.limit)
         }
     }
+
+    /// The page of `keyed`, for an order that no index has.
+    pub fn of_highest_first<T>(self, mut keyed: Vec<(String, T)>) -> Page<T> {
+        keyed.retain(|(key, _)| self.after.as_ref().is_none_or(|after| *key < after.0));
+        keyed.sort_unstable_by(|(one, _), (other, _)| other.cmp(one));
+        let mut rest = keyed.into_iter().skip(self.offset as usize);
+        let (mut keys, items): (Vec<_>, _) = rest.by_ref().take(self.limit as usize).unzip();
+        Page { items, next: rest.next().and(keys.pop()).map(Cursor) }
+    }
 }
 
 pub struct Page<T> {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::{
     Backend, Hints, Query, StoreError,
-    backend::{Commit, Expect, Record, Scan, ScanPage, Write},
+    backend::{Commit, Expect, Record, Scan, ScanPage, Scope, Write},
 };
 
 /// By kind, and then by partition and id.
@@ -128,15 +128,17 @@ impl Backend for Memory {
         let is_beyond = |record: &Record| {
             (&record.kind, &record.partition, &record.id) > (&kind, &partition, &id)
         };
-        let is_within = |record: &Record| {
-            scan.within
-                .iter()
-                .all(|(_, keys)| record.index.sweep.as_ref().is_some_and(|key| keys.contains(key)))
+        let is_within = |record: &Record| match &scan.within {
+            Scope::Everything => true,
+            Scope::Partition(partition) => record.partition == *partition,
+            Scope::Sweep(_, keys) => {
+                record.index.sweep.as_ref().is_some_and(|key| keys.contains(key))
+            }
         };
         let records = self.records.lock();
-        let kinds = records
-            .iter()
-            .filter(|(kind, _)| scan.within.iter().all(|(wanted, _)| wanted == *kind));
+        let kinds = records.iter().filter(
+            |(kind, _)| !matches!(&scan.within, Scope::Sweep(wanted, _) if wanted != *kind),
+        );
         let found = kinds
             .flat_map(|(_, all)| all.values())
             .filter(|record| is_within(record) && is_beyond(record));

@@ -6,7 +6,7 @@ use futures_util::{Stream, TryStreamExt};
 
 use super::{
     Cursor, Document, Page, Query, SYSTEM, Store, StoreError, Versioned,
-    backend::{Record, Scan},
+    backend::{Record, Scan, Scope},
     limits, persist,
     spill::{PART_KIND, Spill},
 };
@@ -14,7 +14,7 @@ use crate::{budget, ids::UserId, offload, protocol::json};
 
 /// A document under this size is not worth weighing.
 const LIGHT_BYTES: usize = 2 * 1024;
-const SCAN_PAGE: u32 = 50;
+pub(super) const SCAN_PAGE: u32 = 50;
 const FILTERED_PAGE: u32 = 500;
 const FILTERED_READS: usize = 40;
 
@@ -155,7 +155,7 @@ impl Store {
         &self,
         keys: Range<String>,
     ) -> impl Stream<Item = Result<(UserId, Versioned<T>), StoreError>> {
-        self.scan_records(Some((T::KIND.to_owned(), keys))).try_filter_map(
+        self.scan_records(Scope::Sweep(T::KIND.to_owned(), keys)).try_filter_map(
             move |record| async move {
                 let partition = UserId::from(&*record.partition);
                 Ok(self.decode_unless_damaged(record).await?.map(|document| (partition, document)))
@@ -171,14 +171,14 @@ impl Store {
         let is_users = |record: &Record| {
             record.partition != SYSTEM && ![PART_KIND, Spill::KIND].contains(&&*record.kind)
         };
-        self.scan_records(None)
+        self.scan_records(Scope::Everything)
             .try_filter(move |record| std::future::ready(is_users(record) && is_wanted(record)))
             .try_filter_map(async |record| Ok(self.gather(record).await?.map(|(record, _)| record)))
     }
 
     /// The user and the id of every document of a kind. It reads through the whole store.
     pub fn all_ids<T: Document>(&self) -> impl Stream<Item = Result<(UserId, String), StoreError>> {
-        self.scan_records(None)
+        self.scan_records(Scope::Everything)
             .try_filter(|record| std::future::ready(record.kind == T::KIND))
             .map_ok(|record| (record.partition.into(), record.id))
     }
@@ -196,7 +196,7 @@ impl Store {
 
     pub(super) fn scan_records(
         &self,
-        within: Option<(String, Range<String>)>,
+        within: Scope,
     ) -> impl Stream<Item = Result<Record, StoreError>> {
         async_stream::try_stream! {
             let mut scan = Scan { within, resume: None, limit: SCAN_PAGE };

@@ -1,6 +1,6 @@
 //! The queries that the SQL back ends share. Values travel as parameters, never in the text.
 
-use super::backend::{Query, Record, Scan};
+use super::backend::{Query, Record, Scan, Scope};
 
 pub const COLUMNS: &str =
     "partition, kind, id, revision, sort, tag0, tag1, tag2, search, sweep, body";
@@ -64,11 +64,15 @@ impl Select {
     pub fn scan(scan: &Scan) -> Self {
         let [sweep, partition, kind, id] = scan.position();
         let mut select = match &scan.within {
-            Some((kind, keys)) => Self::of(
+            Scope::Sweep(kind, keys) => Self::of(
                 "kind = $1 AND sweep >= $2 AND sweep < $3 AND (sweep, partition, id) > ($4, $5, $6) ORDER BY sweep, partition, id",
                 &[kind, (&keys.start).max(&sweep), &keys.end, &sweep, &partition, &id],
             ),
-            None => Self::of(
+            Scope::Partition(partition) => Self::of(
+                "partition = $1 AND (kind, id) > ($2, $3) ORDER BY kind, id",
+                &[partition, &kind, &id],
+            ),
+            Scope::Everything => Self::of(
                 "(partition, kind, id) > ($1, $2, $3) ORDER BY partition, kind, id",
                 &[&partition, &kind, &id],
             ),

@@ -7,12 +7,14 @@ use std::{
 };
 
 use backon::{ExponentialBuilder, Retryable};
+use futures_util::{StreamExt, TryStreamExt};
 use tokio::time::Instant;
 
 use super::{
     Batch, CALL_TIMEOUT, Document, Query, SYSTEM, Store, StoreError, Tag,
-    backend::{Commit, Write},
+    backend::{Commit, Record, Scope, Write},
     limits, persist,
+    read::SCAN_PAGE,
 };
 use crate::budget;
 
@@ -74,6 +76,28 @@ impl Store {
             if is_last {
                 return Ok(());
             }
+        }
+    }
+
+    /// Deletes every record of a partition, until it finds none, so also what is written meanwhile.
+    /// Returns how many there were. `deleted` is told of each.
+    pub async fn erase(
+        &self,
+        partition: &str,
+        mut deleted: impl FnMut(&Record),
+    ) -> Result<usize, StoreError> {
+        let mut count = 0;
+        loop {
+            let records = self.scan_records(Scope::Partition(partition.to_owned()));
+            let records: Vec<_> = records.take(SCAN_PAGE as usize).try_collect().await?;
+            if records.is_empty() {
+                return Ok(count);
+            }
+            let mut batch = Batch::default();
+            records.iter().for_each(|record| batch.discard(&record.kind, record.id.clone()));
+            unless_beaten(self.commit(partition, batch).await)?;
+            count += records.len();
+            records.iter().for_each(&mut deleted);
         }
     }
 

@@ -30,6 +30,17 @@ impl Listing {
         !self.is_empty() && self.numbers().next().is_none()
     }
 
+    pub(super) fn first(&self, count: usize) -> Self {
+        let mut first = Self::default();
+        for entry in self.entries().take(count) {
+            match entry {
+                Ok(number) => first.push_number(number),
+                Err(text) => first.0.push(text.clone()),
+            }
+        }
+        first
+    }
+
     pub fn append(&mut self, other: Self) {
         self.0.extend(other.0);
     }

@@ -1,6 +1,7 @@
 //! A thread and its messages.
 
 mod abridged;
+mod directory;
 mod history;
 mod listing;
 mod log;
@@ -12,6 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use abridged::Abridged;
+pub use directory::{Edit, Summary};
 pub use history::{Conversation, History, Snapshot};
 pub use listing::Listing;
 pub use log::{Log, LogPage};
@@ -22,6 +24,7 @@ pub use view::{Merged, View};
 use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
+    protocol::Message,
     store::{Document, Index, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
 };
 
@@ -36,6 +39,21 @@ pub struct Thread {
     pub created_at: Timestamp,
     /// Set where runs take turns. Writing it is how a run takes its turn.
     pub last_run: Option<RunId>,
+    /// What a remote agent calls it, unless that is `subject`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_thread_id: Option<String>,
+    /// From its first message, as of its last turn. A thread of captures has none, since that
+    /// would outlive the item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opening: Option<String>,
+    /// What its user has called it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default)]
+    pub archived: bool,
+    /// When it was last renamed, archived or brought back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_at: Option<Timestamp>,
 }
 
 impl Thread {
@@ -48,14 +66,23 @@ impl Thread {
             subject: new_id(),
             created_at: clock::now(),
             last_run: None,
+            agent_thread_id: None,
+            opening: None,
+            name: None,
+            archived: false,
+            edited_at: None,
         }
+    }
+
+    pub fn opening_of(messages: &[Message]) -> Option<String> {
+        messages.iter().find_map(Message::headline)
     }
 
     pub fn key(agent: &str, id: &ThreadId) -> String {
         digest(&[agent, id])
     }
 
-    /// The subject of the thread that has this sort key.
+    /// The subject of the thread or the history that has this sort key.
     pub fn subject_in(sort_key: &str) -> Option<&str> {
         Some(sort_key.split_once('.')?.1)
     }

@@ -1,4 +1,4 @@
-//! Listing, reading, joining, stopping and deleting the threads of any agent.
+//! Reading, joining, stopping and deleting the threads of any agent.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -6,10 +6,10 @@ use super::{History, Log, Snapshot, Thread, view::union};
 use crate::{
     budget,
     ids::{RunId, ThreadId, UserId},
-    protocol::{Interrupt, Message, MessageList, RunInput},
+    protocol::{Envelope, Interrupt, Message, MessageList, RunInput},
     question::Question,
     run::{Engine, Follow, Restatement, RestatementId, RunRecord, RunSpec, Tombstone},
-    store::{Batch, Document, Page, Paging, Query, StoreError, Versioned, retry_on_conflict},
+    store::{Batch, Document, Query, StoreError, Versioned, retry_on_conflict},
 };
 
 /// A thread of captures is read back to this many.
@@ -24,6 +24,7 @@ pub struct ThreadContents {
     /// As it stands or, while it has a live run, as it stood when that began.
     pub snapshot: Snapshot,
     pub interrupts: Vec<Interrupt>,
+    announcements: Vec<Envelope>,
     pub live_run: Option<RunId>,
     /// Absent for a thread of captures.
     conversation: Option<History>,
@@ -37,21 +38,12 @@ impl ThreadContents {
 
 #[derive(Clone)]
 pub struct Threads {
-    engine: Arc<Engine>,
+    pub(super) engine: Arc<Engine>,
 }
 
 impl Threads {
     pub fn new(engine: Arc<Engine>) -> Self {
         Self { engine }
-    }
-
-    pub async fn list(
-        &self,
-        user: &UserId,
-        agent: &str,
-        paging: Paging,
-    ) -> Result<Page<Thread>, StoreError> {
-        self.engine.store.page(user, paging.newest_first().tagged(Thread::AGENT, agent)).await
     }
 
     pub async fn read(
@@ -89,8 +81,10 @@ impl Threads {
             }
         };
         let open = Question::open_on(store, user, agent, thread_id).await?;
+        let events = open.iter().filter_map(|question| question.announcement());
+        let announcements = events.filter_map(Envelope::of_own).collect();
         let interrupts = open.into_iter().map(|question| question.into_inner().interrupt).collect();
-        Ok(ThreadContents { thread, snapshot, interrupts, live_run, conversation })
+        Ok(ThreadContents { thread, snapshot, interrupts, announcements, live_run, conversation })
     }
 
     /// What edits and snapshots have taken out of a thread, in the order of its going.
@@ -220,7 +214,7 @@ fn follow(id: &RestatementId, contents: ThreadContents) -> Follow {
             prelude: snapshot.filter(|_| contents.conversation.is_none()),
             ..Follow::from_start(&run_id, id.dialect)
         },
-        None => Restatement::follow(id, snapshot, contents.interrupts),
+        None => Restatement::follow(id, snapshot, contents.interrupts, contents.announcements),
     }
 }
 

@@ -13,6 +13,12 @@ fn third_party_clients_and_peers_work() {
 }
 
 #[test]
+#[ignore = "needs Node, Python and Chromium, as .ci/run sets them up"]
+fn a_copilotkit_react_app_works_in_a_browser() {
+    assert!(passes("react"));
+}
+
+#[test]
 #[ignore = "needs Node and Chromium, as .ci/run sets them up"]
 fn the_console_works_in_a_browser() {
     assert!(passes("console"));

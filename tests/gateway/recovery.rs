@@ -168,3 +168,16 @@ async fn a_locked_store_gives_errors_and_service_returns_by_itself() {
         gateway.settled_items().await.iter().map(|item| item["status"].clone()).collect();
     assert_eq!(statuses, ["classified"; 2]);
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_hangup_drops_no_run() {
+    let (gateway, agent) = agent::start_relay("").await;
+    agent.script([agent::Turn::of(agent::says("m", "Working")).hold().finish()]);
+    let live = gateway.open_remote(&input("t", "hi")).await.until_text().await;
+    gateway.signal("HUP").await;
+    eventually("the signal", async || gateway.setup.log().contains("SIGHUP").then_some(())).await;
+    agent.release();
+    assert_eq!(live.finish().await.end(), "success");
+    assert_eq!(gateway.remote(&input("t", "more")).await.text(), "done");
+}

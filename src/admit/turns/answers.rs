@@ -1,12 +1,12 @@
 //! Finding the answers in a turn's request, and sorting them by the table.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::words::words;
+use super::{results::Results, words::words};
 use crate::{
     admit::Request,
     clock,
-    protocol::{Message, ResumeEntry, ResumeStatus, Role, RunInput},
+    protocol::{Message, ResumeStatus, Role, RunInput, pause::Delivery},
     question::{self, Answer, Given, Question, Ruling, Status, Target, Via},
     store::{Batch, Versioned, new_id},
 };
@@ -27,13 +27,39 @@ impl Known {
     pub fn holds(&self, id: &str) -> bool {
         self.ids.contains(id)
     }
+
+    /// Whether a request has a call with no result, a result that is new, or one at its end.
+    pub fn may_differ_on_calls(&self, input: &RunInput) -> bool {
+        let mut open: HashSet<_> = input.messages.iter().flat_map(Message::call_ids).collect();
+        let is_new = |message: &Message| {
+            message.answered_call().map(|id| open.remove(id)).is_some() && !self.holds(&message.id)
+        };
+        input.messages.iter().any(is_new)
+            || !open.is_empty()
+            || trailing_results(input).next().is_some()
+    }
 }
 
 /// The tool results that end a request, by which a client without `resume` answers calls.
-pub fn trailing_results(input: &RunInput) -> impl Iterator<Item = &Message> {
+fn trailing_results(input: &RunInput) -> impl Iterator<Item = &Message> {
     let mut seen = HashSet::new();
     let results = input.messages.iter().rev().take_while(|message| message.role == Role::Tool);
     results.filter(move |result| seen.insert(&result.tool_call_id))
+}
+
+/// The new results before those, for calls that are questions. A client may keep one until its user next speaks.
+fn earlier_results<'a>(
+    input: &'a RunInput,
+    history: &Known,
+    questions: &[Stored],
+) -> impl Iterator<Item = &'a Message> {
+    let open = questions.iter().filter(|question| question.is_open());
+    let mut awaited: HashSet<_> =
+        open.filter_map(|question| question.interrupt.awaited_call()).collect();
+    let earlier = input.messages.iter().rev().skip_while(|message| message.role == Role::Tool);
+    earlier.filter(move |message| {
+        !history.holds(&message.id) && message.answered_call().is_some_and(|id| awaited.remove(id))
+    })
 }
 
 pub fn last_said(input: &RunInput) -> Option<String> {
@@ -60,11 +86,13 @@ pub struct Sorted<'a> {
     pub stale: Vec<Ruling<'a>>,
     /// Whether each accepted answer is a tool result, which the agent gets among the messages.
     are_all_results: bool,
+    /// By question, the tool results that were accepted.
+    results: HashMap<String, &'a Message>,
 }
 
 impl<'a> Sorted<'a> {
     pub fn of(
-        request: &Request,
+        request: &Request<'a>,
         answers: &[Answer],
         history: &Known,
         questions: &'a [Stored],
@@ -81,9 +109,10 @@ impl<'a> Sorted<'a> {
         sorted
     }
 
-    fn add_results(&mut self, request: &Request, history: &Known, questions: &'a [Stored]) {
-        let mut stale = Vec::new();
-        for result in trailing_results(request.input) {
+    fn add_results(&mut self, request: &Request<'a>, history: &Known, questions: &'a [Stored]) {
+        let (mut stale, trailing) = (Vec::new(), trailing_results(request.input).count());
+        let earlier = earlier_results(request.input, history, questions);
+        for (number, result) in trailing_results(request.input).chain(earlier).enumerate() {
             let answer = Answer {
                 target: Target::Call(result.tool_call_id.clone().unwrap_or_default()),
                 payload: Some(result.content.clone().unwrap_or_default()),
@@ -98,13 +127,21 @@ impl<'a> Sorted<'a> {
             };
             match (ruling, ruling.question().filter(|question| !is_resumed(question))) {
                 (_, None) => {}
-                (Ruling::Accept(question), _) => self.accept(request, &answer, question, questions),
+                (Ruling::Accept(question), _) if !self.accepts(question) => {
+                    self.accept(request, &answer, question, questions);
+                    self.results.insert(question.id.clone(), result);
+                }
+                (Ruling::Accept(_), _) => {}
+                _ if number >= trailing => {}
+                (Ruling::Closed(question), _) if question.is_held() && !answer.is_resent => {
+                    self.stale.push(ruling);
+                }
                 (_, Some(question)) if !answer.is_resent && is_called_anew(question, history) => {}
                 _ => stale.push(ruling),
             }
         }
         // Unless every result is stale, the request has something that the agent must get.
-        if stale.len() == trailing_results(request.input).count() {
+        if stale.len() == trailing {
             self.stale.append(&mut stale);
         }
     }
@@ -116,7 +153,7 @@ impl<'a> Sorted<'a> {
         question: &Stored,
         questions: &[Stored],
     ) {
-        if self.accepted.iter().all(|taken| taken.id != question.id) {
+        if !self.accepts(question) {
             let (mut question, given) = (question.clone(), answer.given(question, request.run_id));
             question.take(given, questions);
             self.accepted.push(question);
@@ -143,14 +180,35 @@ impl<'a> Sorted<'a> {
             .find(|ruling| matches!(ruling, Ruling::Closed(question) if question.is_held()))
     }
 
+    pub fn results<'b>(
+        &self,
+        sent: &[Message],
+        history: &'b Known,
+        questions: &[Stored],
+    ) -> Results<'b> {
+        let accepted = self
+            .accepted
+            .iter()
+            .map(|question| (&**question, self.results.get(&question.id).copied()));
+        Results::of(history, sent, accepted, questions.iter().map(|question| &**question))
+    }
+
+    /// Whether it takes an answer to a pause that its agent did not raise as an interrupt.
+    pub fn accepts_any_of_ours(&self) -> bool {
+        self.accepted.iter().any(|question| question.interrupt.answer_by().is_some())
+    }
+
     /// The answers that are to be sent as messages, where `transcript` would not otherwise show them.
     pub fn messages(&self, questions: &'a [Stored], transcript: &[Message]) -> Vec<Message> {
         let held = self.siblings(questions).filter(|other| other.is_held());
         let untold = held.chain(&self.accepted).filter_map(|question| {
-            let payload = question.answer.as_ref()?.payload.as_ref();
+            let given = question.answer.as_ref().filter(|given| given.via != Via::Deadline)?;
+            let payload = given.payload.as_ref();
             let is_retry =
                 question.previous.as_ref().is_some_and(|failed| failed.payload.as_ref() == payload);
-            (question.interrupt.tool_call_id.is_none() && !is_retry).then(|| words(payload))
+            let is_spoken = question.interrupt.tool_call_id.is_none()
+                && question.interrupt.answer_by().is_none();
+            (is_spoken && !is_retry).then(|| words(payload))
         });
         // The client may have sent its answers as messages too.
         let latest = transcript.iter().rev().take_while(|message| message.role == Role::User);
@@ -193,15 +251,15 @@ impl<'a> Sorted<'a> {
         }
     }
 
-    /// Stores the answers as sent, with those that were held for them, and returns the `resume`
-    /// for the agent. If that is to be `whole`, the pause's expired questions are cancelled in it.
+    /// Stores the answers as sent, with those that were held for them, and returns them for
+    /// the agent. If they are to be `whole`, the pause's expired questions are cancelled in it.
     pub fn send(
         self,
         request: &Request,
         questions: &'a [Stored],
         whole: bool,
         writes: &mut Batch,
-    ) -> Vec<ResumeEntry> {
+    ) -> Delivery {
         let run_id = Some(request.run_id.to_owned());
         let mut sent = Vec::new();
         for mut other in self.siblings(questions).cloned() {
@@ -232,11 +290,14 @@ impl<'a> Sorted<'a> {
                 && request.input.messages.iter().any(|message| message.tool_call_id == *call_id)
         };
         if self.are_all_results && sent.iter().all(has_result) {
-            return Vec::new();
+            return Delivery::default();
         }
         sent.extend(self.accepted);
         sent.sort_by(|one, other| (one.asked_at, &one.id).cmp(&(other.asked_at, &other.id)));
-        sent.iter().filter_map(|question| question.resume_entry()).collect()
+        Delivery::of(
+            sent.iter()
+                .filter_map(|question| Some((&question.interrupt, question.resume_entry()?))),
+        )
     }
 }
 

@@ -2,8 +2,11 @@
 //!
 //! The run's task is the request, as a `RunAgentInput`, and its subject is the thread's.
 
+mod adoption;
 mod answers;
-mod outgoing;
+mod command;
+pub(super) mod outgoing;
+mod results;
 mod stale;
 mod turn;
 mod words;
@@ -16,7 +19,7 @@ use serde_json::{Value, json};
 use super::{Admission, Plan, Receipt, Receipts, Request, Ruled};
 use crate::{
     budget,
-    protocol::{Dialect, Role, VERSION, json},
+    protocol::{VERSION, json},
     run::{Engine, Objection, Refusal},
     store::StoreError,
     thread::Thread,
@@ -67,14 +70,17 @@ impl Admission for Turns {
         }
         let chats = input.resume.is_empty()
             && self.engine.agent(request.agent).is_some_and(|agent| agent.takes_chat_as_answer());
-        let may_answer =
-            chats || !input.resume.is_empty() || answers::trailing_results(input).next().is_some();
+        let command = command::sent_in(request).filter(|_| input.resume.is_empty());
+        let may_answer = chats || command.is_some() || !input.resume.is_empty();
         let turn = Turn::read(&self.engine, *request, may_answer).await?;
-        let answers = if chats {
-            answers::by_chat(input, &turn.transcript, &turn.questions)
-        } else {
-            request.resumed()
+        let answers = match command {
+            Some(command) => command::answers(command, request, &turn.questions),
+            None if chats => answers::by_chat(input, &turn.transcript, &turn.questions),
+            None => request.resumed(),
         };
+        if turn.adopts(&answers) {
+            return turn.plan_adoption(&answers).await;
+        }
         turn.plan(&answers, request.body, false).await
     }
 
@@ -99,18 +105,13 @@ impl Admission for Turns {
             .and_then(|text| json::parse_own(text.get()))
             .filter(Value::is_object)
             .unwrap_or_else(|| json!({"protocolVersion": VERSION}));
-        let dialect = Dialect::declared_by(body["protocolVersion"].as_str());
-        let messages =
-            turn.transcript.messages.iter().filter(|message| message.role != Role::Activity);
-        let messages = messages.cloned().map(|mut message| {
-            // A legacy client's attachments are stored in the form that its agent knows.
-            if dialect == Dialect::Current {
-                dialect.convert(&mut message);
-            }
-            json!(message)
-        });
+        // That was for the run that paused, and is not to be carried out again.
+        if let Some(Value::Object(props)) = body.get_mut("forwardedProps") {
+            props.shift_remove("command");
+        }
+        let messages = outgoing::transcript(turn.transcript.messages.iter().cloned(), &body);
         // Any value will do for the state, since the run's own is sent in its place.
-        (body["messages"], body["state"]) = (messages.collect(), json!({}));
+        (body["messages"], body["state"]) = (messages, json!({}));
         turn.plan(std::slice::from_ref(ruled.answer), &body, true).await
     }
 }

@@ -1,13 +1,80 @@
 //! What a client gets for answers that are not sent on.
 
+use std::collections::HashSet;
+
+use super::{command, turn::Turn};
 use crate::{
+    admit::{Plan, Request},
     clock,
+    protocol::{Event, Message, Role},
     question::{Question, Ruling, Status},
-    run::Refusal,
+    run::{NewRun, Refusal},
+    store::new_id,
+    thread::Thread,
 };
 
+const ONCE_MORE: &str =
+    "That answer was already given. If it is meant for this question too, send it again.";
+
+impl Turn<'_> {
+    /// For a request that has nothing new for the agent.
+    pub async fn turn_away(&self, stale: &[Ruling<'_>], is_alone: bool) -> Result<Plan, Refusal> {
+        let (Request { user, agent, input, .. }, subject) = (self.request, self.subject());
+        match (stale, is_alone) {
+            ([Ruling::Repeat(question, _)], _) if let Some(next) = self.look_alike_of(question) => {
+                return Ok(self.say(&next.reminder_id(), ONCE_MORE));
+            }
+            ([Ruling::Repeat(question, run_id), ..], _) => {
+                let run = self.engine.find(user, *run_id).await?;
+                // A client that tracks interrupts gets an old stream only while it is the latest,
+                // since later runs may have changed what is open.
+                let is_latest = Thread::get(&self.engine.store, user, agent, &input.thread())
+                    .await?
+                    .is_some_and(|thread| thread.last_run.as_ref() == *run_id);
+                match run.filter(|_| is_alone || is_latest) {
+                    None => return Ok(Plan::Restate { subject }),
+                    // Replaying that error would leave the client holding its interrupt for ever.
+                    Some(run) if question.took_a_cancel() && run.has_failed() => {}
+                    Some(run) => {
+                        let restate = !input.messages.is_empty();
+                        return Ok(Plan::Follow { run_id: run.into_inner().id, subject, restate });
+                    }
+                }
+            }
+            ([ruling, ..], true) => return Err(refusal(*ruling)),
+            _ => {}
+        }
+        Ok(self.say(&new_id(), &stale.iter().map(explain).collect::<Vec<_>>().join("\n")))
+    }
+
+    /// The open question, if a bare `command.resume` for it would look just like a retry of the one
+    /// for `answered`. Its client needs a message to send back, or it could never give that answer.
+    fn look_alike_of(&self, answered: &Question) -> Option<&Question> {
+        let is_bare =
+            command::sent_in(&self.request).is_some_and(|command| command.event.is_none());
+        let looks_alike = |next: &&Question| {
+            next.is_open()
+                && !next.shares_pause_with(answered)
+                && (next.last_message.is_none() || next.last_message == answered.last_message)
+        };
+        self.questions.iter().map(|question| &**question).find(looks_alike).filter(|_| is_bare)
+    }
+
+    fn say(&self, message_id: &str, text: &str) -> Plan {
+        let Request { agent, input, .. } = self.request;
+        // A client that is behind must catch up, or its next turn would show the agent a call with
+        // no result, and its next answer would be as stale as this one.
+        let held: HashSet<_> = input.messages.iter().map(|message| &message.id).collect();
+        let is_missed =
+            |message: &Message| message.role != Role::User && !held.contains(&message.id);
+        let is_behind = !held.is_empty() && self.transcript.messages.iter().any(is_missed);
+        let messages = if is_behind { self.transcript.messages.clone() } else { Vec::new() };
+        NewRun { messages, ..self.narration(&Event::text(message_id, agent, text)) }.into()
+    }
+}
+
 /// For an answer that came on its own.
-pub fn refusal(ruling: Ruling) -> Refusal {
+fn refusal(ruling: Ruling) -> Refusal {
     match ruling {
         Ruling::Closed(question) => Refusal::AlreadyAnswered(decision(question)),
         Ruling::Expired(_) => Refusal::QuestionExpired,
@@ -17,7 +84,7 @@ pub fn refusal(ruling: Ruling) -> Refusal {
 }
 
 /// For one that came by `resume`, whose client an error would trap.
-pub fn explain(ruling: &Ruling) -> String {
+fn explain(ruling: &Ruling) -> String {
     match ruling {
         Ruling::Repeat(question, _) if question.status(clock::now()) == Status::Cancelled => {
             "That question was already cancelled.".to_owned()

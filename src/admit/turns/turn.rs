@@ -1,29 +1,29 @@
 //! One request for a turn, with its thread as it was read.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use serde_json::{Value, value::RawValue};
 
 use super::{
     answers::{Known, Sorted, last_said},
-    outgoing, stale,
+    outgoing,
     words::words,
 };
 use crate::{
     admit::{Plan, Request},
     budget,
-    protocol::{Event, Message, Role, json},
-    question::{Answer, Question, Ruling},
+    protocol::{Event, Message, Role, json, pause::Delivery},
+    question::{Answer, Question},
     run::{Engine, NewRun, Refusal, RunRecord, RunSpec, RunStatus},
-    store::{Batch, StoreError, Versioned, new_id},
+    store::{Batch, StoreError, Versioned},
     thread::{Conversation, Memory, Merged, Snapshot, Thread, View},
 };
 
 pub struct Turn<'a> {
-    engine: &'a Engine,
-    request: Request<'a>,
+    pub engine: &'a Engine,
+    pub request: Request<'a>,
     stored_thread: Option<Versioned<Thread>>,
-    thread: Thread,
+    pub thread: Thread,
     last_run: Option<Versioned<RunRecord>>,
     pub conversation: Conversation,
     pub stored: Snapshot,
@@ -40,10 +40,11 @@ impl<'a> Turn<'a> {
     ) -> Result<Self, StoreError> {
         let (Request { user, agent, input, .. }, store) = (request, &engine.store);
         let stored_thread = Thread::get(store, user, agent, &input.thread()).await?;
-        let thread = stored_thread
-            .as_deref()
-            .cloned()
-            .unwrap_or_else(|| Thread::new(agent, &input.thread()));
+        let keeps_id = engine.agent(agent).is_some_and(|agent| agent.keeps_thread_ids());
+        let thread = stored_thread.as_deref().cloned().unwrap_or_else(|| Thread {
+            agent_thread_id: keeps_id.then(|| input.thread_id.clone()),
+            ..Thread::new(agent, &input.thread())
+        });
         let last_run = engine.find(user, thread.last_run.as_ref()).await?;
         let conversation = match stored_thread {
             Some(_) => Conversation::read(store, user, &thread, None).await?,
@@ -52,7 +53,7 @@ impl<'a> Turn<'a> {
         let stored = conversation.snapshot().await?;
         budget::charge(stored.bytes()).await?;
         let transcript = Known::new(stored.messages.parse());
-        let mut questions = if may_answer {
+        let mut questions = if may_answer || transcript.may_differ_on_calls(input) {
             Question::about(store, user, &thread.subject).await?
         } else {
             Vec::new()
@@ -101,7 +102,13 @@ impl<'a> Turn<'a> {
         let may_drop = !only_answers || sorted.only_cancels();
         let cut_calls =
             if may_drop { outgoing::cut_calls(&input.messages) } else { HashSet::new() };
-        let Merged { mut messages, replaced } = self.merge(may_drop, &cut_calls);
+        let results = sorted.results(&input.messages, &self.transcript, &self.questions);
+        let mut sent = Cow::Borrowed(&input.messages[..]);
+        results.put_in(&mut sent);
+        let Merged { messages, mut replaced } = self.merge(&sent, may_drop, &cut_calls);
+        let mut messages = Cow::Owned(messages);
+        replaced.extend(results.put_in(&mut messages));
+        let mut messages = messages.into_owned();
         let (mut conversation, mut writes) = (self.conversation.clone(), Batch::default());
         conversation.note_replaced(&replaced);
         if !only_answers {
@@ -110,11 +117,13 @@ impl<'a> Turn<'a> {
 
         let wants_all =
             !self.engine.agent(request.agent).is_some_and(|agent| agent.takes_partial_resume());
-        let mut resume = Vec::new();
+        let reveals_pauses = !input.resume.is_empty() && sorted.accepts_any_of_ours();
+        let mut delivery = Delivery::default();
         if wants_all && !sorted.is_complete(&self.questions) {
             sorted.hold(&self.questions, only_answers, &mut writes);
             if only_answers {
-                return self.keep_waiting(conversation, &messages, writes);
+                let run = self.keep_waiting(conversation, &messages, writes)?;
+                return Ok(NewRun { reveals_pauses, ..run }.into());
             }
         } else {
             let written_in = sorted.messages(&self.questions, &messages);
@@ -123,19 +132,26 @@ impl<'a> Turn<'a> {
                 .answers
                 .extend(written_in.iter().map(|message| message.id.clone()));
             messages.extend(written_in);
-            resume = sorted.send(request, &self.questions, wants_all, &mut writes);
+            delivery = sorted.send(request, &self.questions, wants_all, &mut writes);
         }
+        // A result means nothing to the agent without its call.
+        let changed = match &sent {
+            _ if !results.have_calls_in(&input.messages) => Some(&messages[..]),
+            Cow::Owned(sent) => Some(&sent[..]),
+            Cow::Borrowed(_) => None,
+        };
+        let delivery = (!answers.is_empty() || !delivery.resume.is_empty()).then_some(delivery);
         let spec = RunSpec {
             tracks_interrupts: input.tracks_interrupts() || !answers.is_empty(),
-            task: outgoing::task(input, body, &resume, &cut_calls),
+            task: outgoing::task(input, body, changed, delivery, &cut_calls),
             ..RunSpec::new(request.run_id)
         };
-        Ok(self.start(conversation, messages, spec, writes).into())
+        Ok(NewRun { reveals_pauses, ..self.start(conversation, messages, spec, writes) }.into())
     }
 
-    fn merge(&self, may_drop: bool, cut_calls: &HashSet<&str>) -> Merged {
+    fn merge(&self, sent: &[Message], may_drop: bool, cut_calls: &HashSet<&str>) -> Merged {
         let input = self.request.input;
-        let mut sent = Message::all_well_formed(input.messages.clone());
+        let mut sent = Message::all_well_formed(sent.to_vec());
         sent.retain_mut(|message| message.drop_calls(|id| cut_calls.contains(id)));
         let answers = &self.conversation.history.answers;
         View { sent: &sent, dialect: input.dialect(), answers, may_drop }
@@ -182,15 +198,18 @@ impl<'a> Turn<'a> {
         mut writes: Batch,
     ) -> NewRun {
         let Request { agent, input, run_id, .. } = self.request;
-        writes.save(
-            self.stored_thread.clone(),
-            Thread { last_run: Some(run_id.to_owned()), ..self.thread.clone() },
-        );
+        let thread = Thread {
+            last_run: Some(run_id.to_owned()),
+            opening: Thread::opening_of(&messages),
+            ..self.thread.clone()
+        };
+        writes.save(self.stored_thread.clone(), thread);
         conversation.history.turn = Some(run_id.to_owned());
         let spec = RunSpec {
             start: Snapshot { state: self.state(), ..Snapshot::default() },
             muted_messages: conversation.history.muted_messages.clone(),
             memory: Memory::Everything,
+            agent_thread_id: self.thread.agent_thread_id.clone(),
             ..spec
         };
         NewRun {
@@ -199,6 +218,7 @@ impl<'a> Turn<'a> {
             client_run_id: input.run_id.clone(),
             subject: Some(self.thread.subject.clone()),
             dialect: input.dialect(),
+            reveals_pauses: false,
             messages,
             conversation: Some(conversation),
             spec,
@@ -217,53 +237,18 @@ impl<'a> Turn<'a> {
         conversation: Conversation,
         messages: &[Message],
         mut writes: Batch,
-    ) -> Result<Plan, Refusal> {
+    ) -> Result<NewRun, Refusal> {
         let thread = self.stored_thread.as_ref().ok_or(Refusal::QuestionNotFound)?;
         let (_, kept) = conversation.save(messages, self.state(), writes.update(thread));
         if !self.engine.settings.has_room_for(&kept) {
             return Err(Refusal::ThreadFull);
         }
-        Ok(NewRun { writes, ..self.narration(&[]) }.into())
+        Ok(NewRun { writes, ..self.narration(&[]) })
     }
 
-    fn narration(&self, events: &[Event]) -> NewRun {
+    pub fn narration(&self, events: &[Event]) -> NewRun {
         let Request { agent, input, run_id, .. } = self.request;
         NewRun::narration(run_id, agent, self.subject(), input, events)
-    }
-
-    /// For a request that has nothing new for the agent.
-    async fn turn_away(&self, stale: &[Ruling<'_>], is_alone: bool) -> Result<Plan, Refusal> {
-        let (Request { user, agent, input, .. }, subject) = (self.request, self.subject());
-        match (stale, is_alone) {
-            ([Ruling::Repeat(question, run_id), ..], _) => {
-                let run = self.engine.find(user, *run_id).await?;
-                // A client that tracks interrupts gets an old stream only while it is the latest,
-                // since later runs may have changed what is open.
-                let is_latest = Thread::get(&self.engine.store, user, agent, &input.thread())
-                    .await?
-                    .is_some_and(|thread| thread.last_run.as_ref() == *run_id);
-                match run.filter(|_| is_alone || is_latest) {
-                    None => return Ok(Plan::Restate { subject }),
-                    // Replaying that error would leave the client holding its interrupt for ever.
-                    Some(run) if question.took_a_cancel() && run.has_failed() => {}
-                    Some(run) => {
-                        let restate = !input.messages.is_empty();
-                        return Ok(Plan::Follow { run_id: run.into_inner().id, subject, restate });
-                    }
-                }
-            }
-            ([ruling, ..], true) => return Err(stale::refusal(*ruling)),
-            _ => {}
-        }
-        let text = stale.iter().map(stale::explain).collect::<Vec<_>>().join("\n");
-        // A client that is behind must catch up, or its next turn would show the agent a call with
-        // no result, and its next answer would be as stale as this one.
-        let held: HashSet<_> = input.messages.iter().map(|message| &message.id).collect();
-        let is_missed =
-            |message: &Message| message.role != Role::User && !held.contains(&message.id);
-        let is_behind = !held.is_empty() && self.transcript.messages.iter().any(is_missed);
-        let messages = if is_behind { self.transcript.messages.clone() } else { Vec::new() };
-        Ok(NewRun { messages, ..self.narration(&Event::text(&new_id(), agent, &text)) }.into())
     }
 
     /// Whether the request ends in a message that is no answer, and that the agent has not had.
@@ -284,7 +269,7 @@ impl<'a> Turn<'a> {
                 .all(|text| text != said)
     }
 
-    fn subject(&self) -> Option<String> {
+    pub fn subject(&self) -> Option<String> {
         self.stored_thread.as_ref().map(|thread| thread.subject.clone())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
@@ -12,7 +13,7 @@ use super::{
 };
 use crate::{
     model::ToolCall,
-    protocol::{Event, Message, Role, RunInput},
+    protocol::{Event, Message, Role, RunInput, pause::Delivery},
     run::{Agent, Ending, Finalizer, Run, Subtask, Verdict},
     store::{Store, StoreError},
 };
@@ -21,6 +22,13 @@ use crate::{
 const MAX_FILES: usize = 16;
 
 pub async fn drive(driver: &dyn Agent, run: &Run, session: &Session, input: RunInput) -> Verdict {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Task {
+        forwarded_props: Value,
+    }
+    let command =
+        run.task::<Task>().ok().and_then(|task| task.forwarded_props.get("command").cloned());
     let mut messages = run.history();
     messages.retain(|message| message.role != Role::Activity);
     // A topic that was given with the session is in no message.
@@ -31,7 +39,7 @@ pub async fn drive(driver: &dyn Agent, run: &Run, session: &Session, input: RunI
         thread_id: session.subject.clone(),
         messages,
         state: run.transcript().state,
-        resume: input.resume,
+        answers: Delivery { resume: input.resume, command },
     };
     run.hand_to(driver, subtask).await
 }

@@ -176,10 +176,11 @@ impl Sessions {
     /// Starts the run that builds a document, in the commit that completes its session. Returns that run's id.
     pub async fn hand_off(
         &self,
-        user: &UserId,
+        submission: &Submission,
         id: &ThreadId,
         handoff: &Handoff,
     ) -> Result<RunId, Refusal> {
+        let user = &submission.user;
         retry_on_conflict(|| async {
             let read = self.get(user, id).await?;
             let content = self.read(user, &read, &handoff.artifact_path).await?;
@@ -209,7 +210,7 @@ impl Sessions {
                 ..Session::clone(&read)
             };
             completed.save(user, Some(read), &mut writes);
-            Ok(self.admitter.open(user, agent, body, &run_id, writes).await?.run_id)
+            Ok(self.admitter.open(submission, agent, body, &run_id, writes).await?.run_id)
         })
         .await
     }

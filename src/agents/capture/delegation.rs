@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use crate::{
     inbox::{Delegation, Item},
-    protocol::{Event, Message, Role},
+    protocol::{
+        Event, Message, ResumeEntry, Role,
+        pause::{self, Delivery},
+    },
     run::{Agent, Run, Subtask, Verdict},
     store::digest,
 };
@@ -22,12 +25,19 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
     }
     run.emit(delegation.state.clone().map(|snapshot| Event::StateSnapshot { snapshot }));
     let before = run.transcript();
+    let (mut messages, answers) =
+        (delegation.messages.clone(), delegation.asked.iter().zip(delegation.answers.clone()));
+    for (interrupt, ResumeEntry { status, payload, .. }) in answers.clone() {
+        if let Some(result) = pause::result_of(interrupt, status, payload.as_ref(), run.new_id()) {
+            pause::place_result(&mut messages, result);
+        }
+    }
     let subtask = Subtask {
         // The agent knows the thread by this id, so it must stay as it is.
         thread_id: digest(&["errand", &run.user, &item.id]),
-        messages: delegation.messages.clone(),
+        messages: messages.clone(),
         state: before.state.clone(),
-        resume: delegation.answers.clone(),
+        answers: Delivery::of(answers),
     };
     let verdict = run.hand_to(agent, subtask).await;
     match &verdict {
@@ -39,7 +49,7 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
                 .messages
                 .iter()
                 .filter(|message| !held.contains(&message.id) && message.role != Role::Activity);
-            delegation.messages.extend(added.cloned());
+            delegation.messages = messages.into_iter().chain(added.cloned()).collect();
             (delegation.state, delegation.asked, delegation.answers) =
                 (after.state, interrupts.clone(), Vec::new());
         }

@@ -87,7 +87,11 @@ impl Finalizer for CaptureFinalizer {
         let (mut verdict, mut asks, mut parts) = (None, Vec::new(), Vec::new());
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
             verdict = self.decide(run, task.job, item, &mut parts);
-            asks.extend(report::open_question(item, &self.rules.buckets));
+            let asker = item.delegation.as_ref().map(|delegation| &delegation.agent);
+            asks.extend(report::open_question(item, &self.rules.buckets).map(|mut question| {
+                question.deadline = asker.and_then(|agent| run.deadline_for(agent));
+                question
+            }));
             // An agent that ends its own run as cancelled has heard the answer.
             let was_heard = matches!(self.finding, Finding::Delegated(_, Verdict::Cancelled));
             if let Some(error) = verdict.as_ref().and_then(Verdict::failure).filter(|_| !was_heard)

@@ -112,6 +112,7 @@ impl Perception {
             // So that an attempt after a crash does not answer again.
             idempotency_key: Some(run.id.to_string()),
             cue: Cue::Words,
+            headers: run.spec.headers.clone().unwrap_or_default(),
             ..Submission::on_behalf_of(&run.user)
         };
         let address = Address {

@@ -167,6 +167,7 @@ fn interrupt(item: &Item, exchange: &Exchange, buckets: &Buckets) -> Interrupt {
         .as_ref()
         .and_then(|delegation| delegation.unanswered().cloned())
         .unwrap_or_else(ours);
+    interrupt.make_standard();
     (interrupt.id, interrupt.message) =
         (exchange.interrupt_id.clone(), Some(exchange.question.clone()));
     if let Some(metadata) = interrupt.metadata.get_or_insert_with(|| json!({})).as_object_mut() {

@@ -1,20 +1,22 @@
 //! The remote agent's runs: its own, and subtasks inside another agent's.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
-use serde_json::{json, value::RawValue};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{Settings, request::Request, upstream::Upstream};
 use crate::{
+    offload,
     outbound::Connect,
-    protocol::{Envelope, Event, Guard, MAX_OPEN, Outcome, Unwanted, VERSION, json},
+    protocol::{
+        Envelope, Event, Guard, Interrupt, MAX_OPEN, Message, MessageList, Outcome, Unwanted,
+        VERSION, json,
+        pause::{MAX_INTERRUPTS, Pause, PauseFinder},
+    },
     run::{Agent, Ending, Failure, Finalizer, Halt, Run, Subtask, Verdict},
     store::StoreError,
 };
-
-/// Each is a write in the run's last commit.
-const MAX_INTERRUPTS: usize = 50;
 
 /// An agent that has lost its pause, say in a restart, seldom says so.
 const AFTER_AN_ANSWER: &str = "(The agent failed on the answer, and may have forgotten its question. Answer again, or cancel the question to go on.)";
@@ -28,11 +30,23 @@ impl RemoteAgent {
         Ok(Self { upstream: Upstream::new(settings, connect)? })
     }
 
-    async fn call(&self, run: &Run, mut request: Request) -> Relayed {
-        let (mut verdict, terminal) = match self.upstream.call(run, &mut request).await {
-            Ok(terminal) => (verdict_of(run, terminal.event()), Some(terminal)),
-            Err(failure) => (Verdict::Failed(failure), None),
-        };
+    /// `before` gives the messages that the agent begins with.
+    async fn call(
+        &self,
+        run: &Run,
+        mut request: Request,
+        before: impl FnOnce() -> Vec<Message> + Send,
+    ) -> Relayed {
+        let (mut verdict, announcements, terminal) =
+            match self.upstream.call(run, &mut request).await {
+                Ok((terminal, finder)) => {
+                    let pause =
+                        Box::pin(self.pause_of(run, terminal.event(), finder, before)).await;
+                    let verdict = verdict_of(run, terminal.event(), pause.interrupts);
+                    (verdict, pause.announcements, Some(terminal))
+                }
+                Err(failure) => (Verdict::Failed(failure), HashMap::new(), None),
+            };
         if let (Verdict::Failed(failure), true) =
             (&mut verdict, request.is_answer && terminal.is_some())
         {
@@ -43,8 +57,31 @@ impl RemoteAgent {
         Relayed {
             verdict: loss.map_or(verdict, Verdict::Failed),
             answers_stand,
+            announcements,
             terminal,
             continuation: request.continuation,
+        }
+    }
+
+    /// An agent that has said in so many words what it waits for is not asking by its calls too.
+    async fn pause_of(
+        &self,
+        run: &Run,
+        terminal: &Event,
+        finder: PauseFinder,
+        before: impl FnOnce() -> Vec<Message> + Send,
+    ) -> Pause {
+        let tools = &self.upstream.settings.ask_tools;
+        match terminal {
+            Event::RunFinished { outcome: Some(Outcome::Interrupt { interrupts }), .. } => {
+                finder.with_interrupts(interrupts)
+            }
+            _ if finder.has_events() => finder.on_events(),
+            _ if tools.is_empty() => Pause::default(),
+            _ => {
+                let find = || finder.on_calls(tools, &before(), &run.transcript().messages);
+                offload::run(&run.user, run.weight(), find).await
+            }
         }
     }
 
@@ -85,14 +122,23 @@ impl Agent for RemoteAgent {
         self.upstream.settings.partial_resume
     }
 
-    /// The task is the request to send, and the subject is the agent's name for the thread.
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn keeps_thread_ids(&self) -> bool {
+        self.upstream.settings.keep_thread_ids
+    }
+
+    /// The task is the request to send.
     async fn work(&self, run: &Run) -> Result<Box<dyn Finalizer>, StoreError> {
-        let (state, alias) =
-            (run.spec.start.state.as_deref(), run.subject.as_deref().unwrap_or(&run.id));
+        let alias =
+            run.spec.agent_thread_id.as_deref().or(run.subject.as_deref()).unwrap_or(&run.id);
+        let state = run.spec.start.state.as_deref();
         let request = run.take_task().and_then(|task| Request::new(&task, state, alias));
         let unreadable =
             || StoreError::Invalid(format!("the task of run {} cannot be read", run.id));
-        Ok(Box::new(self.call(run, request.ok_or_else(unreadable)?).await))
+        Ok(Box::new(self.call(run, request.ok_or_else(unreadable)?, || run.history()).await))
     }
 
     fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
@@ -100,27 +146,29 @@ impl Agent for RemoteAgent {
     }
 
     async fn assist(&self, run: &Run, subtask: Subtask) -> Verdict {
-        let Subtask { thread_id, messages, state, resume } = subtask;
+        let Subtask { thread_id, messages, state, answers } = subtask;
         let task = json::to_shared(&json!({
             "runId": run.new_id(),
             "protocolVersion": VERSION,
             "messages": messages,
             "state": state,
-            "resume": resume,
+            "resume": answers.resume,
+            "forwardedProps": answers.command.map(|command| json!({"command": command})),
         }));
         let Some(request) = Request::new(&task, None, &thread_id) else {
             return Halt::Crashed.into();
         };
+        let before = MessageList::of(&messages);
         drop((task, messages, state));
         // The agent knows only the subtask, so its snapshot would wipe the rest of the client's thread.
         let mut unwanted = self.unwanted();
         unwanted.events.push("MESSAGES_SNAPSHOT".to_owned());
         run.begin_visit(self.name(), unwanted);
-        self.call(run, request).await.verdict
+        self.call(run, request, || before.parse()).await.verdict
     }
 }
 
-fn verdict_of(run: &Run, terminal: &Event) -> Verdict {
+fn verdict_of(run: &Run, terminal: &Event, interrupts: Vec<Interrupt>) -> Verdict {
     if let Event::RunFinished { usage, .. } | Event::RunError { usage, .. } = terminal {
         usage.iter().cloned().for_each(|usage| run.add_usage(usage));
     }
@@ -129,21 +177,12 @@ fn verdict_of(run: &Run, terminal: &Event) -> Verdict {
             Verdict::Failed(Failure::new(code.as_deref().unwrap_or("upstream_error"), message))
         }
         Event::RunFinished { outcome: Some(Outcome::Cancelled), .. } => Verdict::Cancelled,
-        Event::RunFinished { outcome: Some(Outcome::Interrupt { interrupts }), .. }
-            if interrupts.len() > MAX_INTERRUPTS =>
-        {
-            Verdict::Failed(Failure::new(
-                "upstream_invalid",
-                format!("The agent raised more than {MAX_INTERRUPTS} interrupts at once."),
-            ))
-        }
-        Event::RunFinished { outcome: Some(Outcome::Interrupt { interrupts }), .. } => {
-            let mut seen = HashSet::new();
-            Verdict::Paused(
-                interrupts.iter().filter(|interrupt| seen.insert(&interrupt.id)).cloned().collect(),
-            )
-        }
-        _ => Verdict::Done,
+        _ if interrupts.len() > MAX_INTERRUPTS => Verdict::Failed(Failure::new(
+            "upstream_invalid",
+            format!("The agent raised more than {MAX_INTERRUPTS} interrupts at once."),
+        )),
+        _ if interrupts.is_empty() => Verdict::Done,
+        _ => Verdict::Paused(interrupts),
     }
 }
 
@@ -151,6 +190,7 @@ struct Relayed {
     verdict: Verdict,
     /// The agent finished its work, even if the run does not end well.
     answers_stand: bool,
+    announcements: HashMap<String, Value>,
     terminal: Option<Envelope>,
     continuation: Arc<RawValue>,
 }
@@ -158,7 +198,10 @@ struct Relayed {
 #[async_trait]
 impl Finalizer for Relayed {
     async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
-        let ending = Ending::of_turn(run, self.verdict.clone());
+        let mut ending = Ending::of_turn(run, self.verdict.clone());
+        for question in &mut ending.asks {
+            question.announced_by = self.announcements.get(&question.interrupt.id).cloned();
+        }
         Ok(Ending {
             answers_stand: self.answers_stand,
             terminal: self.terminal.clone(),

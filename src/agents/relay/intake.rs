@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use memchr::memmem::Finder;
+use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{request::Request, terminal::TerminalFinder};
+use super::{forwarding::credentials_in, request::Request, terminal::TerminalFinder};
 use crate::{
     offload::{self, Lane},
-    protocol::{Envelope, Event, Message, Repairs, Role, Thinking, json},
+    protocol::{Envelope, Event, Message, Repairs, Role, Thinking, json, pause::PauseFinder},
     run::Run,
 };
 
@@ -17,6 +18,7 @@ use crate::{
 const LIGHT_BYTES: usize = 1024;
 /// So many events at once are work enough to make way for others.
 const BURST: usize = 32;
+const REDACTED: &str = "[redacted]";
 
 /// An event would take more memory to parse than a run may have.
 pub struct TooHeavy;
@@ -24,20 +26,23 @@ pub struct TooHeavy;
 pub struct Intake<'a> {
     run: &'a Run,
     max_depth: usize,
-    /// The agent's id for the thread and the client's, each as JSON.
-    alias: Box<Finder<'static>>,
-    thread_id: String,
+    /// What must not reach the client or the store, with what is to stand in its place.
+    substitutions: Vec<(Finder<'static>, String)>,
     thinking: Thinking,
+    pub pause: PauseFinder,
     pub terminal: TerminalFinder,
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(run: &'a Run, request: &Request, max_depth: usize) -> Self {
+    pub fn new(run: &'a Run, request: &Request, forwarded: &HeaderMap, max_depth: usize) -> Self {
+        let finder = |text: &str| Finder::new(text).into_owned();
+        let alias = (finder(&json!(request.alias).to_string()), json!(run.thread_id).to_string());
+        let secrets = credentials_in(forwarded).map(|secret| (finder(secret), REDACTED.to_owned()));
         Self {
             run,
             max_depth,
-            alias: Box::new(Finder::new(&json!(request.alias).to_string()).into_owned()),
-            thread_id: json!(run.thread_id).to_string(),
+            substitutions: [alias].into_iter().chain(secrets).collect(),
+            pause: PauseFinder::default(),
             thinking: Thinking::new(run.new_id()),
             terminal: TerminalFinder::new(&request.run_id),
         }
@@ -87,11 +92,15 @@ impl<'a> Intake<'a> {
     }
 
     fn read(&mut self, mut data: String, repairs: &mut Repairs) -> Option<Envelope> {
-        if self.alias.find(data.as_bytes()).is_some() {
-            data = data.replace(&*String::from_utf8_lossy(self.alias.needle()), &self.thread_id);
+        for (finder, stand_in) in &self.substitutions {
+            if finder.find(data.as_bytes()).is_some() {
+                data = data.replace(&*String::from_utf8_lossy(finder.needle()), stand_in);
+            }
         }
         let envelope = Envelope::read(data, self.max_depth, repairs)?;
-        self.terminal.sift(self.thinking.translate(envelope))
+        self.terminal
+            .sift(self.thinking.translate(envelope))
+            .inspect(|event| self.pause.watch(event))
     }
 }
 

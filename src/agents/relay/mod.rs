@@ -2,6 +2,7 @@
 
 mod agent;
 mod diagnosis;
+mod forwarding;
 mod intake;
 mod request;
 mod terminal;
@@ -9,21 +10,28 @@ mod upstream;
 
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderName};
 use url::Url;
 
 pub use agent::RemoteAgent;
 pub use diagnosis::diagnose;
+pub use forwarding::check_forwardable;
 
-use crate::protocol::Unwanted;
+use crate::{protocol::Unwanted, question::Timeout};
 
 #[derive(Clone)]
 pub struct Settings {
     pub name: String,
     pub description: String,
     pub url: Url,
-    /// Sent with every request. The client's own headers never are.
+    /// Sent with every request.
     pub headers: HeaderMap,
+    /// The only ones of the client's own that are.
+    pub forward_headers: Vec<HeaderName>,
+    /// The tools whose calls are questions for a person.
+    pub ask_tools: Vec<String>,
+    pub keep_thread_ids: bool,
+    pub question_timeout: Option<Timeout>,
     pub unwanted: Unwanted,
     /// Whether it takes the answers to one pause as they come.
     pub partial_resume: bool,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{json, value::RawValue};
 
-use crate::protocol::{ResumeEntry, ResumeStatus, json};
+use crate::protocol::{ResumeEntry, ResumeStatus, json, pause::Command};
 
 /// What changes with every run, and so is no part of a continuation.
 const PER_RUN: [&str; 4] = ["messages", "state", "resume", "runId"];
@@ -52,11 +52,16 @@ impl Request {
         }
         let text = |name: &str| fields.get(name).map_or("", |value| value.get());
         let resume: Vec<ResumeEntry> = json::parse_own(text("resume")).unwrap_or_default();
+        let props = json::fields(text("forwardedProps")).unwrap_or_default();
+        let command = props.get("command").and_then(|command| json::parse_own(command.get()));
+        let is_commanded =
+            command.as_ref().and_then(Command::read).is_some_and(|command| command.resume != false);
         Some(Self {
             body: serde_json::to_vec(&fields).ok()?.into(),
             run_id: json::parse_own(text("runId")).unwrap_or_default(),
             alias: alias.to_owned(),
-            is_answer: resume.iter().any(|entry| entry.status == ResumeStatus::Resolved),
+            is_answer: is_commanded
+                || resume.iter().any(|entry| entry.status == ResumeStatus::Resolved),
             continuation: json::to_shared(&lasting),
         })
     }

@@ -5,14 +5,14 @@ use futures_util::StreamExt;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::{
     Response, StatusCode,
-    header::{CONTENT_TYPE, HeaderName},
+    header::{CONTENT_TYPE, HeaderMap, HeaderName},
 };
 use tokio::time::{timeout, timeout_at};
 
-use super::{Settings, intake::Intake, request::Request};
+use super::{Settings, forwarding, intake::Intake, request::Request};
 use crate::{
     outbound::{Connect, Endpoint},
-    protocol::{Envelope, sse},
+    protocol::{Envelope, pause::PauseFinder, sse},
     run::{Failure, Halt, Run},
     silence::Silence,
 };
@@ -30,13 +30,20 @@ impl Upstream {
         Ok(Self { server: connect(settings.url.clone())?, settings })
     }
 
-    /// Emits the agent's events up to its terminal one, which is returned. Nothing is retried,
-    /// since the agent may have acted. It takes the request's body.
-    pub async fn call(&self, run: &Run, request: &mut Request) -> Result<Envelope, Failure> {
-        let mut intake = Intake::new(run, request, self.settings.max_json_depth);
+    /// Emits the agent's events up to its terminal one, which is returned with what else they said
+    /// of a pause. Nothing is retried, since the agent may have acted. It takes the request's body.
+    pub async fn call(
+        &self,
+        run: &Run,
+        request: &mut Request,
+    ) -> Result<(Envelope, PauseFinder), Failure> {
+        let forwarded = forwarding::headers_of(run, &self.settings.forward_headers)?;
+        let mut intake =
+            Box::new(Intake::new(run, request, &forwarded, self.settings.max_json_depth));
         // Its headers are dropped, since they hold on to the buffer that they were read into.
-        let mut body =
-            Box::pin(self.send(run, std::mem::take(&mut request.body))).await?.bytes_stream();
+        let mut body = Box::pin(self.send(run, forwarded, std::mem::take(&mut request.body)))
+            .await?
+            .bytes_stream();
 
         let mut reader = sse::Reader::new(self.settings.max_event_bytes);
         let unfinished = run.settings.memory.hold().of(&run.user);
@@ -68,13 +75,19 @@ impl Upstream {
         if intake.terminal.is_refusal() {
             run.note_refusal();
         }
-        intake.terminal.into_terminal().ok_or(fault)
+        Ok((intake.terminal.into_terminal().ok_or(fault)?, intake.pause))
     }
 
-    async fn send(&self, run: &Run, body: Bytes) -> Result<Response, Failure> {
+    async fn send(
+        &self,
+        run: &Run,
+        forwarded: HeaderMap,
+        body: Bytes,
+    ) -> Result<Response, Failure> {
         run.dispatch(&self.settings.name).await?;
         let user = utf8_percent_encode(&run.user, UNFIT_FOR_A_HEADER).to_string();
         let mut headers = self.settings.headers.clone();
+        headers.extend(forwarded);
         headers.extend(user.parse().ok().map(|user| (USER_HEADER, user)));
         let response = timeout(self.settings.silence, self.server.post(headers, body))
             .await

@@ -1,24 +1,23 @@
-//! Agents and their threads, on the routes that CopilotKit's clients use.
+//! Agents and their runs, on the routes that CopilotKit's clients use.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use axum::{Json, extract::State, http::StatusCode, response::Response};
+use axum::{Json, extract::State, response::Response};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Listing, Time, capture::RepeatHeaders};
+use super::{capture::RepeatHeaders, threads::not_found};
 use crate::{
+    admit::{Submission, asks_for_suggestions},
     http::{
         ApiError, App,
         auth::Caller,
         body::{Body, Input, Submitted},
-        params::{AgentPath, PageParams},
-        stream::{Streamed, stream},
+        params::AgentPath,
+        stream::{Frame, Streamed, events, stream},
     },
-    protocol::{self, Interrupt, Message, RunInput},
-    store::Paging,
-    thread::Thread,
+    protocol::{self, RunInput},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -31,7 +30,20 @@ pub struct Info {
     telemetry_disabled: bool,
     /// Has CopilotKit's chat show its microphone button.
     audio_file_transcription_enabled: bool,
+    /// Has CopilotKit ask for suggestions on their own route.
+    suggestions: bool,
+    thread_endpoints: ThreadEndpoints,
     agents: BTreeMap<String, AgentInfo>,
+}
+
+/// Which of CopilotKit's thread routes are served.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct ThreadEndpoints {
+    list: bool,
+    inspect: bool,
+    mutations: bool,
+    realtime_metadata: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -55,6 +67,7 @@ pub async fn info(State(app): State<App>, Caller(user): Caller) -> Json<Info> {
     let agents = engine
         .agents()
         .filter(|agent| engine.settings.access.allows(&user, agent.name()))
+        .filter(|agent| app.settings.hidden_agents.iter().all(|hidden| hidden != agent.name()))
         .map(|agent| {
             let (name, description) = (agent.name().to_owned(), agent.description().to_owned());
             (
@@ -73,6 +86,13 @@ pub async fn info(State(app): State<App>, Caller(user): Caller) -> Json<Info> {
         mode: "sse",
         telemetry_disabled: true,
         audio_file_transcription_enabled: app.services.transcriber.is_available(),
+        suggestions: true,
+        thread_endpoints: ThreadEndpoints {
+            list: true,
+            inspect: false,
+            mutations: true,
+            realtime_metadata: false,
+        },
         agents: agents.collect(),
     })
 }
@@ -85,10 +105,48 @@ pub async fn info(State(app): State<App>, Caller(user): Caller) -> Json<Info> {
 pub async fn run_agent(
     State(app): State<App>,
     path: AgentPath,
-    Submitted(submission, Input(input, body)): Submitted<Input>,
+    Submitted(submission, input): Submitted<Input>,
 ) -> Result<Response, ApiError> {
-    let follow = app.services.admitter.run(&submission, &path.name, &input, &body).await?;
-    Ok(stream(&app, &submission.user, follow))
+    run(&app, &submission, &path.name, input).await
+}
+
+pub async fn run(
+    app: &App,
+    submission: &Submission,
+    agent: &str,
+    input: Input,
+) -> Result<Response, ApiError> {
+    if asks_for_suggestions(&input.1) {
+        return suggestions(app, submission, agent, input);
+    }
+    let follow = app.services.admitter.run(submission, agent, &input.0, &input.1).await?;
+    Ok(stream(app, &submission.user, follow))
+}
+
+/// Ask an agent what its user could say next. Nothing is stored, and the stream cannot be rejoined.
+#[utoipa::path(
+    post, path = "/api/agent/{name}/suggest", tag = "agents", params(("name" = String, Path)), request_body = RunInput,
+    responses((status = 200, description = "AG-UI events, as for a run", content_type = "text/event-stream", body = Frame))
+)]
+pub async fn suggest(
+    State(app): State<App>,
+    path: AgentPath,
+    Submitted(submission, input): Submitted<Input>,
+) -> Result<Response, ApiError> {
+    suggestions(&app, &submission, &path.name, input)
+}
+
+fn suggestions(
+    app: &App,
+    submission: &Submission,
+    agent: &str,
+    Input(input, body): Input,
+) -> Result<Response, ApiError> {
+    Ok(events(
+        app,
+        &submission.user,
+        app.services.admitter.suggest(submission, agent, &input, &body)?,
+    ))
 }
 
 /// Restate a thread as one stream: its history, any live run, and its open interrupts.
@@ -130,95 +188,4 @@ pub async fn stop(
     let stopped = threads.stop(&user, &name, &thread_id, run_id.as_deref()).await? > 0;
     let is_known = stopped || threads.read(&user, &name, &thread_id).await?.exists();
     is_known.then_some(Json(Stopped { stopped })).ok_or_else(not_found)
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ThreadSummary {
-    thread_id: String,
-    agent: String,
-    created_at: Time,
-}
-
-impl From<Thread> for ThreadSummary {
-    fn from(thread: Thread) -> Self {
-        Self {
-            thread_id: thread.id.into(),
-            agent: thread.agent,
-            created_at: Time(thread.created_at),
-        }
-    }
-}
-
-/// List an agent's threads, newest first.
-#[utoipa::path(
-    get, path = "/api/agent/{name}/threads", tag = "agents", params(("name" = String, Path), PageParams),
-    responses((status = 200, description = "A page of threads", body = Listing<ThreadSummary>))
-)]
-pub async fn list_threads(
-    State(app): State<App>,
-    path: AgentPath,
-    paging: Paging,
-) -> Result<Json<Listing<ThreadSummary>>, ApiError> {
-    Ok(Json(app.services.threads.list(&path.user, &path.name, paging).await?.into()))
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-#[schema(as = Thread)]
-pub struct ThreadView {
-    thread_id: String,
-    agent: String,
-    /// Up to the start of the live run, if there is one.
-    #[schema(value_type = Vec<Message>)]
-    messages: Vec<Arc<RawValue>>,
-    /// What an edit, a regenerated reply or an agent's snapshot has taken out, oldest first.
-    #[schema(value_type = Vec<Message>)]
-    replaced: Vec<Arc<RawValue>>,
-    #[schema(value_type = Option<Value>)]
-    state: Option<Arc<RawValue>>,
-    /// The open ones.
-    interrupts: Vec<Interrupt>,
-    live_run_id: Option<String>,
-}
-
-/// Read a thread's messages, state and open interrupts.
-#[utoipa::path(
-    get, path = "/api/agent/{name}/threads/{threadId}", tag = "agents", params(("name" = String, Path), ("threadId" = String, Path)),
-    responses((status = 200, description = "The thread", body = ThreadView))
-)]
-pub async fn get_thread(
-    State(app): State<App>,
-    AgentPath { user, name, thread_id }: AgentPath,
-) -> Result<Json<ThreadView>, ApiError> {
-    let contents = Some(app.services.threads.read(&user, &name, &thread_id).await?)
-        .filter(|contents| contents.exists())
-        .ok_or_else(not_found)?;
-    let replaced = app.services.threads.replaced(&user, &contents).await?;
-    Ok(Json(ThreadView {
-        thread_id: thread_id.into(),
-        agent: name,
-        messages: contents.snapshot.messages.to_vec(),
-        replaced: replaced.to_vec(),
-        state: contents.snapshot.state,
-        interrupts: contents.interrupts,
-        live_run_id: contents.live_run.map(Into::into),
-    }))
-}
-
-/// Delete a thread, with its runs and questions. A thread of captures loses only its messages.
-#[utoipa::path(
-    delete, path = "/api/agent/{name}/threads/{threadId}", tag = "agents", params(("name" = String, Path), ("threadId" = String, Path)),
-    responses((status = 204, description = "It is deleted"))
-)]
-pub async fn delete_thread(
-    State(app): State<App>,
-    path: AgentPath,
-) -> Result<StatusCode, ApiError> {
-    let deleted = app.services.threads.delete(&path.user, &path.name, &path.thread_id).await?;
-    deleted.then_some(StatusCode::NO_CONTENT).ok_or_else(not_found)
-}
-
-fn not_found() -> ApiError {
-    ApiError::not_found("thread")
 }

@@ -10,7 +10,7 @@ use crate::{
     http::{
         ApiError, App,
         body::{Input, Submitted},
-        stream::{Streamed, stream},
+        stream::Streamed,
     },
     protocol::{Dialect, Message, RunInput, json::id_or_empty},
     question::Cue,
@@ -44,10 +44,9 @@ struct SourceHeader {
 #[utoipa::path(post, path = "/api/ag-ui", tag = "capture", params(RepeatHeaders, SourceHeader), request_body = RunInput, responses(Streamed))]
 pub async fn run_capture(
     State(app): State<App>,
-    Submitted(submission, Input(input, body)): Submitted<Input>,
+    Submitted(submission, input): Submitted<Input>,
 ) -> Result<Response, ApiError> {
-    let follow = app.services.admitter.run(&submission, capture::AGENT, &input, &body).await?;
-    Ok(stream(&app, &submission.user, follow))
+    super::agents::run(&app, &submission, capture::AGENT, input).await
 }
 
 #[derive(Default, Deserialize, ToSchema)]

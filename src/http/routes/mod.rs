@@ -7,12 +7,15 @@ mod brainstorm;
 mod buckets;
 mod capture;
 mod console;
+mod copilotkit;
 mod inbox;
 mod item;
+mod me;
 mod questions;
 mod runs;
 mod service;
 mod tasks;
+mod threads;
 mod voice;
 
 pub(super) use console::pages as console_pages;
@@ -55,8 +58,13 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(agents::run_agent))
         .routes(routes!(agents::connect))
         .routes(routes!(agents::stop))
-        .routes(routes!(agents::list_threads))
-        .routes(routes!(agents::get_thread, agents::delete_thread))
+        .routes(routes!(agents::suggest))
+        .routes(routes!(threads::list_threads))
+        .routes(routes!(threads::get_thread, threads::delete_thread))
+        .routes(routes!(copilotkit::list_threads_by_use))
+        .routes(routes!(copilotkit::edit_thread, copilotkit::remove_thread))
+        .routes(routes!(copilotkit::archive_thread))
+        .routes(routes!(me::erase_me))
         .routes(routes!(brainstorm::create_session, brainstorm::list_sessions))
         .routes(routes!(brainstorm::get_session, brainstorm::delete_session))
         .routes(routes!(brainstorm::send_message))

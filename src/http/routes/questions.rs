@@ -37,12 +37,15 @@ pub struct PendingQuestion {
     inbox_item_id: Option<String>,
     question_text: Option<String>,
     created_at: Time,
+    /// When it closes by itself. Null if it waits for ever.
+    expires_at: Option<Time>,
     interrupt: Interrupt,
 }
 
 impl From<Question> for PendingQuestion {
     fn from(question: Question) -> Self {
         let inbox_item_id = question.item_id().map(str::to_owned);
+        let expires_at = question.closes_at().map(Time);
         let Question { id, interrupt, agent, thread_id, run_id, asked_at, .. } = question;
 
         Self {
@@ -54,6 +57,7 @@ impl From<Question> for PendingQuestion {
             inbox_item_id,
             question_text: interrupt.message.clone(),
             created_at: Time(asked_at),
+            expires_at,
             interrupt,
         }
     }

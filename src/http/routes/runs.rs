@@ -34,6 +34,8 @@ pub struct RunView {
     thread_id: String,
     /// The `runId` that its events carry.
     client_run_id: String,
+    /// From the last thing that its user had said. Null if that had no words yet, as a recording has not.
+    title: Option<String>,
     status: RunStatus,
     /// Above 1 if it was taken over after a crash.
     attempt: u32,
@@ -53,6 +55,7 @@ impl From<RunRecord> for RunView {
             agent: record.agent,
             thread_id: record.thread_id.into(),
             client_run_id: record.client_run_id,
+            title: record.title,
             status: record.status,
             attempt: record.attempt,
             created_at: Time(record.created_at),
@@ -65,14 +68,27 @@ impl From<RunRecord> for RunView {
     }
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RunParams {
+    #[param(inline)]
+    status: Option<RunStatus>,
+    agent: Option<String>,
+}
+
 /// List runs, newest first.
-#[utoipa::path(get, path = "/api/runs", tag = "runs", params(PageParams), responses((status = 200, description = "A page of runs", body = Listing<RunView>)))]
+#[utoipa::path(get, path = "/api/runs", tag = "runs", params(RunParams, PageParams), responses((status = 200, description = "A page of runs", body = Listing<RunView>)))]
 pub async fn list_runs(
     State(app): State<App>,
     Caller(user): Caller,
+    Params(RunParams { status, agent }): Params<RunParams>,
     paging: Paging,
 ) -> Result<Json<Listing<RunView>>, ApiError> {
-    Ok(Json(app.services.engine.runs(&user, paging).await?.into()))
+    let matches = |run: &RunRecord| {
+        status.is_none_or(|status| run.status == status)
+            && agent.as_ref().is_none_or(|agent| run.agent == *agent)
+    };
+    Ok(Json(app.services.engine.runs(&user, paging, matches).await?.into()))
 }
 
 /// Read a run's status, times, usage and outcome.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Given, Previous, Question, Status, Via};
 use crate::{
     ids::RunId,
-    protocol::{Message, ResumeEntry, ResumeStatus},
+    protocol::{Message, ResumeEntry, ResumeStatus, pause::decoded},
     store::Versioned,
 };
 
@@ -22,6 +22,8 @@ pub enum Target {
     Interrupt(String),
     /// The one about this tool call, since the answer is the call's result.
     Call(String),
+    /// The one whose `on_interrupt` event had this value.
+    Event(Value),
     #[default]
     Newest,
 }
@@ -41,6 +43,8 @@ pub struct Answer<'a> {
     pub names_no_thread: bool,
     /// The messages that its client sent with it.
     pub transcript: &'a [Message],
+    /// Of the state that its client sent with it, where nothing else names its question.
+    pub state_hash: Option<String>,
     /// It is a message that the thread already holds.
     pub is_resent: bool,
 }
@@ -250,6 +254,7 @@ impl Answer<'_> {
             Target::Question(id) => question.id == *id,
             Target::Interrupt(id) => question.interrupt.id == *id,
             Target::Call(id) => question.interrupt.tool_call_id.as_ref() == Some(id),
+            Target::Event(value) => question.is_announced_as(value),
             Target::Newest => true,
         }
     }
@@ -268,20 +273,30 @@ impl Answer<'_> {
                 (Some(Value::String(ours)), Some(Value::String(theirs))) => {
                     ours.trim() == theirs.trim()
                 }
+                // A call's result is JSON as text.
+                (Some(ours), Some(theirs)) if question.interrupt.awaited_call().is_some() => {
+                    decoded(ours) == decoded(theirs)
+                }
                 (ours, theirs) => ours == theirs,
             }
     }
 
     fn has_seen(&self, question: &Question) -> bool {
-        question
-            .last_message
-            .as_ref()
-            .is_some_and(|id| self.transcript.iter().any(|message| message.id == *id))
+        question.last_message.as_ref().is_some_and(|id| self.holds(id))
+    }
+
+    fn holds(&self, message_id: &str) -> bool {
+        self.transcript.iter().any(|message| message.id == message_id)
     }
 
     /// Whether it is plainly meant for `question`, though `earlier` took the same answer.
     fn singles_out(&self, question: &Question, earlier: &Question) -> bool {
-        let has_read_on = self.has_seen(question) && question.last_message != earlier.last_message;
+        let is_at =
+            |asked: &Question| self.state_hash.is_some() && self.state_hash == asked.state_hash;
+        let has_read_on = (self.has_seen(question)
+            && question.last_message != earlier.last_message)
+            || (is_at(question) && !is_at(earlier))
+            || self.holds(&question.reminder_id());
         let is_aimed = self.target != Target::Newest || question.subject != earlier.subject;
         let is_new_decision = self.is_new_request && is_aimed && !self.is_resent;
         has_read_on || is_new_decision

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     clock,
-    protocol::{Dialect, Envelope, Event, Interrupt, Outcome, Usage},
+    protocol::{Dialect, Envelope, Event, Interrupt, Outcome, Usage, pause},
     question::Question,
     run::{
         Agent, Ending, Failure, Finalizer, Halt, RunRecord, RunStatus, Verdict, stream::journal,
@@ -80,15 +80,22 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     // An agent that ends its own run as cancelled has heard the answer.
     answers_stand |= matches!(verdict, Verdict::Cancelled) && !writer.record.cancel_requested;
     let mut pipeline = run.pipeline.lock().clone();
-    let (mut announced, transcript) =
+    let (mut announced, mut transcript) =
         last_words(run, &mut pipeline, events, verdict.failure().is_some());
     if transcript.has_overflowed && verdict.failure().is_none() {
         (verdict, answers_stand) = (Halt::TooLarge.into(), true);
     }
     let mut changes =
-        questions::changes(store, run, &verdict, &transcript.messages, asks, answers_stand).await?;
-    let outcome = async |raised| {
-        let interrupts = questions::with_reminders(store, run, raised, &changes).await?;
+        questions::changes(store, run, &verdict, &transcript, asks, answers_stand).await?;
+    questions::withdraw_results(&changes, &mut transcript);
+    let mut outcome = async |mut interrupts: Vec<_>| {
+        let open = questions::left_open(store, run, &interrupts, &changes).await?;
+        // Any run clears the card of a client that knows only the event, and here no agent sends it again.
+        if run.spec.is_narration {
+            let events = open.iter().filter_map(Question::announcement);
+            announced.extend(pipeline.process(events.filter_map(Envelope::of_own)));
+        }
+        interrupts.extend(open.into_iter().map(|question| question.interrupt));
         Ok::<_, StoreError>(outcome_of(interrupts, terminal.as_ref()))
     };
     let result = match verdict {
@@ -173,7 +180,7 @@ fn outcome_of(interrupts: Vec<Interrupt>, terminal: Option<&Envelope>) -> Outcom
 }
 
 /// Made over the remote agent's own, if that is of the same type. The guard fills in the ids.
-fn terminal_event(
+pub fn terminal_event(
     result: Result<Outcome, Failure>,
     usage: Vec<Usage>,
     theirs: Option<Envelope>,
@@ -188,13 +195,17 @@ fn terminal_event(
         },
         Err(Failure { code, message }) => Event::RunError { message, code: Some(code), usage },
     };
-    match theirs.filter(|theirs| discriminant(theirs.event()) == discriminant(&ours)) {
-        Some(mut theirs) => {
-            *theirs.change() = ours;
-            theirs
-        }
-        None => ours.into(),
-    }
+    let success = outcome_of(Vec::new(), theirs.as_ref());
+    let mut event =
+        match theirs.filter(|theirs| discriminant(theirs.event()) == discriminant(&ours)) {
+            Some(mut theirs) => {
+                *theirs.change() = ours;
+                theirs
+            }
+            None => ours.into(),
+        };
+    pause::conceal(&mut event, success);
+    event
 }
 
 fn status_of(result: &Result<Outcome, Failure>) -> RunStatus {

@@ -7,6 +7,7 @@ pub mod live;
 pub mod pipeline;
 mod questions;
 mod stall;
+mod unstored;
 mod worker;
 mod writer;
 

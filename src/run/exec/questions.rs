@@ -1,18 +1,20 @@
 //! What a run's ending does to questions.
 
+use std::collections::HashSet;
+
 use crate::{
     notify::Notice,
-    protocol::{Interrupt, Message, Role},
+    protocol::{Interrupt, Message, Role, Transcript},
     question::{Changes, Question},
     run::{Run, RunRecord, Verdict},
-    store::{Batch, Store, StoreError},
+    store::{Batch, Store, StoreError, Versioned},
 };
 
 pub async fn changes(
     store: &Store,
     run: &Run,
     verdict: &Verdict,
-    messages: &[Message],
+    transcript: &Transcript,
     mut asks: Vec<Question>,
     answers_stand: bool,
 ) -> Result<Changes, StoreError> {
@@ -34,14 +36,45 @@ pub async fn changes(
         }
         None => {}
     }
-    let last_message = messages
+    let last_message = transcript
+        .messages
         .iter()
         .rfind(|message| message.role == Role::Assistant)
         .map(|last| last.id.clone());
-    asks.iter_mut().for_each(|question| question.last_message.clone_from(&last_message));
+    let state = transcript.state.as_ref();
+    let is_announced = asks.iter().any(|question| question.announcement().is_some());
+    let state_hash = state.filter(|_| is_announced).map(Question::hash_of_state);
+    for question in &mut asks {
+        (question.last_message, question.state_hash) = (last_message.clone(), state_hash.clone());
+    }
     let waiting = Question::waiting(store, &run.user, subject).await?;
     let carried = if waiting.is_empty() { Vec::new() } else { carried().await? };
-    Ok(Changes::after_turn(&waiting, &carried, asks))
+    let mut changes = Changes::after_turn(&waiting, &carried, asks);
+    if waiting.iter().any(|question| question.interrupt.awaited_call().is_some()) {
+        changes.supersede_calls(&waiting, &newly_answered(&run.history(), &transcript.messages));
+    }
+    Ok(changes)
+}
+
+/// The calls that had no result `before`, and have one `after`.
+fn newly_answered<'a>(before: &[Message], after: &'a [Message]) -> HashSet<&'a str> {
+    let known: HashSet<_> = before.iter().filter_map(Message::answered_call).collect();
+    after.iter().filter_map(Message::answered_call).filter(|id| !known.contains(id)).collect()
+}
+
+/// Takes the results that the agent failed on off the end of the thread. A call with no result is
+/// how a client that connects learns that the question is open again.
+pub fn withdraw_results(changes: &Changes, transcript: &mut Transcript) {
+    let again = changes.asked.iter().filter(|question| question.previous.is_some());
+    let mut calls: HashSet<_> =
+        again.filter_map(|question| question.interrupt.awaited_call()).collect();
+    let Transcript { messages, removed, .. } = transcript;
+    for at in (0..messages.len()).rev() {
+        let Some(id) = messages[at].answered_call() else { break };
+        if calls.remove(id) {
+            removed.push(messages.remove(at));
+        }
+    }
 }
 
 /// Adds the changes to the run's last commit, with a notice if one is wanted.
@@ -52,21 +85,22 @@ pub fn write(run: &Run, changes: &Changes, batch: &mut Batch) {
     }
 }
 
-/// `raised`, and the thread's other interrupts that stay open. A run must not end in success while
-/// its client holds one that it left uncovered.
-pub async fn with_reminders(
+/// The thread's questions that stay open, besides those `raised`. A run must not end in success
+/// while its client holds one that it left uncovered.
+pub async fn left_open(
     store: &Store,
     run: &Run,
-    mut raised: Vec<Interrupt>,
+    raised: &[Interrupt],
     changes: &Changes,
-) -> Result<Vec<Interrupt>, StoreError> {
-    if run.spec.tracks_interrupts {
-        for open in Question::open_on(store, &run.user, &run.agent, &run.thread_id).await? {
-            let is_closing = changes.updated.iter().any(|closed| closed.id == open.id);
-            if !is_closing && raised.iter().all(|interrupt| interrupt.id != open.interrupt.id) {
-                raised.push(open.into_inner().interrupt);
-            }
-        }
+) -> Result<Vec<Question>, StoreError> {
+    if !run.spec.tracks_interrupts {
+        return Ok(Vec::new());
     }
-    Ok(raised)
+    let mut ids: HashSet<_> = raised.iter().map(|interrupt| interrupt.id.clone()).collect();
+    let mut open = Question::open_on(store, &run.user, &run.agent, &run.thread_id).await?;
+    open.retain(|open| {
+        changes.updated.iter().all(|closed| closed.id != open.id)
+            && ids.insert(open.interrupt.id.clone())
+    });
+    Ok(open.into_iter().map(Versioned::into_inner).collect())
 }

@@ -28,6 +28,8 @@ const RESTATED: &str = "restated";
 pub struct Follow {
     pub run_id: RunId,
     pub dialect: Dialect,
+    /// The client takes every question as an interrupt, however its agent paused.
+    pub reveals_pauses: bool,
     /// The last event that the client has.
     pub after: Option<EventId>,
     /// The client may hold part of the run, so a snapshot first takes it back to the start.
@@ -43,6 +45,7 @@ impl Follow {
         Self {
             run_id: run_id.to_owned(),
             dialect,
+            reveals_pauses: false,
             after: None,
             restate: false,
             prelude: None,
@@ -122,8 +125,10 @@ impl Follower {
         // After any other aside, what the client holds is no longer a start of the journal.
         let exact = after.filter(|id| id.aside.is_none() || snapshots_seen.is_some());
         let (attempt, sequence) = exact.map_or((0, 0), |id| (id.attempt, id.sequence));
+        let mut outlet = Outlet::new(follow.dialect, engine.settings.legacy_reasoning);
+        outlet.reveals_pauses = follow.reveals_pauses;
         let mut follower = Self {
-            outlet: Outlet::new(follow.dialect, engine.settings.legacy_reasoning),
+            outlet,
             source: Source::new(engine, user, follow.run_id),
             attempt,
             sequence,

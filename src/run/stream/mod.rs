@@ -10,4 +10,5 @@ mod source;
 
 pub use event_id::EventId;
 pub use follower::Follow;
+pub use outlet::{Entry, Outlet};
 pub use restatement::{Restatement, RestatementId};

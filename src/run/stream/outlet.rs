@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::feed::Frame;
 use crate::{
-    protocol::{Dialect, Envelope, Event, MessageList, abridge, json},
+    protocol::{Dialect, Envelope, Event, MessageList, abridge, json, pause},
     run::EventId,
     thread::Snapshot,
 };
@@ -36,6 +36,7 @@ impl Entry {
 pub struct Outlet {
     pub dialect: Dialect,
     pub keeps_reasoning: bool,
+    pub reveals_pauses: bool,
     /// What is ready to be sent.
     pub entries: Vec<Entry>,
     pub has_sent: bool,
@@ -43,13 +44,25 @@ pub struct Outlet {
 
 impl Outlet {
     pub fn new(dialect: Dialect, keeps_reasoning: bool) -> Self {
-        Self { dialect, keeps_reasoning, entries: Vec::new(), has_sent: false }
+        Self {
+            dialect,
+            keeps_reasoning,
+            reveals_pauses: false,
+            entries: Vec::new(),
+            has_sent: false,
+        }
     }
 
     /// `known` are the messages that the frame may be abridged with.
     pub fn push(&mut self, id: EventId, frame: Frame, known: Option<&MessageList>) {
         let known = known.filter(|_| abridge::is_abridged(&frame.json)).cloned();
-        let entry = Entry { id, json: frame.json, known };
+        let mut entry = Entry { id, json: frame.json, known };
+        if self.reveals_pauses
+            && entry.json.contains("\"RUN_FINISHED\"")
+            && let Some(line) = pause::reveal(&entry.json())
+        {
+            entry = Entry { json: line.into(), known: None, ..entry };
+        }
         let entry = if frame.varies { self.translate(entry) } else { Some(entry) };
         self.has_sent |= entry.is_some();
         self.entries.extend(entry);

@@ -12,14 +12,14 @@ use super::{
 use crate::{
     clock,
     ids::{RunId, ThreadId},
-    protocol::{Dialect, Event, Interrupt, Outcome, RunInput, VERSION, json},
+    protocol::{Dialect, Envelope, Event, Interrupt, Outcome, RunInput, VERSION, json, pause},
     run::{EventId, RunRecord, RunStatus},
     thread::Snapshot,
 };
 
 const PREFIX: &str = "thread.";
 /// After the start, the messages and the state.
-const TERMINAL: u64 = 4;
+const FIRST_ANNOUNCEMENT: u64 = 4;
 
 /// Stands where a run's id would, and holds all that it takes to restate the thread again.
 #[derive(Clone, Debug)]
@@ -87,6 +87,8 @@ pub struct Restatement {
     /// Once the thread has changed its events have other ids, so that no id names two.
     attempt: u32,
     interrupts: Vec<Interrupt>,
+    /// The events that put those to a client which knows only LangGraph's way.
+    announcements: Vec<Envelope>,
 }
 
 impl Restatement {
@@ -94,18 +96,28 @@ impl Restatement {
         id: &RestatementId,
         snapshot: Option<Snapshot>,
         interrupts: Vec<Interrupt>,
+        announcements: Vec<Envelope>,
     ) -> Follow {
         let stamp = stamp(&snapshot.clone().unwrap_or_default(), &interrupts);
         let attempt = if stamp == id.stamp { 1 } else { stamp.max(2) };
         Follow {
             prelude: snapshot,
-            restatement: Some(Box::new(Self { id: id.clone(), attempt, interrupts })),
+            restatement: Some(Box::new(Self {
+                id: id.clone(),
+                attempt,
+                interrupts,
+                announcements,
+            })),
             ..Follow::from_start(&id.as_run_id(), id.dialect)
         }
     }
 
     pub fn ended_with(&self, id: &EventId) -> bool {
-        *id == EventId { attempt: self.attempt, sequence: TERMINAL, aside: None }
+        *id == EventId { attempt: self.attempt, sequence: self.terminal(), aside: None }
+    }
+
+    fn terminal(&self) -> u64 {
+        FIRST_ANNOUNCEMENT + self.announcements.len() as u64
     }
 
     /// Sends all that follows `after`.
@@ -115,10 +127,12 @@ impl Restatement {
         after: Option<&EventId>,
         outlet: &mut Outlet,
     ) {
+        let terminal = self.terminal();
         let Self {
             id: RestatementId { thread_id, client_run_id: run_id, .. },
             attempt,
             interrupts,
+            announcements,
         } = self;
         let (thread_id, protocol_version) = (String::from(thread_id), Some(VERSION.to_owned()));
         let started = Event::RunStarted {
@@ -126,17 +140,20 @@ impl Restatement {
             run_id: run_id.clone(),
             protocol_version,
         };
-        let outcome = Some(outcome(interrupts));
-        let finished =
-            Event::RunFinished { thread_id, run_id, outcome, result: None, usage: Vec::new() };
+        let (success, outcome) = (outcome(Vec::new()), Some(outcome(interrupts)));
+        let mut finished =
+            Event::RunFinished { thread_id, run_id, outcome, result: None, usage: Vec::new() }
+                .into();
+        pause::conceal(&mut finished, success);
+        let ending = (FIRST_ANNOUNCEMENT..).zip(announcements.into_iter().chain([finished]));
 
         let snapshots = (2..).zip(snapshot.into_iter().flat_map(|snapshot| frames_of(snapshot, 0)));
         let frames = [Frame::new(1, started.into())]
             .into_iter()
             .chain(snapshots.map(|(sequence, frame)| Frame { sequence, ..frame }))
-            .chain([Frame::new(TERMINAL, finished.into())]);
+            .chain(ending.map(|(sequence, event)| Frame::new(sequence, event)));
         let seen = after
-            .filter(|id| id.attempt == attempt && id.sequence < TERMINAL)
+            .filter(|id| id.attempt == attempt && id.sequence < terminal)
             .map_or(0, |id| id.sequence);
         for frame in frames.filter(|frame| frame.sequence > seen) {
             let id = EventId { attempt, sequence: frame.sequence, aside: None };

@@ -29,7 +29,7 @@ pub use provision::provision;
 
 use super::{
     Backend, Hints, Purpose, Query, StoreError,
-    backend::{Commit, Record, Scan, ScanPage},
+    backend::{Commit, Record, Scan, ScanPage, Scope},
 };
 use item::Item;
 
@@ -100,22 +100,25 @@ impl Backend for Cosmos {
 
     async fn scan(&self, scan: &Scan) -> Result<ScanPage, StoreError> {
         let sql = match &scan.within {
-            None => Sql::from("SELECT * FROM c WHERE IS_DEFINED(c.kind)"),
-            Some((kind, keys)) => Sql::from(
+            Scope::Everything | Scope::Partition(_) => {
+                Sql::from("SELECT * FROM c WHERE IS_DEFINED(c.kind)")
+            }
+            Scope::Sweep(kind, keys) => Sql::from(
                 "SELECT * FROM c WHERE c.kind = @kind AND c.sweep >= @start AND c.sweep < @end",
             )
             .with_parameter("@kind", kind)?
             .with_parameter("@start", &keys.start)?
             .with_parameter("@end", &keys.end)?,
         };
+        let scope = match &scan.within {
+            Scope::Partition(partition) => FeedScope::partition(partition.clone()),
+            _ => FeedScope::full_container(),
+        };
         let mut feed = across_partitions(scan.limit);
         feed.continuation_token = scan.resume.clone().map(ContinuationToken::from_string);
         let options = account::query_options(account::QUERY_TIMEOUT).with_feed_options(feed);
-        let mut pages = self
-            .container
-            .query_items::<Item>(sql, FeedScope::full_container(), Some(options))
-            .await?
-            .into_pages();
+        let mut pages =
+            self.container.query_items::<Item>(sql, scope, Some(options)).await?.into_pages();
         // Pages are read to the end where they are few, which spares a request to learn of it.
         let mut records = Vec::new();
         while let Some(page) = pages.try_next().await? {

@@ -40,3 +40,15 @@ async fn its_questions_park_and_only_its_successful_writes_are_artifacts() {
     );
     assert_eq!(each(&sent["messages"], "content"), ["A seed library", "Begin", "Which?", "Blue"]);
 }
+
+#[tokio::test]
+async fn a_message_answers_it_in_langgraphs_way() {
+    let driver = MockAgent::start().await;
+    let gateway = driver.behind(Setup::new("brainstorm.driver = 'remote'"), "").start().await;
+    let id = &gateway.new_session().await;
+    driver.script([Turn::of([on_interrupt("i", "Which?")]).finish()]);
+    for text in ["Begin", "Blue", "Go on"] {
+        gateway.say(id, text).await;
+    }
+    assert_eq!((driver.commands(), driver.calls().len()), (vec![json!("Blue")], 3));
+}

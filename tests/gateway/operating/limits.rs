@@ -173,6 +173,7 @@ async fn only_listed_origins_may_read_the_api() {
         preflight("https://app.example").await["access-control-allow-headers"],
         "authorization"
     );
+    assert_eq!(preflight("https://app.example").await["access-control-allow-credentials"], "true");
     assert!(!preflight("https://evil.example").await.contains_key("access-control-allow-origin"));
 
     let reply = gateway.with("origin", "https://app.example").get("/api/inbox/none").await;
@@ -180,4 +181,9 @@ async fn only_listed_origins_may_read_the_api() {
     assert_eq!(reply.headers["access-control-allow-origin"], "https://app.example");
     assert!(reply.headers["access-control-expose-headers"].to_str().unwrap().contains("location"));
     assert!(!Setup::new("cors.origins = ['*']").run(&["config", "check"]).await.status.success());
+
+    let open = Setup::new("cors.origins = ['*']").env("AGUI_API_KEY", "k").start().await;
+    let headers = open.with("origin", "https://any.example").get("/health").await.headers;
+    assert_eq!(headers["access-control-allow-origin"], "*");
+    assert!(!headers.contains_key("access-control-allow-credentials"));
 }

@@ -1,6 +1,7 @@
 //! What it takes to run the gateway on the internet.
 
 mod doctor;
+mod erasing;
 mod limits;
 mod terminal;
 mod tokens;

@@ -1,5 +1,8 @@
 //! A question's life, and that a decision reaches its agent once and never answers another.
 
+mod by_call;
+mod by_event;
+mod deadlines;
 mod failures;
 mod listing;
 mod pauses;

@@ -5,12 +5,19 @@ use futures_util::future::join_all;
 use crate::support::{agent::*, *};
 
 async fn handing_over(turns: impl IntoIterator<Item = Turn>) -> (Gateway, MockAgent) {
+    handing_over_to("mute = ['router']", turns).await
+}
+
+async fn handing_over_to(
+    config: &str,
+    turns: impl IntoIterator<Item = Turn>,
+) -> (Gateway, MockAgent) {
     let (model, agent) = (MockModel::start().await, MockAgent::start().await);
     model.script_orchestrator([Script::call("handoff_to_remote", json!({}))]);
     agent.script(turns);
     let setup =
         Setup::new("capture.handoffs = ['remote']\nruns.lease_seconds = 1").with_model(&model);
-    (agent.behind(setup, "mute = ['router']").start().await, agent)
+    (agent.behind(setup, config).start().await, agent)
 }
 
 fn asks(ids: &[&str]) -> Turn {
@@ -125,4 +132,36 @@ async fn after_a_crash_the_capture_is_unresolved_and_is_not_sent_again() {
         (&gateway.items().await[0]["status"], agent.calls().len()),
         (&json!("unresolved"), 1)
     );
+}
+
+#[tokio::test]
+async fn it_may_pause_in_the_older_ways_and_gets_the_headers_of_each_request() {
+    let turns = [Turn::of([on_interrupt("i", "Where?")]), Turn::of(calls_tool("c", "ask"))];
+    let config = "ask_tools = ['ask']\nforward_headers = ['x-tenant']";
+    let (gateway, agent) = handing_over_to(config, turns.map(Turn::finish)).await;
+    let parked = gateway.with("x-tenant", "north").capture("look up tides").await;
+    assert_eq!(parked.end(), "interrupt");
+    assert_eq!(gateway.respond(parked.item_id(), "Dover").await.end(), "interrupt");
+    gateway.with("x-tenant", "south").respond(parked.item_id(), "Today").await;
+
+    assert_eq!((agent.commands(), agent.resumes()), (vec![json!("Dover")], vec![]));
+    assert_eq!(agent.last_messages()[2]["toolCallId"], "c");
+    assert_eq!(gateway.item(parked.item_id()).await["status"], "delegated");
+    let tenants: Vec<_> =
+        agent.calls().iter().map(|call| call.headers.get("x-tenant").cloned()).collect();
+    assert_eq!(
+        tenants,
+        [Some("north"), None, Some("south")].map(|name| name.map(|name| name.parse().unwrap()))
+    );
+}
+
+#[tokio::test]
+async fn its_deadline_answers_for_a_capture_too() {
+    let config = "answer_within_seconds = 0.1\non_timeout = { approved = false }";
+    let (gateway, agent) = handing_over_to(config, [asks(&["Pay"])]).await;
+    let parked = gateway.capture("pay the rent").await;
+    let is_done =
+        async || (gateway.item(parked.item_id()).await["status"] == "delegated").then_some(());
+    eventually("the deadline", is_done).await;
+    assert_eq!(agent.resumes(), [r#"Pay={"approved":false}"#]);
 }

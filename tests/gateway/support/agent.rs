@@ -88,6 +88,12 @@ pub fn calls_tool(id: &str, name: &str) -> Vec<Value> {
     ]
 }
 
+/// As LangGraph asks with its defaults.
+pub fn on_interrupt(id: &str, question: &str) -> Value {
+    let value = json!({"message": question}).to_string();
+    json!({"type": "CUSTOM", "name": "on_interrupt", "value": value, "rawEvent": {"id": id}})
+}
+
 #[derive(Clone)]
 pub struct MockAgent {
     pub url: String,
@@ -135,6 +141,17 @@ impl MockAgent {
 
     pub fn calls(&self) -> Vec<Call> {
         self.calls.lock().clone()
+    }
+
+    /// The `command.resume` of each call that had one.
+    pub fn commands(&self) -> Vec<Value> {
+        let resume = |call: &Call| call.body["forwardedProps"]["command"].get("resume").cloned();
+        self.calls().iter().filter_map(resume).collect()
+    }
+
+    /// The messages of its last call.
+    pub fn last_messages(&self) -> Vec<Value> {
+        self.calls().pop().unwrap().body["messages"].as_array().unwrap().clone()
     }
 
     /// The `resume` of each call that had one, as `ID=PAYLOAD` or `ID cancelled`.

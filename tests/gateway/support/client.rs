@@ -71,7 +71,11 @@ impl Client {
     }
 
     pub async fn post(&self, path: &str, body: &Value) -> Reply {
-        Reply::to(self.request(Method::POST, path).json(body)).await
+        self.call(Method::POST, path, body).await
+    }
+
+    pub async fn call(&self, method: Method, path: &str, body: &Value) -> Reply {
+        Reply::to(self.request(method, path).json(body)).await
     }
 
     pub async fn open(&self, path: &str, body: &Value) -> Live {

@@ -30,18 +30,20 @@ impl Live {
     }
 
     pub fn of(response: Response) -> Self {
+        let location = response.headers()["location"].to_str().unwrap();
+        let run =
+            location.strip_prefix("/api/runs/").unwrap().strip_suffix("/events").unwrap().into();
+        Self { stream: Stream { run, ..Stream::default() }, ..Self::unnamed(response) }
+    }
+
+    /// For a stream that has no `Location`.
+    pub fn unnamed(response: Response) -> Self {
         let header = |name| response.headers()[name].to_str().unwrap();
         assert_eq!(
             ["content-type", "cache-control", "x-accel-buffering"].map(header),
             ["text/event-stream", "no-cache", "no"]
         );
-        let run = header("location")
-            .strip_prefix("/api/runs/")
-            .unwrap()
-            .strip_suffix("/events")
-            .unwrap()
-            .into();
-        Self { stream: Stream { run, ..Stream::default() }, response, unread: Vec::new() }
+        Self { stream: Stream::default(), response, unread: Vec::new() }
     }
 
     /// Reads one event or comment. False at the end, or if the connection breaks.

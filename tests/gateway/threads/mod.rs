@@ -5,6 +5,7 @@ mod bounds;
 mod connecting;
 mod files;
 mod history;
+mod listing;
 mod meaning;
 mod size;
 

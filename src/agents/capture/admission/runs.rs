@@ -187,6 +187,7 @@ pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, writes: Ba
         client_run_id: input.run_id.clone(),
         subject: task.item_id,
         dialect: input.dialect(),
+        reveals_pauses: false,
         messages: merged(&input.messages, &own),
         conversation: None,
         spec,

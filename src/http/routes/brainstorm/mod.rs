@@ -7,7 +7,7 @@ mod views;
 use axum::{
     Json,
     extract::State,
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{AppendHeaders, IntoResponse},
 };
 use serde::{Deserialize, Serialize};
@@ -15,11 +15,12 @@ use url::form_urlencoded::Serializer;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
+    admit::Submission,
     agents::brainstorm::{Handoff, SessionStatus},
     http::{
         ApiError, App,
         auth::Caller,
-        body::{Body, Submitted},
+        body::{Body, Submitted, forwarded},
         params::{Id, Params, invalid_query, read_cursor},
     },
     ids::ThreadId,
@@ -170,10 +171,13 @@ pub async fn hand_off(
     State(app): State<App>,
     Caller(user): Caller,
     Id(id): Id<ThreadId>,
+    headers: HeaderMap,
     Body(handoff): Body<Handoff>,
 ) -> Result<Json<HandedOff>, ApiError> {
+    let submission =
+        Submission { headers: forwarded(&headers, &app), ..Submission::on_behalf_of(&user) };
     Ok(Json(HandedOff {
-        workflow_id: app.services.sessions.hand_off(&user, &id, &handoff).await?.into(),
+        workflow_id: app.services.sessions.hand_off(&submission, &id, &handoff).await?.into(),
         status: "created",
     }))
 }
