@@ -23,6 +23,10 @@ export const unsure = (bucket, second, more = {}) =>
 
 export const classify = (values, more = {}) => calls("classify_and_file", values, more);
 
+/** Some frameworks send text as a list of parts. */
+export const wordsOf = ({ content }) =>
+  Array.isArray(content) ? content.map(({ text }) => text).join("") : content;
+
 export class Model extends LLMock {
   constructor() {
     super({ host: "127.0.0.1", port: 0, auth: { apiKeys: [MODEL_KEY] } });
@@ -45,7 +49,7 @@ export class Model extends LLMock {
 
   /** Scripts the reply to a request whose last message, a tool's result included, is `content`. */
   after(content, response) {
-    const predicate = ({ messages }) => messages.at(-1).content === content;
+    const predicate = ({ messages }) => wordsOf(messages.at(-1)) === content;
     this.addFixture({ match: { predicate }, response });
   }
 

@@ -1,10 +1,11 @@
 // An agent from tests/peers in a process of its own, with a scripted model.
 
+import assert from "node:assert/strict";
 import { once } from "node:events";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream";
 import { after, before, beforeEach } from "node:test";
 
@@ -12,17 +13,23 @@ import { launch } from "./launch.js";
 import { MODEL_KEY, Model } from "./model.js";
 import { NO_TELEMETRY } from "./telemetry.js";
 
-if (!process.env.AGUI_PEERS_PYTHON) {
-  throw new Error("Set AGUI_PEERS_PYTHON to a Python that has tests/peers/requirements.txt.");
+const PEERS = join(import.meta.dirname, "../../peers");
+
+/** The peers in `frameworks` need a version of the protocol's package that Agent Framework refuses. */
+function pythonFor(script) {
+  const folder = dirname(script);
+  const variable = folder === "frameworks" ? "AGUI_FRAMEWORKS_PYTHON" : "AGUI_PEERS_PYTHON";
+  const requirements = join("tests/peers", folder, "requirements.txt");
+  assert.ok(process.env[variable], `Set ${variable} to a Python that has ${requirements}.`);
+  return resolve(process.env[variable]);
 }
-const PYTHON = resolve(process.env.AGUI_PEERS_PYTHON);
 
 /** As `SUITE`, with time for a framework to load on a busy machine. */
 export const PEER_SUITE = { timeout: 300_000 };
 
 /** One peer for the whole of the calling suite, since a framework takes seconds to load. */
 export function usePeer(script) {
-  const peer = new Peer(join(import.meta.dirname, "../../peers", script));
+  const peer = new Peer(script);
   before(() => peer.open());
   beforeEach(() => peer.clear());
   after(() => peer.close());
@@ -64,9 +71,11 @@ class Peer {
       OPENAI_BASE_URL: `${this.model.url}/v1`,
       OPENAI_API_KEY: MODEL_KEY,
       PEER_LEDGER: this.#ledger,
+      PYTHONPATH: PEERS,
     };
     // -B keeps __pycache__ out of the checkout.
-    this.#process = launch(PYTHON, ["-B", this.#script], { cwd: this.#directory, env });
+    const flags = ["-B", join(PEERS, this.#script)];
+    this.#process = launch(pythonFor(this.#script), flags, { cwd: this.#directory, env });
     const [port] = await this.#process.announced(/^\d+$/);
     this.#port = Number(port);
   }
