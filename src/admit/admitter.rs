@@ -237,7 +237,11 @@ impl Admitter {
             }
             Plan::Follow { run_id, subject, restate } => {
                 let after = submission.last_event_id.clone();
-                (Follow { after, restate, ..Follow::from_start(&run_id, dialect) }, subject)
+                // A client that answers in the older way may repeat what another sent by `resume`.
+                let reveals_pauses = !input.resume.is_empty()
+                    && engine.find(user, &run_id).await?.is_some_and(|run| run.reveals_pauses);
+                let follow = Follow::from_start(&run_id, dialect);
+                (Follow { after, restate, reveals_pauses, ..follow }, subject)
             }
             Plan::Restate { subject } => (self.threads.connect(user, agent, input).await?, subject),
         };

@@ -38,7 +38,8 @@ impl Deadline {
             after = after.saturating_mul(2).min(LONGEST_BACKOFF).max(after);
         }
         // The agent may have acted on it, and only a person may send it again.
-        payload.take_if(|payload| is_in_doubt && failed.payload.as_ref() == Some(payload));
+        let was_sent = failed.via == Via::Deadline || failed.payload == payload;
+        payload.take_if(|_| is_in_doubt && was_sent);
         Self::from_now(Timeout { after, payload })
     }
 }

@@ -230,8 +230,10 @@ impl Question {
         format!("{}-reminder", self.id)
     }
 
-    pub fn hash_of_state(state: &Value) -> String {
-        digest(&[&json::canonical(state)])
+    /// None for an empty state, which is what a client that keeps none always sends.
+    pub fn hash_of_state(state: &Value) -> Option<String> {
+        let is_empty = state.is_null() || state.as_object().is_some_and(|fields| fields.is_empty());
+        (!is_empty).then(|| digest(&[&json::canonical(state)]))
     }
 
     /// When it expires or its deadline answers it, if nobody has by then.

@@ -91,15 +91,16 @@ impl Engine {
             client_run_id,
             subject,
             dialect,
+            reveals_pauses,
             mut messages,
             conversation,
             mut spec,
             mut writes,
-            ..
         } = new;
         let record = RunRecord {
             title: messages.iter().rev().find_map(Message::headline),
             subject,
+            reveals_pauses,
             owner: self.replica.id.clone(),
             is_narration: spec.is_narration,
             ..RunRecord::new(spec.run_id.clone(), agent, thread_id, client_run_id, dialect)

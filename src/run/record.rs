@@ -43,6 +43,9 @@ pub struct RunRecord {
     /// The id of what the run is about. Deleting that deletes the run.
     pub subject: Option<String>,
     pub dialect: Dialect,
+    /// How its own client follows it. See [`Follow::reveals_pauses`](super::Follow::reveals_pauses).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reveals_pauses: bool,
     pub status: RunStatus,
     pub attempt: u32,
     /// How many attempts ended in an orderly shutdown, and so say nothing against the run.
@@ -86,6 +89,7 @@ impl RunRecord {
             title: None,
             subject: None,
             dialect,
+            reveals_pauses: false,
             status: RunStatus::Running,
             attempt: 1,
             handovers: 0,

@@ -1,38 +1,54 @@
 //! Taking on a thread that its agent had, and may have paused, before the gateway stood between.
 
-use super::turn::Turn;
+use super::{command, turn::Turn};
 use crate::{
     admit::Plan,
-    protocol::{Interrupt, pause::MAX_INTERRUPTS},
+    protocol::{Interrupt, Role, pause::MAX_INTERRUPTS},
     question::{Answer, Question, Target},
     run::Refusal,
 };
 
 impl Turn<'_> {
-    /// Whether these are answers to such a pause.
-    pub fn adopts(&self, answers: &[Answer<'_>]) -> bool {
-        self.thread.agent_thread_id.is_some()
-            && self.questions.is_empty()
-            && (1..=MAX_INTERRUPTS).contains(&answers.len())
+    /// The questions of such a pause, with the answers that the request gives them.
+    pub fn adopted(&self) -> Vec<Question> {
+        let request = &self.request;
+        if self.thread.agent_thread_id.is_none()
+            || !self.questions.is_empty()
+            || request.input.resume.len() > MAX_INTERRUPTS
+        {
+            return Vec::new();
+        }
+        if let Some(command) = command::sent_in(request) {
+            let interrupt = command.interrupt();
+            let answer = Answer { payload: Some(command.resume), ..command::answer_in(request) };
+            return vec![self.answered(interrupt, &answer)];
+        }
+        let adopt = |answer: &Answer| {
+            let Target::Interrupt(id) = &answer.target else { return None };
+            let (id, reason) = (id.clone(), "input_required".to_owned());
+            Some(self.answered(Interrupt { id, reason, ..Interrupt::default() }, answer))
+        };
+        request.resumed().iter().filter_map(adopt).collect()
     }
 
-    /// The agent gets them as they are. Each is stored as a question's, so that it is sent once.
-    pub async fn plan_adoption(&self, answers: &[Answer<'_>]) -> Result<Plan, Refusal> {
-        let (request, thread) = (&self.request, &self.thread);
-        let mut plan = self.plan(&[], request.body, false).await?;
-        let Plan::Start { run, .. } = &mut plan else { return Ok(plan) };
-        for answer in answers {
-            let Target::Interrupt(id) = &answer.target else { continue };
-            let interrupt = Interrupt {
-                id: id.clone(),
-                reason: "input_required".to_owned(),
-                ..Interrupt::default()
-            };
-            let subject = Some(thread.subject.clone());
-            let mut question = Question::new(interrupt, &thread.agent, &thread.id, subject, None);
-            question.take(answer.given(&question, request.run_id), &[]);
-            run.writes.insert(&question);
+    /// The agent gets the request as it is. The questions are stored so that it gets it once.
+    pub async fn plan_adoption(&self, questions: &[Question]) -> Result<Plan, Refusal> {
+        let mut plan = self.plan(&[], self.request.body, false).await?;
+        if let Plan::Start { run, .. } = &mut plan {
+            for question in questions {
+                run.writes.insert(question);
+            }
         }
         Ok(plan)
+    }
+
+    fn answered(&self, interrupt: Interrupt, answer: &Answer) -> Question {
+        let (thread, subject) = (&self.thread, Some(self.thread.subject.clone()));
+        let mut question = Question::new(interrupt, &thread.agent, &thread.id, subject, None);
+        let last = answer.transcript.iter().rfind(|message| message.role == Role::Assistant);
+        question.last_message = last.map(|message| message.id.clone());
+        question.state_hash.clone_from(&answer.state_hash);
+        question.take(answer.given(&question, self.request.run_id), &[]);
+        question
     }
 }

@@ -28,6 +28,10 @@ impl Known {
         self.ids.contains(id)
     }
 
+    fn has_result_for(&self, call_id: Option<&str>) -> bool {
+        self.messages.iter().any(|message| message.answered_call() == call_id)
+    }
+
     /// Whether a request has a call with no result, a result that is new, or one at its end.
     pub fn may_differ_on_calls(&self, input: &RunInput) -> bool {
         let mut open: HashSet<_> = input.messages.iter().flat_map(Message::call_ids).collect();
@@ -140,8 +144,14 @@ impl<'a> Sorted<'a> {
                 _ => stale.push(ruling),
             }
         }
-        // Unless every result is stale, the request has something that the agent must get.
-        if stale.len() == trailing {
+        // Any other result is one that the agent must get, unless its call already has one.
+        let is_old = |result: &Message| {
+            let id = result.answered_call();
+            let is_about = |question: &Stored| question.interrupt.tool_call_id.as_deref() == id;
+            stale.iter().filter_map(|ruling| ruling.question()).any(is_about)
+                || (!questions.iter().any(is_about) && history.has_result_for(id))
+        };
+        if !stale.is_empty() && trailing_results(request.input).all(is_old) {
             self.stale.append(&mut stale);
         }
     }

@@ -9,8 +9,10 @@ use crate::{
     store::Versioned,
 };
 
+/// None beside a standard `resume`, which then is the answer.
 pub fn sent_in(request: &Request) -> Option<Command> {
     Command::read(&request.body["forwardedProps"]["command"])
+        .filter(|_| request.input.resume.is_empty())
 }
 
 /// None if it is about a pause that the gateway never saw, in which case the agent gets it as it is.
@@ -26,24 +28,25 @@ pub fn answers<'a>(
     if !questions.iter().any(|question| question.is_open() || is_about(question)) {
         return Vec::new();
     }
-    let answer = |target, payload| Answer {
-        target,
-        payload: Some(payload),
+    let is_id = |id: &String| questions.iter().any(|question| question.interrupt.id == *id);
+    let has_events = questions.iter().any(|question| question.announcement().is_some());
+    let answer = answer_in(request);
+    let to = |target, payload| Answer { target, payload: Some(payload), ..answer.clone() };
+    match (resume, event.filter(|_| has_events)) {
+        (Value::Object(by_id), _) if !by_id.is_empty() && by_id.keys().all(is_id) => {
+            by_id.into_iter().map(|(id, payload)| to(Target::Interrupt(id), payload)).collect()
+        }
+        (payload, event) => vec![to(event.map_or(Target::Newest, Target::Event), payload)],
+    }
+}
+
+/// What a command's request says of any answer in it.
+pub fn answer_in<'a>(request: &Request<'a>) -> Answer<'a> {
+    Answer {
         is_verbatim: true,
         is_new_request: request.is_new,
         transcript: &request.input.messages,
+        state_hash: request.input.state.as_ref().and_then(Question::hash_of_state),
         ..Answer::default()
-    };
-    let is_id = |id: &String| questions.iter().any(|question| question.interrupt.id == *id);
-    let has_events = questions.iter().any(|question| question.announcement().is_some());
-    match (resume, event.filter(|_| has_events)) {
-        (Value::Object(by_id), _) if !by_id.is_empty() && by_id.keys().all(is_id) => {
-            by_id.into_iter().map(|(id, payload)| answer(Target::Interrupt(id), payload)).collect()
-        }
-        (payload, Some(value)) => vec![answer(Target::Event(value), payload)],
-        (payload, None) => {
-            let state_hash = request.input.state.as_ref().map(Question::hash_of_state);
-            vec![Answer { state_hash, ..answer(Target::Newest, payload) }]
-        }
     }
 }

@@ -70,17 +70,18 @@ impl Admission for Turns {
         }
         let chats = input.resume.is_empty()
             && self.engine.agent(request.agent).is_some_and(|agent| agent.takes_chat_as_answer());
-        let command = command::sent_in(request).filter(|_| input.resume.is_empty());
+        let command = command::sent_in(request);
         let may_answer = chats || command.is_some() || !input.resume.is_empty();
         let turn = Turn::read(&self.engine, *request, may_answer).await?;
+        let adopted = turn.adopted();
+        if !adopted.is_empty() {
+            return turn.plan_adoption(&adopted).await;
+        }
         let answers = match command {
             Some(command) => command::answers(command, request, &turn.questions),
             None if chats => answers::by_chat(input, &turn.transcript, &turn.questions),
             None => request.resumed(),
         };
-        if turn.adopts(&answers) {
-            return turn.plan_adoption(&answers).await;
-        }
         turn.plan(&answers, request.body, false).await
     }
 

@@ -18,6 +18,8 @@ use crate::{
 pub struct Results<'a> {
     thread: &'a Known,
     decided: Vec<Decided>,
+    /// The client lacks a result from before, and so whatever the agent went on to do.
+    pub is_behind: bool,
 }
 
 struct Decided {
@@ -42,6 +44,7 @@ impl<'a> Results<'a> {
                 decided.extend(Decided::now(question, result));
             }
         }
+        let accepted = decided.len();
         for question in questions {
             let newest = question.interrupt.awaited_call().filter(|id| seen.insert(id));
             let missed =
@@ -53,7 +56,7 @@ impl<'a> Results<'a> {
                 result.map(|result| Decided { result: result.clone(), failed: Vec::new() }),
             );
         }
-        Self { thread, decided }
+        Self { thread, is_behind: decided.len() > accepted, decided }
     }
 
     /// Whether `messages` have the call of each result.
@@ -97,8 +100,9 @@ impl Decided {
         let given = question.answer.as_ref()?;
         // It went as the client had it, or as the gateway wrote it.
         let failed = question.previous.iter().flat_map(|failed| {
-            let written = result_of(ResumeStatus::Resolved, failed.payload.as_ref());
-            failed.payload.clone().into_iter().chain(written.and_then(|result| result.content))
+            let written = [ResumeStatus::Resolved, ResumeStatus::Cancelled]
+                .map(|status| result_of(status, failed.payload.as_ref())?.content);
+            failed.payload.clone().into_iter().chain(written.into_iter().flatten())
         });
         Some(Self {
             result: sent.cloned().or_else(|| result_of(given.status, given.payload.as_ref()))?,

@@ -21,8 +21,8 @@ impl Turn<'_> {
     pub async fn turn_away(&self, stale: &[Ruling<'_>], is_alone: bool) -> Result<Plan, Refusal> {
         let (Request { user, agent, input, .. }, subject) = (self.request, self.subject());
         match (stale, is_alone) {
-            ([Ruling::Repeat(question, _)], _) if let Some(next) = self.look_alike_of(question) => {
-                return Ok(self.say(&next.reminder_id(), ONCE_MORE));
+            ([Ruling::Repeat(question, _)], _) if self.has_look_alike(question) => {
+                return Ok(self.say(ONCE_MORE));
             }
             ([Ruling::Repeat(question, run_id), ..], _) => {
                 let run = self.engine.find(user, *run_id).await?;
@@ -44,23 +44,23 @@ impl Turn<'_> {
             ([ruling, ..], true) => return Err(refusal(*ruling)),
             _ => {}
         }
-        Ok(self.say(&new_id(), &stale.iter().map(explain).collect::<Vec<_>>().join("\n")))
+        Ok(self.say(&stale.iter().map(explain).collect::<Vec<_>>().join("\n")))
     }
 
-    /// The open question, if a bare `command.resume` for it would look just like a retry of the one
-    /// for `answered`. Its client needs a message to send back, or it could never give that answer.
-    fn look_alike_of(&self, answered: &Question) -> Option<&Question> {
+    /// Whether a bare `command.resume` for the open question would look just like a retry of the
+    /// one for `answered`.
+    fn has_look_alike(&self, answered: &Question) -> bool {
         let is_bare =
             command::sent_in(&self.request).is_some_and(|command| command.event.is_none());
-        let looks_alike = |next: &&Question| {
+        let looks_alike = |next: &Question| {
             next.is_open()
                 && !next.shares_pause_with(answered)
                 && (next.last_message.is_none() || next.last_message == answered.last_message)
         };
-        self.questions.iter().map(|question| &**question).find(looks_alike).filter(|_| is_bare)
+        is_bare && self.questions.iter().any(|question| looks_alike(question))
     }
 
-    fn say(&self, message_id: &str, text: &str) -> Plan {
+    fn say(&self, text: &str) -> Plan {
         let Request { agent, input, .. } = self.request;
         // A client that is behind must catch up, or its next turn would show the agent a call with
         // no result, and its next answer would be as stale as this one.
@@ -69,7 +69,13 @@ impl Turn<'_> {
             |message: &Message| message.role != Role::User && !held.contains(&message.id);
         let is_behind = !held.is_empty() && self.transcript.messages.iter().any(is_missed);
         let messages = if is_behind { self.transcript.messages.clone() } else { Vec::new() };
-        NewRun { messages, ..self.narration(&Event::text(message_id, agent, text)) }.into()
+        // A command may name no question. By holding this message its client shows which it means.
+        let open = self.questions.iter().find(|question| question.is_open());
+        let id = command::sent_in(&self.request)
+            .and(open.map(|question| question.reminder_id()))
+            .filter(|id| !held.contains(id))
+            .unwrap_or_else(new_id);
+        NewRun { messages, ..self.narration(&Event::text(&id, agent, text)) }.into()
     }
 }
 

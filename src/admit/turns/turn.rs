@@ -105,7 +105,7 @@ impl<'a> Turn<'a> {
         let results = sorted.results(&input.messages, &self.transcript, &self.questions);
         let mut sent = Cow::Borrowed(&input.messages[..]);
         results.put_in(&mut sent);
-        let Merged { messages, mut replaced } = self.merge(&sent, may_drop, &cut_calls);
+        let Merged { messages, mut replaced } = self.merge(&sent, may_drop && !results.is_behind, &cut_calls);
         let mut messages = Cow::Owned(messages);
         replaced.extend(results.put_in(&mut messages));
         let mut messages = messages.into_owned();
@@ -117,7 +117,7 @@ impl<'a> Turn<'a> {
 
         let wants_all =
             !self.engine.agent(request.agent).is_some_and(|agent| agent.takes_partial_resume());
-        let reveals_pauses = !input.resume.is_empty() && sorted.accepts_any_of_ours();
+        let reveals_pauses = is_alone || (!input.resume.is_empty() && sorted.accepts_any_of_ours());
         let mut delivery = Delivery::default();
         if wants_all && !sorted.is_complete(&self.questions) {
             sorted.hold(&self.questions, only_answers, &mut writes);
@@ -134,9 +134,9 @@ impl<'a> Turn<'a> {
             messages.extend(written_in);
             delivery = sorted.send(request, &self.questions, wants_all, &mut writes);
         }
-        // A result means nothing to the agent without its call.
+        // The agent needs a result's call, and must see what it has done since, or it may do it again.
         let changed = match &sent {
-            _ if !results.have_calls_in(&input.messages) => Some(&messages[..]),
+            _ if results.is_behind || !results.have_calls_in(&input.messages) => Some(&messages[..]),
             Cow::Owned(sent) => Some(&sent[..]),
             Cow::Borrowed(_) => None,
         };

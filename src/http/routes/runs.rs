@@ -148,7 +148,8 @@ pub async fn follow_run(
         None => {
             let record = app.services.engine.find(&user, &id).await?.ok_or_else(not_found)?;
             let is_over = after.as_ref().is_some_and(|id| record.ended_with(id));
-            (Follow { after, ..Follow::from_start(&id, record.dialect) }, is_over)
+            let RunRecord { dialect, reveals_pauses, .. } = *record;
+            (Follow { after, reveals_pauses, ..Follow::from_start(&id, dialect) }, is_over)
         }
     };
     // Only this stops a browser's `EventSource` from reconnecting for ever.

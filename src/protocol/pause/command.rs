@@ -16,12 +16,16 @@ const MAX_DEPTH: usize = 64;
 pub(super) fn asking(envelope: &Envelope) -> Option<Value> {
     let Event::Custom { name, value } = envelope.event() else { return None };
     (name == EVENT).then(|| {
-        let mut event = json!({"type": "CUSTOM", "name": EVENT, "value": value});
+        let mut event = event_with(value);
         if let Some(raw) = envelope.value("rawEvent") {
             event["rawEvent"] = raw.clone();
         }
         event
     })
+}
+
+fn event_with(value: &Value) -> Value {
+    json!({"type": "CUSTOM", "name": EVENT, "value": value})
 }
 
 /// LangGraph's own id for the interrupt that `event` is about.
@@ -31,17 +35,14 @@ pub(super) fn id_in(event: &Value) -> Option<&str> {
 
 pub(super) fn interrupt(event: Value, is_one_of_several: bool) -> Interrupt {
     let value = decoded(&event["value"]);
-    let field = |camel: &str, snake: &str| value.get(camel).or(value.get(snake));
+    let schema = value.get("responseSchema").or(value.get("response_schema"));
     // It must be the same each time that the agent raises the same pause.
     let made_up = || format!("{EVENT}-{}", digest(&[&json::canonical(&value)]));
     Interrupt {
         id: id_in(&event).map_or_else(made_up, str::to_owned),
         reason: value["reason"].as_str().unwrap_or("input_required").to_owned(),
         message: text_in(&value).or_else(|| Some(shorten(&value.to_string(), QUOTED_CHARS))),
-        response_schema: field("responseSchema", "response_schema")
-            .filter(|schema| schema.is_object())
-            .cloned(),
-        expires_at: field("expiresAt", "expires_at").and_then(Value::as_str).map(str::to_owned),
+        response_schema: schema.filter(|schema| schema.is_object()).cloned(),
         ..Interrupt::default()
     }
     .answered_by(AnswerBy::Command { event, is_one_of_several })
@@ -85,6 +86,11 @@ impl Command {
     pub fn read(command: &Value) -> Option<Self> {
         let field = |name| command.get(name).filter(|value| !value.is_null()).map(decoded);
         Some(Self { resume: field("resume")?, event: field("interruptEvent") })
+    }
+
+    /// The pause that it answers, as far as the command tells.
+    pub fn interrupt(&self) -> Interrupt {
+        interrupt(event_with(self.event.as_ref().unwrap_or(&Value::Null)), false)
     }
 
     /// Makes a request's `forwardedProps` hold this answer and no other. The client's own words

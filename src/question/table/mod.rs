@@ -43,7 +43,7 @@ pub struct Answer<'a> {
     pub names_no_thread: bool,
     /// The messages that its client sent with it.
     pub transcript: &'a [Message],
-    /// Of the state that its client sent with it, where nothing else names its question.
+    /// Of the state that its client sent with a `command`.
     pub state_hash: Option<String>,
     /// It is a message that the thread already holds.
     pub is_resent: bool,
@@ -113,6 +113,13 @@ impl<'a> Table<'a, '_> {
             self.named().find(|other| other.subject == question.subject && answer.has_seen(other))
             && question.last_message.is_some()
             && !answer.has_seen(question)
+        {
+            return self.when_closed(earlier);
+        }
+        // So does one whose state is that of an earlier asking.
+        if let Some(earlier) = self.named().find(|other| answer.is_at(other))
+            && !answer.is_at(question)
+            && !answer.has_read_on(question, earlier)
         {
             return self.when_closed(earlier);
         }
@@ -289,16 +296,25 @@ impl Answer<'_> {
         self.transcript.iter().any(|message| message.id == message_id)
     }
 
+    fn is_at(&self, question: &Question) -> bool {
+        self.state_hash.is_some() && self.state_hash == question.state_hash
+    }
+
+    /// Whether its client shows that it has got past `earlier`, as far as `question`.
+    fn has_read_on(&self, question: &Question, earlier: &Question) -> bool {
+        (self.has_seen(question) && question.last_message != earlier.last_message)
+            || (self.is_at(question) && !self.is_at(earlier))
+            || self.holds(&question.reminder_id())
+    }
+
     /// Whether it is plainly meant for `question`, though `earlier` took the same answer.
     fn singles_out(&self, question: &Question, earlier: &Question) -> bool {
-        let is_at =
-            |asked: &Question| self.state_hash.is_some() && self.state_hash == asked.state_hash;
-        let has_read_on = (self.has_seen(question)
-            && question.last_message != earlier.last_message)
-            || (is_at(question) && !is_at(earlier))
-            || self.holds(&question.reminder_id());
-        let is_aimed = self.target != Target::Newest || question.subject != earlier.subject;
+        // A script that keeps neither messages nor state has only its `runId` to show for it.
+        let keeps_nothing =
+            self.is_verbatim && self.transcript.is_empty() && self.state_hash.is_none();
+        let is_aimed =
+            self.target != Target::Newest || question.subject != earlier.subject || keeps_nothing;
         let is_new_decision = self.is_new_request && is_aimed && !self.is_resent;
-        has_read_on || is_new_decision
+        self.has_read_on(question, earlier) || is_new_decision
     }
 }

@@ -43,7 +43,7 @@ pub async fn changes(
         .map(|last| last.id.clone());
     let state = transcript.state.as_ref();
     let is_announced = asks.iter().any(|question| question.announcement().is_some());
-    let state_hash = state.filter(|_| is_announced).map(Question::hash_of_state);
+    let state_hash = state.filter(|_| is_announced).and_then(Question::hash_of_state);
     for question in &mut asks {
         (question.last_message, question.state_hash) = (last_message.clone(), state_hash.clone());
     }

@@ -85,8 +85,29 @@ async fn a_window_that_missed_the_answer_cannot_give_another() {
 
     for more in [vec![result("c", "yes"), thanks()], vec![thanks()]] {
         gateway.remote(&sending(&held, &more)).await;
-        assert_eq!(contents(&agent.last_messages()), ["hi", "no", "Thanks"]);
+        assert_eq!(contents(&agent.last_messages()), ["hi", "no", "done", "Thanks"]);
     }
+}
+
+#[tokio::test]
+async fn beside_the_result_of_a_tool_that_does_not_ask_an_answer_is_still_sent_once() {
+    let turn = Turn::of([calls_tool("d", "draw"), calls_tool("c", "ask")].concat()).finish();
+    let (gateway, agent, held) = asked([turn]).await;
+    let first = [result("d", "drawn"), result("c", "yes")];
+    let other_window = [result("d", "drawn"), result("c", "no")];
+    for results in [&first, &first, &other_window] {
+        gateway.remote(&sending(&held, results)).await;
+    }
+    assert_eq!(agent.calls().len(), 2);
+    assert_eq!(gateway.history("t").await, ["hi", "drawn", "yes", "done"]);
+}
+
+#[tokio::test]
+async fn a_cancel_that_failed_makes_way_for_the_answer() {
+    let (gateway, agent, _) = asked([calls(&["c"]), Turn::of(says("m", "Hm"))]).await;
+    gateway.answer(json!({"thread_id": "t", "status": "cancelled"})).await;
+    gateway.answer(on_thread("yes")).await;
+    assert_eq!(contents(&agent.last_messages()), ["hi", "yes", "Hm"]);
 }
 
 #[tokio::test]

@@ -174,3 +174,62 @@ async fn a_command_for_a_pause_that_the_gateway_never_saw_goes_as_it_is() {
     gateway.remote(&command(json!("yes"), &[])).await;
     assert_eq!(agent.commands(), ["yes"]);
 }
+
+fn interrupts_at(paid: u8, question: &str) -> Turn {
+    let state = json!({"type": "STATE_SNAPSHOT", "snapshot": {"paid": paid}});
+    Turn::of([state, on_interrupt("i", question)]).finish()
+}
+
+#[tokio::test]
+async fn a_window_with_an_earlier_state_does_not_answer_the_next_question() {
+    let (gateway, agent, _) =
+        after_first_of([interrupts_at(0, "Al?"), interrupts_at(1, "Bo?")]).await;
+    gateway.answer(on_thread("no")).await;
+    let from_the_first = |holds: &[&str]| {
+        let mut body = command(json!("yes"), holds);
+        body["state"] = json!({"paid": 0});
+        body
+    };
+    let told = gateway.remote(&from_the_first(&[])).await;
+    assert!(told.text().contains("already answered") && told.mentions("Bo?"));
+    assert_eq!(agent.commands(), ["no"]);
+
+    let reminder = told.all("TEXT_MESSAGE_START")[0]["messageId"].as_str().unwrap();
+    gateway.remote(&from_the_first(&[reminder])).await;
+    assert_eq!(agent.commands(), ["no", "yes"]);
+}
+
+#[tokio::test]
+async fn a_script_that_keeps_nothing_decides_anew_with_each_run_id() {
+    let (gateway, agent, _) = after_first_of([interrupts("a", "Al?"), interrupts("b", "Bo?")]).await;
+    for (run_id, sent) in [("one", 1), ("one", 1), ("two", 2)] {
+        let mut body = command(json!("yes"), &[]);
+        (body["runId"], body["messages"], body["state"]) = (json!(run_id), json!([]), json!({}));
+        gateway.remote(&body).await;
+        assert_eq!(agent.commands().len(), sent);
+    }
+}
+
+#[tokio::test]
+async fn a_date_in_the_events_value_is_the_apps_own_and_expires_nothing() {
+    let value = json!({"question": "Renew the card?", "expires_at": "2020-01-01T00:00:00Z"});
+    let event = json!({"type": "CUSTOM", "name": "on_interrupt", "value": value});
+    let (gateway, agent, _) = after_first_of([Turn::of([event]).finish()]).await;
+    gateway.remote(&answering(&value, json!("yes"))).await;
+    assert_eq!(agent.commands(), ["yes"]);
+}
+
+#[tokio::test]
+async fn a_resume_ends_on_the_next_question_when_it_is_retried_or_rejoined_too() {
+    let (gateway, ..) = after_first_of([interrupts("a", "Al?"), interrupts("b", "Bo?")]).await;
+    let mut body = command(json!("yes"), &["a"]);
+    let mut by_resume = body.clone();
+    by_resume["forwardedProps"] = json!({});
+    by_resume["resume"] = json!([{"interruptId": "i", "payload": "yes"}]);
+    let (first, retried) = (gateway.remote(&by_resume).await, gateway.remote(&by_resume).await);
+    let rejoined = gateway.rejoin(&first.run, None).await.finish().await;
+    assert_eq!([first.end(), retried.end(), rejoined.end()], ["interrupt"; 3]);
+
+    body["runId"] = json!("of another window");
+    assert_eq!(gateway.remote(&body).await.end(), "success");
+}

@@ -49,3 +49,15 @@ async fn its_answer_is_sent_again_only_if_the_agent_surely_did_not_act() {
         [r#"a={"approved":false}"#, r#"a={"approved":false}"#, "a cancelled"]
     );
 }
+
+#[tokio::test]
+async fn nor_is_one_that_was_wrapped_to_fit_its_interrupt() {
+    let (gateway, agent) = start_relay("answer_within_seconds = 0.1\non_timeout = 'Skip it'").await;
+    let schema = json!({"type": "array", "items": {"type": "object"}});
+    let asks = Turn::of([]).pause(json!([{"id": "a", "reason": "r", "responseSchema": schema}]));
+    agent.script([asks, Turn::of([])]);
+    gateway.remote(&input("t", "hi")).await;
+    until_called(&agent, 3).await;
+    let resumes = agent.resumes();
+    assert!(resumes[0].starts_with("a=[") && resumes[1] == "a cancelled", "{resumes:?}");
+}

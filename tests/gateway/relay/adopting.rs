@@ -26,3 +26,15 @@ async fn a_pause_from_before_the_gateway_is_answered_once() {
     }
     assert_eq!(agent.resumes(), ["i=yes"]);
 }
+
+#[tokio::test]
+async fn so_is_one_of_langgraphs_and_a_retry_does_not_answer_the_next() {
+    let (gateway, agent) = start_relay("keep_thread_ids = true").await;
+    agent.script([Turn::of([on_interrupt("i", "And Bo?")]).finish()]);
+    for _ in 0..2 {
+        let mut body = input("theirs", "hi");
+        body["forwardedProps"] = json!({"command": {"resume": "yes"}});
+        assert!(gateway.remote(&body).await.mentions("And Bo?"));
+    }
+    assert_eq!(agent.commands(), ["yes"]);
+}

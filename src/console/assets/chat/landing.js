@@ -45,7 +45,8 @@ const INVITATIONS = new Map([
  * @param {AbortSignal} signal
  */
 export function landing(wanted, signal) {
-  let agent = catalog.agents.find(({ name }) => name === wanted)?.name ?? "capture";
+  const listed = catalog.agents.map(({ name }) => name);
+  let agent = [wanted, "capture"].find((name) => name && listed.includes(name)) ?? listed[0] ?? "capture";
   const [title, about, examples] = [h("h2"), h("p"), h("div", { class: "examples" })];
   const choices = catalog.agents.map(({ name }) => {
     const input = h("input", {
