@@ -105,7 +105,8 @@ impl<'a> Turn<'a> {
         let results = sorted.results(&input.messages, &self.transcript, &self.questions);
         let mut sent = Cow::Borrowed(&input.messages[..]);
         results.put_in(&mut sent);
-        let Merged { messages, mut replaced } = self.merge(&sent, may_drop && !results.is_behind, &cut_calls);
+        let Merged { messages, mut replaced } =
+            self.merge(&sent, may_drop && !results.is_behind, &cut_calls);
         let mut messages = Cow::Owned(messages);
         replaced.extend(results.put_in(&mut messages));
         let mut messages = messages.into_owned();
@@ -136,7 +137,9 @@ impl<'a> Turn<'a> {
         }
         // The agent needs a result's call, and must see what it has done since, or it may do it again.
         let changed = match &sent {
-            _ if results.is_behind || !results.have_calls_in(&input.messages) => Some(&messages[..]),
+            _ if results.is_behind || !results.have_calls_in(&input.messages) => {
+                Some(&messages[..])
+            }
             Cow::Owned(sent) => Some(&sent[..]),
             Cow::Borrowed(_) => None,
         };

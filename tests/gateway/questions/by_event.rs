@@ -201,7 +201,8 @@ async fn a_window_with_an_earlier_state_does_not_answer_the_next_question() {
 
 #[tokio::test]
 async fn a_script_that_keeps_nothing_decides_anew_with_each_run_id() {
-    let (gateway, agent, _) = after_first_of([interrupts("a", "Al?"), interrupts("b", "Bo?")]).await;
+    let (gateway, agent, _) =
+        after_first_of([interrupts("a", "Al?"), interrupts("b", "Bo?")]).await;
     for (run_id, sent) in [("one", 1), ("one", 1), ("two", 2)] {
         let mut body = command(json!("yes"), &[]);
         (body["runId"], body["messages"], body["state"]) = (json!(run_id), json!([]), json!({}));
