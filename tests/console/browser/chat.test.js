@@ -164,6 +164,18 @@ describe("a chat with a remote agent", SUITE, () => {
     assert.equal((await agent.next()).input.resume[0].payload, "Too soon");
   });
 
+  it("shows LangGraph's own pause, after a reload too, and answers it in that way", async (t) => {
+    const { page, agent, run } = await talk(t);
+    const value = JSON.stringify({ message: "Pay Al?", responseSchema: { type: "boolean" } });
+    run.send("CUSTOM", { name: "on_interrupt", value }).finish();
+    await button(page, "Yes").waitFor();
+    await page.reload();
+    await timeline(page).getByText("Pay Al?").waitFor();
+    await button(page, "Yes").click();
+    const { input } = await agent.next();
+    assert.deepEqual([input.forwardedProps.command.resume, input.resume], [true, undefined]);
+  });
+
   it("keeps a draft for each tab, and reopens and deletes a thread from the list", async (t) => {
     const { page, gateway, run } = await talk(t);
     run.write("Found it").finish();
