@@ -228,7 +228,7 @@ async fn a_resume_ends_on_the_next_question_when_it_is_retried_or_rejoined_too()
     by_resume["forwardedProps"] = json!({});
     by_resume["resume"] = json!([{"interruptId": "i", "payload": "yes"}]);
     let (first, retried) = (gateway.remote(&by_resume).await, gateway.remote(&by_resume).await);
-    let rejoined = gateway.rejoin(&first.run, None).await.finish().await;
+    let rejoined = gateway.rejoin(&first.run).await.finish().await;
     assert_eq!([first.end(), retried.end(), rejoined.end()], ["interrupt"; 3]);
 
     body["runId"] = json!("of another window");
