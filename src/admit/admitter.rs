@@ -222,7 +222,7 @@ impl Admitter {
             receipts.record(batch, run_id, subject, engine.settings.retention)
         };
         let (follow, subject) = match plan {
-            Plan::Start { mut run, others } => {
+            Plan::Start { mut run, others, restate } => {
                 let start = |mut run: NewRun| {
                     run.spec.headers = Some(submission.headers.clone());
                     engine.start(user, run)
@@ -233,7 +233,11 @@ impl Admitter {
                 record(&mut run.writes, run_id, run.subject.as_deref());
                 let NewRun { reveals_pauses, .. } = run;
                 start(run).await?;
-                return Ok(Follow { reveals_pauses, ..Follow::from_start(run_id, dialect) });
+                return Ok(Follow {
+                    restate,
+                    reveals_pauses,
+                    ..Follow::from_start(run_id, dialect)
+                });
             }
             Plan::Follow { run_id, subject, restate } => {
                 let after = submission.last_event_id.clone();

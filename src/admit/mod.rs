@@ -60,8 +60,9 @@ pub trait Admission: Send + Sync {
 /// What is to be done with a request that is not refused.
 #[expect(clippy::large_enum_variant, reason = "there is one for each request")]
 pub enum Plan {
-    /// Start `run`, after any others that the request calls for.
-    Start { run: NewRun, others: Vec<NewRun> },
+    /// Start `run`, after any others that the request calls for. With `restate`, first tell the
+    /// client what it has missed.
+    Start { run: NewRun, others: Vec<NewRun>, restate: bool },
     /// Follow an earlier run. With `restate`, first take the client back to where that began.
     Follow { run_id: RunId, subject: Option<String>, restate: bool },
     /// Say what the thread holds, as `connect` does.
@@ -70,7 +71,7 @@ pub enum Plan {
 
 impl From<NewRun> for Plan {
     fn from(run: NewRun) -> Self {
-        Self::Start { run, others: Vec::new() }
+        Self::Start { run, others: Vec::new(), restate: false }
     }
 }
 

@@ -116,6 +116,7 @@ const REFERENCE: &str = include_str!("../../deploy/gateway.toml");
 fn the_reference_file_is_valid_and_shows_the_real_defaults() {
     let defaults = |Config { listen, store, runs, capture, http, .. }| {
         let runs = run::Settings { access: Default::default(), notes_parks: false, ..runs };
+        let runs = run::Settings { question_timeouts: Default::default(), ..runs };
         let capture = capture::Settings { handoffs: Vec::new(), ..capture };
         let times = (
             http.heartbeat,

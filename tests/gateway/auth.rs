@@ -64,7 +64,7 @@ async fn every_route_that_takes_an_id_gives_404_for_another_users() {
     let (task, session) = (ana.capture("Admin: milk").await, ana.new_session().await);
     model.script_talk([sessions::writes("a.md", "# A")]);
     ana.say(&session, "Begin").await;
-    let body = json!({"new_bucket": "Admin", "content": "Hello", "artifact_path": "a.md"});
+    let body = json!({"new_bucket": "Admin", "content": "Hello", "artifact_path": "a.md", "agentId": "brainstorm"});
 
     let description = gateway.get("/openapi.json").await.ok();
     let paths = description["paths"].as_object().unwrap().iter();
@@ -77,14 +77,15 @@ async fn every_route_that_takes_an_id_gives_404_for_another_users() {
     routes.retain(|(_, path)| path.contains("{id}") || path.contains("{threadId}"));
     routes.sort_by_key(|(method, _)| *method == "delete");
     for (method, template) in routes {
+        let thread = ana.new_session().await;
         let id = match template.split('/').nth(2).unwrap() {
             "inbox" => parked.item_id(),
             "tasks" => task.item_id(),
             "runs" => &parked.run,
             "questions" => parked.interrupt_id(),
+            "threads" => &thread,
             _ => &session,
         };
-        let thread = ana.new_session().await;
         let path = template
             .replace("{id}", id)
             .replace("{threadId}", &thread)

@@ -104,7 +104,10 @@ impl<'a> Turn<'a> {
             if may_drop { outgoing::cut_calls(&input.messages) } else { HashSet::new() };
         let results = sorted.results(&input.messages, &self.transcript, &self.questions);
         let mut sent = Cow::Borrowed(&input.messages[..]);
-        results.put_in(&mut sent);
+        let has_calls = results.have_calls_in(&input.messages);
+        if has_calls {
+            results.put_in(&mut sent);
+        }
         let Merged { messages, mut replaced } =
             self.merge(&sent, may_drop && !results.is_behind, &cut_calls);
         let mut messages = Cow::Owned(messages);
@@ -137,9 +140,7 @@ impl<'a> Turn<'a> {
         }
         // The agent needs a result's call, and must see what it has done since, or it may do it again.
         let changed = match &sent {
-            _ if results.is_behind || !results.have_calls_in(&input.messages) => {
-                Some(&messages[..])
-            }
+            _ if results.is_behind || !has_calls => Some(&messages[..]),
             Cow::Owned(sent) => Some(&sent[..]),
             Cow::Borrowed(_) => None,
         };
@@ -149,7 +150,8 @@ impl<'a> Turn<'a> {
             task: outgoing::task(input, body, changed, delivery, &cut_calls),
             ..RunSpec::new(request.run_id)
         };
-        Ok(NewRun { reveals_pauses, ..self.start(conversation, messages, spec, writes) }.into())
+        let run = NewRun { reveals_pauses, ..self.start(conversation, messages, spec, writes) };
+        Ok(Plan::Start { run, others: Vec::new(), restate: results.is_behind })
     }
 
     fn merge(&self, sent: &[Message], may_drop: bool, cut_calls: &HashSet<&str>) -> Merged {

@@ -113,9 +113,9 @@ pub async fn get_thread(
     let contents = Some(app.services.threads.read(&user, &name, &thread_id).await?)
         .filter(|contents| contents.exists())
         .ok_or_else(not_found)?;
-    let replaced = app.services.threads.replaced(&user, &contents).await?;
-    let thread = contents.thread.unwrap_or_else(|| Thread::new(&name, &thread_id));
+    let thread = contents.thread.clone().unwrap_or_else(|| Thread::new(&name, &thread_id));
     let summary = app.services.threads.summary(&user, thread).await?;
+    let replaced = app.services.threads.replaced(&user, &contents).await?;
     Ok(Json(ThreadView {
         summary: ThreadSummary::of(&app, &user, summary).await?,
         messages: contents.snapshot.messages.to_vec(),

@@ -82,10 +82,17 @@ async fn a_window_that_missed_the_answer_cannot_give_another() {
     let late = gateway.remote(&sending(&held, &[result("c", "yes")])).await;
     assert!(late.text().contains("already answered"));
     assert_eq!(contents(late.snapshot()), ["hi", "no", "done"]);
+    assert_eq!(agent.calls().len(), 2);
+}
 
+#[tokio::test]
+async fn a_window_that_missed_the_answer_catches_up_when_it_next_speaks() {
     for more in [vec![result("c", "yes"), thanks()], vec![thanks()]] {
-        gateway.remote(&sending(&held, &more)).await;
+        let (gateway, agent, held) = asked([calls(&["c"])]).await;
+        gateway.answer(on_thread("no")).await;
+        let stream = gateway.remote(&sending(&held, &more)).await;
         assert_eq!(contents(&agent.last_messages()), ["hi", "no", "done", "Thanks"]);
+        assert_eq!(stream.snapshot(), agent.last_messages());
     }
 }
 
@@ -104,8 +111,9 @@ async fn beside_the_result_of_a_tool_that_does_not_ask_an_answer_is_still_sent_o
 
 #[tokio::test]
 async fn a_cancel_that_failed_makes_way_for_the_answer() {
-    let (gateway, agent, _) = asked([calls(&["c"]), Turn::of(says("m", "Hm"))]).await;
+    let (gateway, agent, _) = asked([calls(&["c"]), fails(), fails()]).await;
     gateway.answer(json!({"thread_id": "t", "status": "cancelled"})).await;
+    gateway.remote(&input("t", "Hm")).await;
     gateway.answer(on_thread("yes")).await;
     assert_eq!(contents(&agent.last_messages()), ["hi", "yes", "Hm"]);
 }

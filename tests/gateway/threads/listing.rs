@@ -76,12 +76,12 @@ async fn a_name_follows_an_edit_and_does_not_outlive_its_capture() {
 
     let first = gateway.run(&input("c", "Admin: a secret errand")).await;
     let second = gateway.run(&input("c", "Admin: pay the rent")).await;
-    assert_eq!(names(&gateway, "agentId=capture").await, ["a secret errand"]);
+    assert_eq!(names(&gateway, "agentId=capture").await, ["Admin: a secret errand"]);
     gateway.delete(first.item_id()).await;
     let thread = gateway.thread("capture", "c").await.ok();
     assert_eq!(
         json!([thread["name"], thread["lastRun"]["id"], thread["agentThreadId"]]),
-        json!(["pay the rent", second.run, null])
+        json!(["Admin: pay the rent", second.run, null])
     );
     assert!(!gateway.setup.succeed(&["export"]).await.contains("secret"));
 }
@@ -98,7 +98,7 @@ async fn failed_runs_are_found_by_agent_with_their_titles() {
         each(&json!(gateway.walk(&format!("/api/runs?limit=1&{query}")).await), "title")
     };
     assert_eq!(titles("status=failed&agent=remote").await, ["Three", "One"]);
-    assert_eq!(titles("agent=capture").await, ["pay the rent"]);
+    assert_eq!(titles("agent=capture").await, ["Admin: pay the rent"]);
     gateway.get("/api/runs?status=broken").await.refused(400, "invalid_query");
 
     let last = gateway.stored("lastRun").await;

@@ -107,7 +107,7 @@ impl Admission for Captures {
             }
             (None, None) => return Err(empty_capture()),
         };
-        Ok(Plan::Start { run, others })
+        Ok(Plan::Start { run, others, restate: false })
     }
 
     async fn plan_response(
