@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Question, Status};
 use crate::{
+    ids::RunId,
     protocol::Interrupt,
     run::{Failure, Halt, RunRecord},
     store::{Batch, Versioned},
@@ -58,6 +59,21 @@ impl Changes {
             asked: unheeded.map(|(question, _)| question.asked_again(error, false)).collect(),
             ..Self::default()
         }
+    }
+
+    /// After the agent has refused the last of `runs`, which all failed. If one was an edit that took
+    /// out a standard interrupt, the agent may take no turn until that is answered or cancelled.
+    pub fn restore_edited_out(
+        &mut self,
+        questions: &[Versioned<Question>],
+        runs: &[&RunId],
+        error: &Failure,
+    ) {
+        let blocking = not_asked_again(questions).filter(|question| {
+            question.interrupt.answer_by().is_none()
+                && question.edited_out_by.as_ref().is_some_and(|edit| runs.contains(&edit))
+        });
+        self.asked.extend(blocking.map(|question| question.asked_again(error, false)));
     }
 
     /// Does what version 0.1.0 left undone on a thread: it neither asked again after a failed
@@ -116,7 +132,7 @@ impl Changes {
         Self { updated, asked: raised }
     }
 
-    /// Closes those of `waiting` that are about one of these calls, which their agent has answered itself.
+    /// Closes those of `waiting` that are about one of these calls, which their agent has given up.
     pub fn supersede_calls(&mut self, waiting: &[Versioned<Question>], calls: &HashSet<&str>) {
         for question in waiting {
             if question.interrupt.awaited_call().is_some_and(|id| calls.contains(id))
@@ -140,17 +156,22 @@ fn left_failed<'a>(
     questions: &'a [Versioned<Question>],
     runs: &'a [RunRecord],
 ) -> impl Iterator<Item = (&'a Versioned<Question>, &'a RunRecord)> {
+    not_asked_again(questions).filter_map(|question| {
+        Some((question, runs.iter().find(|run| question.answered_in() == Some(&run.id))?))
+    })
+}
+
+/// Oldest first.
+fn not_asked_again(
+    questions: &[Versioned<Question>],
+) -> impl Iterator<Item = &Versioned<Question>> {
     let was_asked_again = |question: &Question| {
         questions
             .iter()
             .filter_map(|later| later.previous.as_ref())
             .any(|failed| failed.question_id == question.id)
     };
-    questions.iter().rev().filter(move |question| !was_asked_again(question)).filter_map(
-        |question| {
-            Some((question, runs.iter().find(|run| question.answered_in() == Some(&run.id))?))
-        },
-    )
+    questions.iter().rev().filter(move |question| !was_asked_again(question))
 }
 
 /// Whether a turn shows that its agent no longer waits on `question`.

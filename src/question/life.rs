@@ -76,7 +76,8 @@ impl Question {
     /// The asking that follows the failure of its answer.
     pub fn asked_again(&self, error: &Failure, is_in_doubt: bool) -> Self {
         let failed = self.answer.clone().unwrap_or_default();
-        let mut again = Self { id: new_id(), asked_at: clock::now(), ..self.clone() };
+        let mut again =
+            Self { id: new_id(), asked_at: clock::now(), edited_out_by: None, ..self.clone() };
         again.restore();
         again.deadline =
             again.deadline.map(|deadline| deadline.after_failure(&failed, is_in_doubt));

@@ -76,6 +76,9 @@ pub struct Question {
     pub announced_by: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline: Option<Deadline>,
+    /// The run whose edit superseded it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_out_by: Option<RunId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -170,6 +173,7 @@ impl Question {
             state_hash: None,
             announced_by: None,
             deadline: None,
+            edited_out_by: None,
         }
     }
 

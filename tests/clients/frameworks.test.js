@@ -80,10 +80,10 @@ for (const [file, variants] of Object.entries(FRAMEWORKS)) {
 }
 
 function cases(peer, { name, path = "", question, approve }) {
-  async function setUp(t, more = "") {
+  async function setUp(t, { asks = "adk_request_confirmation", more = "" } = {}) {
     script(peer.model);
     const url = peer.url + path;
-    const config = `[agents.shop]\nurl = "${url}"\nask_tools = ["adk_request_confirmation"]\n${more}`;
+    const config = `[agents.shop]\nurl = "${url}"\nask_tools = ["${asks}"]\n${more}`;
     const { gateway } = await start(t, { config });
     const threadId = randomUUID();
     const window = () => new Chat(t, HttpAgent, gateway, { name: "shop", threadId });
@@ -133,15 +133,31 @@ function cases(peer, { name, path = "", question, approve }) {
     assert.deepEqual(state.items, ["tea", "eggs"]);
   });
 
-  it("takes an edit", async (t) => {
-    const { said } = await compare(t, async (chat) => {
-      await chat.say("Hello");
-      await chat.say("Buy tee");
-      const [hello, reply, typo] = chat.agent.messages;
-      chat.agent.setMessages([hello, reply, { ...typo, content: "Buy tea" }]);
-      await chat.run();
+  for (const keepsId of [true, false]) {
+    it(`takes an edit under ${keepsId ? "the same" : "a new"} id`, async (t) => {
+      const { said } = await compare(t, async (chat) => {
+        await chat.say("Hello");
+        await chat.say("Buy tee");
+        const [hello, reply, typo] = chat.agent.messages;
+        const id = keepsId ? typo.id : randomUUID();
+        chat.agent.setMessages([hello, reply, { ...typo, id, content: "Buy tea" }]);
+        await chat.run();
+      });
+      // ADK does not reply to a message whose id it has seen.
+      assert.match(said, keepsId && name === "ADK" ? /^Buy tea$/ : /^Heard .*Buy tea$/);
     });
-    assert.match(said, /Buy tea$/);
+  }
+
+  it("asks by a tool in ask_tools, which /respond answers", async (t) => {
+    const { gateway, chat, direct, reload, respond, threadId } = await setUp(t, { asks: "pick" });
+    await chat.say("Let me pick", { tools: [PICK] });
+    assert.equal((await gateway.pending()).length, 1);
+    assert.match(text(await respond({ thread_id: threadId, response: "red" })), /^Heard .*red/);
+
+    await direct.say("Let me pick", { tools: [PICK] });
+    addResult(direct.agent, "red");
+    await direct.run({ tools: [PICK] });
+    assert.deepEqual(comparable((await reload()).agent), comparable(direct.agent));
   });
 
   it("is approved by its client, in its own way", async (t) => {
@@ -184,7 +200,7 @@ function cases(peer, { name, path = "", question, approve }) {
   });
 
   it("goes on with a paused thread that it had before the gateway", async (t) => {
-    const { chat, threadId, url } = await setUp(t, "keep_thread_ids = true");
+    const { chat, threadId, url } = await setUp(t, { more: "keep_thread_ids = true" });
     const before = new Direct(url, threadId);
     await before.say("Pay Al");
     chat.agent.setMessages(before.agent.messages);
@@ -192,7 +208,38 @@ function cases(peer, { name, path = "", question, approve }) {
     assert.match(text(await chat.run(approve(chat.agent))), /paid Al/);
   });
 
+  if (name === "ADK") {
+    it("keeps its pause through an answer that it could not read", async (t) => {
+      const { gateway, chat, threadId, respond } = await setUp(t);
+      await chat.say("Pay Al");
+      const unclear = { thread_id: threadId, response: "Who is Al?" };
+      await assert.rejects(gateway.request("POST", "/api/ag-ui/respond", unclear), /a yes or a no/);
+      assert.match(text(await respond({ ...unclear, response: "Yes." })), /paid Al/);
+    });
+
+    it("forgets its pause on a chat, and so the question is closed", async (t) => {
+      const { gateway, chat, direct } = await setUp(t);
+      for (const client of [chat, direct]) {
+        await client.say("Pay Al");
+        await client.say("Hello");
+      }
+      await direct.run(approve(direct.agent));
+      assert.deepEqual([await peer.ledger(), await gateway.pending()], [[], []]);
+    });
+  }
+
   if (name === "Strands") {
+    it("refuses an edit while it waits, and goes on after a cancel", async (t) => {
+      const { chat, threadId, reload, respond } = await setUp(t);
+      await chat.say("Pay Al");
+      chat.agent.pendingInterrupts = [];
+      chat.agent.setMessages([{ ...chat.agent.messages[0], content: "Never mind" }]);
+      assert.equal((await chat.run()).at(-1).code, "PENDING_INTERRUPTS");
+      assertFinished(await respond({ thread_id: threadId, status: "cancelled" }));
+      assert.match(text(await (await reload()).say("Hello")), /Hello$/);
+      assert.deepEqual(await peer.ledger(), []);
+    });
+
     it("has two approvals at once, given one by one", async (t) => {
       const { gateway, chat, direct, reload, respond } = await setUp(t);
       await chat.say("Pay both");

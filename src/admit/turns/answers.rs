@@ -182,6 +182,16 @@ impl<'a> Sorted<'a> {
         self.accepted.iter().all(|question| question.took_a_cancel())
     }
 
+    /// Whether the gateway would have to write a result that its agent cannot read.
+    pub fn spoils_a_pause(&self) -> bool {
+        self.accepted.iter().any(|question| {
+            let payload = question.answer.as_ref().and_then(|given| given.payload.as_ref());
+            !question.took_a_cancel()
+                && !self.results.contains_key(&question.id)
+                && question.interrupt.is_spoiled_by(payload)
+        })
+    }
+
     /// A ruling on an answer that differs from the one that is held for its question.
     pub fn contradicts_held(&self) -> Option<Ruling<'a>> {
         self.stale

@@ -8,15 +8,23 @@ use crate::{
     clock,
     protocol::{Event, Message, Role},
     question::{Question, Ruling, Status},
-    run::{NewRun, Refusal},
+    run::{NewRun, Objection, Refusal},
     store::new_id,
     thread::Thread,
 };
 
 const ONCE_MORE: &str =
     "That answer was already given. If it is meant for this question too, send it again.";
+const YES_OR_NO: &str = "That question takes a yes or a no, so the answer was not sent.";
 
 impl Turn<'_> {
+    pub fn ask_for_yes_or_no(&self, is_alone: bool) -> Result<Plan, Refusal> {
+        match is_alone {
+            true => Err(Objection::Invalid.because("invalid_request", YES_OR_NO)),
+            false => Ok(self.say(YES_OR_NO)),
+        }
+    }
+
     /// For a request that has nothing new for the agent.
     pub async fn turn_away(&self, stale: &[Ruling<'_>], is_alone: bool) -> Result<Plan, Refusal> {
         let (Request { user, agent, input, .. }, subject) = (self.request, self.subject());

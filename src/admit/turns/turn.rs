@@ -94,6 +94,9 @@ impl<'a> Turn<'a> {
         if let Some(overruled) = sorted.contradicts_held().filter(|_| only_answers) {
             return self.turn_away(&[overruled], is_alone).await;
         }
+        if sorted.spoils_a_pause() {
+            return self.ask_for_yes_or_no(is_alone);
+        }
         if self.last_run.as_ref().is_some_and(|run| run.status == RunStatus::Running) {
             return Err(Refusal::ThreadBusy);
         }
@@ -189,6 +192,7 @@ impl<'a> Turn<'a> {
                 .any(|other| other.shares_pause_with(&question) && sorted.accepts(other));
             if !is_answered && question.last_message.as_ref().is_some_and(is_gone) {
                 question.supersede();
+                question.edited_out_by = Some(self.request.run_id.to_owned());
                 Question::save(&question, writes);
             }
         }

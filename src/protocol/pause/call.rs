@@ -2,14 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{AnswerBy, QUOTED_CHARS, decoded, text_in};
+use super::{AnswerBy, QUOTED_CHARS, adk, decoded, text_in};
 use crate::{
     protocol::{Interrupt, Message, ResumeStatus, Role},
     text::shorten,
 };
-
-/// Google's ADK calls this to have another call approved, and reads `confirmed` from the result.
-const ADK_CONFIRMATION: &str = "adk_request_confirmation";
 
 pub(super) fn interrupt(id: &str, tool: &str, arguments: &Value) -> Interrupt {
     let arguments = decoded(arguments);
@@ -20,13 +17,10 @@ pub(super) fn interrupt(id: &str, tool: &str, arguments: &Value) -> Interrupt {
         )
     };
     let (message, response_schema) = match arguments["originalFunctionCall"]["name"].as_str() {
-        Some(original) if tool == ADK_CONFIRMATION => {
-            let fields = json!({"confirmed": {"type": "boolean"}});
-            (
-                format!("Approve {}?", quote(original, &arguments["originalFunctionCall"]["args"])),
-                Some(json!({"type": "object", "properties": fields, "required": ["confirmed"]})),
-            )
-        }
+        Some(original) if tool == adk::TOOL => (
+            format!("Approve {}?", quote(original, &arguments["originalFunctionCall"]["args"])),
+            Some(adk::schema()),
+        ),
         _ => (text_in(&arguments).unwrap_or_else(|| quote(tool, &arguments)), None),
     };
     Interrupt {
@@ -50,11 +44,9 @@ pub fn result_of(
     let AnswerBy::ToolResult { tool, .. } = interrupt.answer_by()? else { return None };
     let payload = payload.unwrap_or(&Value::Null);
     let answer = match (status, &*tool) {
-        (ResumeStatus::Cancelled, ADK_CONFIRMATION) => json!({"confirmed": false}),
+        (ResumeStatus::Cancelled, adk::TOOL) => json!({"confirmed": false}),
         (ResumeStatus::Cancelled, _) => json!({"status": "cancelled"}),
-        (_, ADK_CONFIRMATION) => {
-            yes_or_no(payload).map_or(payload.clone(), |yes| json!({"confirmed": yes}))
-        }
+        (_, adk::TOOL) => adk::confirmation(payload)?,
         _ => payload.clone(),
     };
     Some(Message {
@@ -64,15 +56,6 @@ pub fn result_of(
         tool_call_id: interrupt.tool_call_id.clone(),
         ..Message::default()
     })
-}
-
-fn yes_or_no(payload: &Value) -> Option<bool> {
-    let word = payload.as_str().map(|text| text.trim().trim_end_matches(['.', '!']).to_lowercase());
-    match word.as_deref() {
-        Some("yes") => Some(true),
-        Some("no") => Some(false),
-        _ => payload.get("approved").unwrap_or(payload).as_bool(),
-    }
 }
 
 /// Puts a result behind its call, where providers insist on it. It goes last if the call is

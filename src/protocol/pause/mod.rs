@@ -4,6 +4,7 @@
 //! leave a tool call without its result. Each becomes an [`Interrupt`] that says how its agent is
 //! answered, so the rest of the gateway knows one kind of question.
 
+mod adk;
 mod call;
 mod command;
 mod finder;

@@ -32,7 +32,12 @@ pub async fn changes(
             }
             let questions = Question::about(store, &run.user, subject).await?;
             let failed_runs = RunRecord::failed_in_a_row(store, &run.user, subject).await?;
-            return Ok(Changes::after_another_failure(&questions, &failed_runs, &error));
+            let mut changes = Changes::after_another_failure(&questions, &failed_runs, &error);
+            if run.dispatched_to().is_some() && !run.is_in_doubt() {
+                let runs: Vec<_> = failed_runs.iter().map(|run| &run.id).chain([&run.id]).collect();
+                changes.restore_edited_out(&questions, &runs, &error);
+            }
+            return Ok(changes);
         }
         None => {}
     }
@@ -51,7 +56,13 @@ pub async fn changes(
     let carried = if waiting.is_empty() { Vec::new() } else { carried().await? };
     let mut changes = Changes::after_turn(&waiting, &carried, asks);
     if waiting.iter().any(|question| question.interrupt.awaited_call().is_some()) {
-        changes.supersede_calls(&waiting, &newly_answered(&run.history(), &transcript.messages));
+        let before = run.history();
+        let mut given_up = newly_answered(&before, &transcript.messages);
+        if before.last().is_some_and(|last| last.role == Role::User) {
+            let forgotten = waiting.iter().filter(|asked| asked.interrupt.is_adk_confirmation());
+            given_up.extend(forgotten.filter_map(|asked| asked.interrupt.awaited_call()));
+        }
+        changes.supersede_calls(&waiting, &given_up);
     }
     Ok(changes)
 }

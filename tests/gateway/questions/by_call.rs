@@ -174,3 +174,31 @@ async fn a_chat_leaves_it_open_until_the_agent_gives_the_result_itself() {
     gateway.remote(&input("t", "Skip it")).await;
     assert_eq!(gateway.statuses("").await, ["superseded"]);
 }
+
+async fn asked_by_adk() -> (Gateway, MockAgent) {
+    let (gateway, agent) = start_relay("ask_tools = ['adk_request_confirmation']").await;
+    agent.script([Turn::of(calls_tool("c", "adk_request_confirmation")).finish()]);
+    gateway.remote(&input("t", "hi")).await;
+    (gateway, agent)
+}
+
+#[tokio::test]
+async fn adk_is_sent_only_a_yes_or_a_no() {
+    let (gateway, agent) = asked_by_adk().await;
+    gateway.post(RESPOND, &on_thread("Why?")).await.refused(422, "invalid_request");
+    let mut body = sending(&[], &[]);
+    body["resume"] = json!([{"interruptId": "c", "payload": {"confirmed": "maybe"}}]);
+    assert!(gateway.remote(&body).await.text().contains("a yes or a no"));
+    assert_eq!(gateway.statuses("").await, ["open"]);
+
+    gateway.answer(json!({"thread_id": "t", "response": {"confirmed": true, "by": "ana"}})).await;
+    assert_eq!(agent.calls().len(), 2);
+    assert_eq!(contents(&agent.last_messages()), ["hi", r#"{"confirmed":true}"#]);
+}
+
+#[tokio::test]
+async fn a_chat_closes_what_adk_then_forgets() {
+    let (gateway, _) = asked_by_adk().await;
+    gateway.remote(&input("t", "Hm")).await;
+    gateway.post(RESPOND, &on_thread("yes")).await.refused(409, "already_answered");
+}

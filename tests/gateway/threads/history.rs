@@ -64,6 +64,27 @@ async fn an_edit_takes_back_the_question_that_it_undoes_and_a_client_that_is_beh
 }
 
 #[tokio::test]
+async fn an_agent_that_refuses_the_edit_has_its_question_asked_again() {
+    let refuses = || Turn::of([json!({"type": "RUN_ERROR", "message": "Resume first."})]);
+    let (gateway, agent) = start_relay("").await;
+    let asks = Turn::of(says("a", "Pay Al?")).pause(json!([{"id": "i", "reason": "r"}]));
+    agent.script([asks, Turn::of([]), refuses(), refuses()]);
+    gateway.remote(&turn(&[said("u", "user", "pay Al")])).await;
+    let mut open = Vec::new();
+    for _ in 0..3 {
+        gateway.remote(&turn(&[said("u", "user", "pay Bo")])).await;
+        open.push(gateway.pending().await.len());
+    }
+    assert_eq!(open, [0, 1, 1], "a cut stream is no refusal");
+
+    gateway.answer(json!({"thread_id": "t", "status": "cancelled"})).await;
+    assert_eq!(
+        agent.calls()[4].body["resume"],
+        json!([{"interruptId": "i", "status": "cancelled"}])
+    );
+}
+
+#[tokio::test]
 async fn what_events_add_to_messages_and_calls_is_kept() {
     let (gateway, agent) = start_relay("").await;
     let result = |call| json!({"type": "TOOL_CALL_RESULT", "messageId": "r", "toolCallId": call, "content": call});
