@@ -143,8 +143,9 @@ function cases(peer, { name, path = "", question, approve }) {
         chat.agent.setMessages([hello, reply, { ...typo, id, content: "Buy tea" }]);
         await chat.run();
       });
-      // ADK does not reply to a message whose id it has seen.
-      assert.match(said, keepsId && name === "ADK" ? /^Buy tea$/ : /^Heard .*Buy tea$/);
+      // With no gateway too, ADK ignores the one kind of edit and LangGraph the other.
+      const isIgnored = name.startsWith(keepsId ? "ADK" : "LangGraph");
+      assert.equal(/^Heard .*Buy tea$/.test(said), !isIgnored, said);
     });
   }
 
