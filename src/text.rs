@@ -1,5 +1,8 @@
 //! Text cut to fit.
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use sha2::{Digest, Sha256};
+
 /// One line of at most `limit` characters, cut between words where there are any.
 pub fn shorten(text: &str, limit: usize) -> String {
     let words = text.split(|character: char| character.is_whitespace() || character.is_control());
@@ -18,4 +21,14 @@ pub fn shorten(text: &str, limit: usize) -> String {
         line.push_str(word);
     }
     line
+}
+
+/// A short, safe key for text from outside, which may be long or hold any character.
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    BASE64_URL_SAFE_NO_PAD.encode(&hasher.finalize()[..18])
 }

@@ -2,11 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use caseless::Caseless;
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
-use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Index, StoreError, backend::Record, spill::Spill};
@@ -69,16 +67,6 @@ impl<T> DerefMut for Versioned<T> {
 /// A fresh id. Later ones sort later, which keeps inserts at the end of an index.
 pub fn new_id() -> String {
     clock::uuid().to_string()
-}
-
-/// A short, safe key for text from outside, which may be long or hold any character.
-pub fn digest(parts: &[&str]) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.len() as u64).to_le_bytes());
-        hasher.update(part);
-    }
-    BASE64_URL_SAFE_NO_PAD.encode(&hasher.finalize()[..18])
 }
 
 /// A time as a key that sorts in order.

@@ -36,7 +36,7 @@ pub use backend::{Backend, Index, Query, Record, Tag};
 pub use backend::{Commit, Scan, ScanPage, Write};
 pub use batch::Batch;
 pub use cursor::{Cursor, Page, Paging};
-pub use document::{Document, Versioned, digest, fold_case, new_id, time_key, time_of_key};
+pub use document::{Document, Versioned, fold_case, new_id, time_key, time_of_key};
 pub use hints::{Hints, Watch};
 pub use limits::check_user;
 pub use location::{Location, Purpose};
@@ -44,6 +44,8 @@ pub use spill::Spill;
 pub use sqlite::back_up;
 pub use upgrade::PendingUpgrade;
 pub use write::{MayConflict, retry_on_conflict, unless_beaten};
+
+pub use crate::text::digest;
 
 use crate::{budget::Full, telemetry::METRICS};
 

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use super::{AnswerBy, QUOTED_CHARS, text_in};
 use crate::{
     protocol::{Envelope, Event, Interrupt, ResumeEntry, ResumeStatus, json},
-    store::digest,
-    text::shorten,
+    text::{digest, shorten},
 };
 
 const EVENT: &str = "on_interrupt";

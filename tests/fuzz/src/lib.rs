@@ -2,6 +2,8 @@
 
 #[path = "../../../src/protocol/mod.rs"]
 pub mod protocol;
+#[path = "../../../src/text.rs"]
+mod text;
 #[path = "../../gateway/support/validity.rs"]
 mod validity;
 
