@@ -46,7 +46,8 @@ const INVITATIONS = new Map([
  */
 export function landing(wanted, signal) {
   const listed = catalog.agents.map(({ name }) => name);
-  let agent = [wanted, "capture"].find((name) => name && listed.includes(name)) ?? listed[0] ?? "capture";
+  let agent =
+    [wanted, "capture"].find((name) => name && listed.includes(name)) ?? listed[0] ?? "capture";
   const [title, about, examples] = [h("h2"), h("p"), h("div", { class: "examples" })];
   const choices = catalog.agents.map(({ name }) => {
     const input = h("input", {
