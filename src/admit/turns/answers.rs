@@ -185,10 +185,10 @@ impl<'a> Sorted<'a> {
     /// Whether the gateway would have to write a result that its agent cannot read.
     pub fn spoils_a_pause(&self) -> bool {
         self.accepted.iter().any(|question| {
-            let payload = question.answer.as_ref().and_then(|given| given.payload.as_ref());
-            !question.took_a_cancel()
-                && !self.results.contains_key(&question.id)
-                && question.interrupt.is_spoiled_by(payload)
+            !self.results.contains_key(&question.id)
+                && question
+                    .resume_entry()
+                    .is_some_and(|answer| question.interrupt.is_spoiled_by(&answer))
         })
     }
 

@@ -6,7 +6,7 @@ use super::{command, turn::Turn};
 use crate::{
     admit::{Plan, Request},
     clock,
-    protocol::{Event, Message, Role},
+    protocol::{Event, Message, Role, pause::YES_OR_NO},
     question::{Question, Ruling, Status},
     run::{NewRun, Objection, Refusal},
     store::new_id,
@@ -15,7 +15,6 @@ use crate::{
 
 const ONCE_MORE: &str =
     "That answer was already given. If it is meant for this question too, send it again.";
-const YES_OR_NO: &str = "That question takes a yes or a no, so the answer was not sent.";
 
 impl Turn<'_> {
     pub fn ask_for_yes_or_no(&self, is_alone: bool) -> Result<Plan, Refusal> {

@@ -8,7 +8,7 @@ use crate::{
         Event, Message, ResumeEntry, Role,
         pause::{self, Delivery},
     },
-    run::{Agent, Run, Subtask, Verdict},
+    run::{Agent, Failure, Run, Subtask, Verdict},
     store::digest,
 };
 
@@ -22,6 +22,10 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
     let mut delegation = item.delegation.clone().unwrap_or_else(first);
     if delegation.unanswered().is_some() {
         return (delegation, Verdict::Paused(Vec::new()));
+    }
+    let mut answered = delegation.asked.iter().zip(&delegation.answers);
+    if answered.any(|(interrupt, answer)| interrupt.is_spoiled_by(answer)) {
+        return (delegation, Verdict::Failed(Failure::new("invalid_request", pause::YES_OR_NO)));
     }
     run.emit(delegation.state.clone().map(|snapshot| Event::StateSnapshot { snapshot }));
     let before = run.transcript();

@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{AnswerBy, decoded};
-use crate::protocol::Interrupt;
+use crate::protocol::{Interrupt, ResumeEntry, ResumeStatus};
 
 pub(super) const TOOL: &str = "adk_request_confirmation";
 /// ADK fails on a result that has any other field.
 const FIELDS: [&str; 3] = ["confirmed", "hint", "payload"];
+/// What a person is told of an answer that would spoil the pause.
+pub const YES_OR_NO: &str = "That question takes a yes or a no, so the answer was not sent.";
 
 impl Interrupt {
     /// ADK forgets such a pause when it fails on its answer, and when its user says anything else.
@@ -16,8 +18,10 @@ impl Interrupt {
     }
 
     /// Whether this answer would use up the pause and decide nothing.
-    pub fn is_spoiled_by(&self, payload: Option<&Value>) -> bool {
-        self.is_adk_confirmation() && payload.and_then(confirmation).is_none()
+    pub fn is_spoiled_by(&self, answer: &ResumeEntry) -> bool {
+        self.is_adk_confirmation()
+            && answer.status == ResumeStatus::Resolved
+            && answer.payload.as_ref().and_then(confirmation).is_none()
     }
 }
 

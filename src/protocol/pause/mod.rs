@@ -14,6 +14,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use adk::YES_OR_NO;
 pub use call::{place_result, result_of};
 pub use command::{Command, decoded};
 pub use finder::{MAX_INTERRUPTS, Pause, PauseFinder};

@@ -156,6 +156,19 @@ async fn it_may_pause_in_the_older_ways_and_gets_the_headers_of_each_request() {
 }
 
 #[tokio::test]
+async fn an_answer_that_adk_cannot_read_is_asked_for_again() {
+    let asks = Turn::of(calls_tool("c", "adk_request_confirmation")).finish();
+    let (gateway, agent) =
+        handing_over_to("ask_tools = ['adk_request_confirmation']", [asks]).await;
+    let parked = gateway.capture("pay the rent").await;
+    assert_eq!(gateway.respond(parked.item_id(), "How much?").await.end(), "invalid_request");
+    assert_eq!((agent.calls().len(), gateway.pending().await.len()), (1, 1));
+
+    assert_eq!(gateway.respond(parked.item_id(), "Yes").await.text(), "done");
+    assert_eq!(contents(&agent.last_messages()), ["pay the rent", r#"{"confirmed":true}"#]);
+}
+
+#[tokio::test]
 async fn its_deadline_answers_for_a_capture_too() {
     let config = "answer_within_seconds = 0.1\non_timeout = { approved = false }";
     let (gateway, agent) = handing_over_to(config, [asks(&["Pay"])]).await;
