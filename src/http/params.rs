@@ -86,25 +86,30 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
 pub struct PageParams {
     /// 20 unless given. More than 100 counts as 100.
     #[param(minimum = 1)]
-    limit: Option<u64>,
+    pub limit: Option<u64>,
     /// How many to skip. Prefer `cursor`, which is unmoved by inserts and deletes.
-    offset: Option<u64>,
+    pub offset: Option<u64>,
     /// The `nextCursor` of the page before.
-    cursor: Option<String>,
+    pub cursor: Option<String>,
 }
 
 impl FromRequestParts<App> for Paging {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let Params(PageParams { limit, offset, cursor }) =
-            Params::from_request_parts(parts, app).await?;
-        let after = read_cursor(cursor)?;
+        let Params(params) = Params::<PageParams>::from_request_parts(parts, app).await?;
+        params.paging(DEFAULT_PAGE, LARGEST_PAGE)
+    }
+}
+
+impl PageParams {
+    pub fn paging(self, usual: u32, largest: u32) -> Result<Paging, ApiError> {
+        let after = read_cursor(self.cursor)?;
         let clamp = |number: u64| u32::try_from(number).unwrap_or(u32::MAX);
-        match (limit.map_or(DEFAULT_PAGE, clamp), offset.map_or(0, clamp)) {
+        match (self.limit.map_or(usual, clamp), self.offset.map_or(0, clamp)) {
             (0, _) => Err(invalid_query("limit must be at least 1.")),
             (_, 1..) if after.is_some() => Err(invalid_query("Give offset or cursor, not both.")),
-            (limit, offset) => Ok(Self { after, offset, limit: limit.min(LARGEST_PAGE) }),
+            (limit, offset) => Ok(Paging { after, offset, limit: limit.min(largest) }),
         }
     }
 }

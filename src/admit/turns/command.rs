@@ -15,7 +15,7 @@ pub fn sent_in(request: &Request) -> Option<Command> {
         .filter(|_| request.input.resume.is_empty())
 }
 
-/// None if it is about a pause that the gateway never saw, in which case the agent gets it as it is.
+/// Empty if it is about a pause that the gateway never saw, in which case the agent gets it as it is.
 pub fn answers<'a>(
     Command { resume, event }: Command,
     request: &Request<'a>,

@@ -61,8 +61,9 @@ impl<'a> Results<'a> {
 
     /// Whether `messages` have the call of each result.
     pub fn have_calls_in(&self, messages: &[Message]) -> bool {
-        let calls: HashSet<_> = messages.iter().flat_map(Message::call_ids).map(Some).collect();
-        self.decided.iter().all(|decided| calls.contains(&decided.result.answered_call()))
+        let has_call =
+            |id| messages.iter().flat_map(Message::call_ids).any(|call| Some(call) == id);
+        self.decided.iter().all(|decided| has_call(decided.result.answered_call()))
     }
 
     /// Gives each call its decided result. Returns the results that had to make way.

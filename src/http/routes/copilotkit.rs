@@ -10,10 +10,9 @@ use crate::{
         ApiError, App,
         auth::Caller,
         body::{Body, invalid},
-        params::{Id, Params, check_agent, invalid_query, read_cursor},
+        params::{Id, PageParams, Params, check_agent},
     },
     ids::{ThreadId, UserId},
-    store::Paging,
     thread::{Edit, Summary, Thread},
 };
 
@@ -79,11 +78,8 @@ pub async fn list_threads_by_use(
     Caller(user): Caller,
     Params(params): Params<ListParams>,
 ) -> Result<Json<CopilotThreads>, ApiError> {
-    let limit = match params.limit {
-        Some(0) => return Err(invalid_query("limit must be at least 1.")),
-        limit => limit.map_or(LARGEST_PAGE, |limit| limit.min(LARGEST_PAGE.into()) as u32),
-    };
-    let paging = Paging { after: read_cursor(params.cursor)?, offset: 0, limit };
+    let page = PageParams { limit: params.limit, offset: None, cursor: params.cursor };
+    let paging = page.paging(LARGEST_PAGE, LARGEST_PAGE)?;
     let agent = params.agent_id.map(|name| check_agent(&app, name)).transpose()?;
     let with_archived = params.include_archived.unwrap_or(false);
     let page =
