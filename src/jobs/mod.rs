@@ -5,6 +5,7 @@
 //! through the queue: a [`Job`] must be safe to repeat, and takes its entry out by a conditional write.
 
 mod garbage;
+mod log_expiry;
 
 use std::{ops::Range, time::Duration};
 
@@ -14,6 +15,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 pub use garbage::Garbage;
+pub use log_expiry::LogExpiry;
 
 use crate::{
     clock,

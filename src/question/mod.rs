@@ -131,6 +131,7 @@ pub struct Previous {
 
 impl Document for Question {
     const KIND: &'static str = "question";
+    const IS_LOGGED: bool = true;
 
     fn id(&self) -> String {
         self.id.clone()

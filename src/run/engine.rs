@@ -122,7 +122,7 @@ impl Engine {
         if !spec.is_narration && !self.settings.has_room_for(&spec.start) {
             return Err(Refusal::ThreadFull);
         }
-        writes.insert(&record).insert(&spec.stored());
+        record.mention_thread(writes.insert(&record).insert(&spec.stored()));
 
         Worker::start(self, user, record, spec, writes).await
     }

@@ -11,7 +11,7 @@ use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
     protocol::{Dialect, Outcome, Repairs, Usage},
-    store::{Document, Index, Query, Store, StoreError, Tag, Versioned, time_key},
+    store::{Batch, Document, Index, Query, Store, StoreError, Tag, Versioned, time_key},
     thread::Thread,
 };
 
@@ -72,6 +72,13 @@ pub struct RunRecord {
 impl RunRecord {
     pub(super) const SUBJECT: Tag = Tag::First;
     pub(super) const LIVE_ON: Tag = Tag::Second;
+
+    /// For a batch that starts, ends or removes it, since a thread is shown with its last run.
+    pub(super) fn mention_thread(&self, batch: &mut Batch) {
+        if !self.is_narration {
+            batch.mention::<Thread>(Thread::log_name(&self.agent, &self.thread_id));
+        }
+    }
 
     /// A run in its first attempt, about no subject and owned by nobody.
     pub(super) fn new(

@@ -139,6 +139,7 @@ impl Engine {
                 batch.delete(&thread);
                 self.store.purge::<LogPage>(user, LogPage::SUBJECT, &thread.subject).await?;
             }
+            batch.mention::<Thread>(thread.logged_as());
             // Clients sent them again with later captures, whose runs refer to those copies.
             Log::erase(&self.store, user, &thread.subject, &history.own_messages()).await?;
         }
@@ -185,7 +186,7 @@ impl Engine {
         self.store.purge::<Segment>(user, Segment::RUN, &record.id).await?;
         let mut batch = Batch::default();
         self.store.discard::<StoredSpec>(user, &record.id, &mut batch).await?;
-        batch.delete(&record);
+        record.mention_thread(batch.delete(&record));
         self.store.commit(user, batch).await.map(drop)
     }
 }

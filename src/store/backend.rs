@@ -15,7 +15,8 @@ pub trait Backend: Send + Sync {
         id: &str,
     ) -> Result<Option<Record>, StoreError>;
 
-    /// Applies every write, or none. A failed condition is [`StoreError::Conflict`].
+    /// Applies every write and adds the log entry, or does nothing. A failed condition is
+    /// [`StoreError::Conflict`].
     async fn commit(&self, commit: &Commit) -> Result<(), StoreError>;
 
     /// Matching records in the byte order of their sort keys. Fewer than the limit means the end.
@@ -113,6 +114,9 @@ pub enum Tag {
 pub struct Commit {
     pub partition: String,
     pub writes: Vec<Write>,
+    /// For the partition's change log. The back end gives it the next number as its id and sort key,
+    /// and no reader may see it before the entry with the number before.
+    pub entry: Option<Record>,
     /// Topics to hint at on other replicas, if the back end can.
     pub topics: Vec<String>,
 }
@@ -152,6 +156,8 @@ pub enum Expect {
 pub struct Query {
     /// The one that matches fewest documents goes first.
     pub tags: Vec<(Tag, String)>,
+    /// Other values that the first of the tags may have.
+    pub alternatives: Vec<String>,
     /// Already case-folded.
     pub search: Option<String>,
     pub descending: bool,
@@ -172,6 +178,14 @@ impl Query {
 
     pub fn tagged(mut self, tag: Tag, value: impl Into<String>) -> Self {
         self.tags.push((tag, value.into()));
+        self
+    }
+
+    /// Makes `tag`, with any of `values`, the first of the tags.
+    pub fn tagged_any(mut self, tag: Tag, values: impl IntoIterator<Item = String>) -> Self {
+        let mut values = values.into_iter();
+        self.tags.splice(..0, values.next().map(|first| (tag, first)));
+        self.alternatives = values.collect();
         self
     }
 }

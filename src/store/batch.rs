@@ -3,8 +3,9 @@
 use prometheus_client::metrics::counter::Counter;
 
 use super::{
-    Document, Index, StoreError, Versioned,
+    Change, Document, Index, Position, StoreError, Versioned,
     backend::{Expect, Record, Write},
+    document::second_kind,
     spill::Spill,
 };
 
@@ -12,6 +13,7 @@ use super::{
 pub struct Batch {
     /// The partition and version of each record are filled in at the commit.
     pub(super) writes: Vec<Write>,
+    pub(super) changes: Vec<Change>,
     pub(super) topics: Vec<String>,
     /// The parts of large values that this batch makes unreachable.
     pub(super) released: Vec<Spill>,
@@ -21,6 +23,12 @@ pub struct Batch {
 }
 
 impl Batch {
+    pub fn of(build: impl FnOnce(&mut Self) -> &mut Self) -> Self {
+        let mut batch = Self::default();
+        build(&mut batch);
+        batch
+    }
+
     /// Adds a document that must not exist yet.
     pub fn insert<T: Document>(&mut self, document: &T) -> &mut Self {
         self.put(document, Expect::Absent)
@@ -29,6 +37,9 @@ impl Batch {
     /// Replaces a document that must not have changed since it was read.
     pub fn update<T: Document>(&mut self, document: &Versioned<T>) -> &mut Self {
         self.released.extend(document.spill.clone());
+        if document.had_second_sort && document.second_sort().is_none() {
+            self.discard(&second_kind(T::KIND), document.id());
+        }
         self.put(&**document, Expect::Version(document.version.clone()))
     }
 
@@ -53,7 +64,15 @@ impl Batch {
         self.released.extend(document.spill.clone());
         let version = Some(document.version.clone());
         self.writes.push(Write::Delete { kind: T::KIND.to_owned(), id: document.id(), version });
-        self
+        if document.had_second_sort {
+            self.discard(&second_kind(T::KIND), document.id());
+        }
+        self.log::<T>(|| document.logged_as(), true)
+    }
+
+    /// Has the change log tell of a document that is not written, since how it is shown changes.
+    pub fn mention<T: Document>(&mut self, name: String) -> &mut Self {
+        self.log::<T>(|| name, false)
     }
 
     /// Wakes those who [watch](super::Store::watch) `topic`, once the batch is committed.
@@ -83,6 +102,7 @@ impl Batch {
     /// Adds all that `other` holds.
     pub fn append(&mut self, other: Self) {
         self.writes.extend(other.writes);
+        self.changes.extend(other.changes);
         self.topics.extend(other.topics);
         self.released.extend(other.released);
         self.tallies.extend(other.tallies);
@@ -91,6 +111,21 @@ impl Batch {
 
     pub fn is_empty(&self) -> bool {
         self.writes.is_empty()
+    }
+
+    pub(super) fn log<T: Document>(
+        &mut self,
+        name: impl FnOnce() -> String,
+        is_deletion: bool,
+    ) -> &mut Self {
+        let change = T::IS_LOGGED.then(|| Change {
+            kind: T::KIND.into(),
+            name: name(),
+            is_deletion,
+            position: Position::default(),
+        });
+        self.changes.extend(change.filter(|change| !self.changes.contains(change)));
+        self
     }
 
     pub(super) fn discard_record(&mut self, record: Record) {
@@ -122,13 +157,28 @@ impl Batch {
     }
 
     fn put<T: Document>(&mut self, document: &T, expect: Expect) -> &mut Self {
+        let index = document.index();
+        let second = document.second_sort().map(|sort| Index {
+            sort: Some(sort),
+            sweep: None,
+            ..index.clone()
+        });
         match serde_json::to_string(document) {
-            Ok(body) => self.put_raw(T::KIND, document.id(), document.index(), body, expect),
+            Ok(body) => self.put_raw(T::KIND, document.id(), index, body, expect),
             Err(error) => {
                 self.fault =
                     Some(StoreError::Invalid(format!("a {} cannot be stored: {error}", T::KIND)))
             }
         }
-        self
+        if let Some(index) = second {
+            self.put_raw(
+                &second_kind(T::KIND),
+                document.id(),
+                index,
+                "{}".into(),
+                Expect::Anything,
+            );
+        }
+        self.log::<T>(|| document.logged_as(), false)
     }
 }

@@ -30,7 +30,11 @@ macro_rules! suite {
             limits_are_enforced,
             a_purge_removes_only_what_is_tagged,
             erasing_empties_one_partition_and_no_other,
-            a_commit_wakes_watchers
+            a_commit_wakes_watchers,
+            a_page_can_take_several_values_of_a_tag,
+            a_second_order_follows_its_documents,
+            a_reader_of_the_log_misses_none_of_many_racing_commits,
+            a_log_that_has_lost_entries_says_so
         );
     };
     (@cases $attributes:tt $open:expr; $($case:ident),*) => {
@@ -395,4 +399,115 @@ pub async fn a_commit_wakes_watchers(store: Store) {
     let mut watch = store.watch("topic");
     write(&store, |batch| batch.insert(&note("a", "")).announce("topic")).await.unwrap();
     tokio::time::timeout(Duration::from_secs(30), watch.wait(Duration::MAX)).await.unwrap();
+}
+
+pub async fn a_page_can_take_several_values_of_a_tag(store: Store) {
+    let coloured = |number: usize| Note {
+        colour: Some(["red", "green", "blue"][number % 3].into()),
+        count: number as u64 % 2,
+        ..note(&number.to_string(), "any")
+    };
+    insert_all(&store, "ana", (0..9).map(coloured)).await;
+    let any = |query: Query| query.tagged_any(Tag::First, ["blue", "red", "pink"].map(Into::into));
+    assert_eq!(ids(&store, any(Query::first(4))).await, ["0", "2", "3", "5"]);
+    assert_eq!(ids(&store, Query { offset: 3, ..any(Query::last(2)) }).await, ["3", "2"]);
+    let narrow = Query { after: Some("8".into()), search: Some("an".into()), ..Query::last(9) };
+    assert_eq!(ids(&store, any(narrow.tagged(Tag::Third, "0"))).await, ["6", "2", "0"]);
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Task {
+    id: String,
+    due: Option<String>,
+}
+
+impl Document for Task {
+    const KIND: &'static str = "task";
+    const IS_LOGGED: bool = true;
+
+    fn id(&self) -> String {
+        self.id.clone()
+    }
+
+    fn second_sort(&self) -> Option<String> {
+        self.due.clone()
+    }
+}
+
+async fn add_task(store: &Store, id: &str, due: Option<&str>) -> Result<String, StoreError> {
+    write(store, |batch| batch.insert(&Task { id: id.into(), due: due.map(Into::into) })).await
+}
+
+pub async fn a_second_order_follows_its_documents(store: Store) {
+    for (id, due) in
+        [("a", Some("3")), ("b", Some("1")), ("c", None), ("d", Some("2")), ("e", Some("9"))]
+    {
+        add_task(&store, id, due).await.unwrap();
+    }
+    let page = async |limit| {
+        let page =
+            store.page_in_second_order::<Task>("ana", Query::first(limit), "9").await.unwrap();
+        (page.items.into_iter().map(|task| task.id).collect::<String>(), page.next.is_some())
+    };
+    assert_eq!((page(2).await, page(3).await), (("bd".into(), true), ("bda".into(), false)));
+
+    let mut tasks =
+        store.get_all::<Task>("ana", ["a", "b", "d"].map(Into::into).into()).await.unwrap();
+    (tasks[0].due, tasks[1].due) = (Some("0".into()), None);
+    write(&store, |batch| batch.update(&tasks[0]).update(&tasks[1]).delete(&tasks[2]))
+        .await
+        .unwrap();
+    assert_eq!(page(1).await, ("a".into(), false));
+}
+
+pub async fn a_reader_of_the_log_misses_none_of_many_racing_commits(store: Store) {
+    let ids: BTreeSet<String> = (0..60).map(|number| number.to_string()).collect();
+    let pages = store.follow_log(&"ana".into(), store.log_end("ana").await.unwrap());
+    let reading = async {
+        let (mut pages, mut seen) = (std::pin::pin!(pages), Vec::new());
+        while seen.len() < ids.len() {
+            let page = pages.try_next().await.unwrap().unwrap().expect("the log has a gap");
+            seen.extend(page.changes.into_iter().map(|change| change.name));
+        }
+        seen
+    };
+    let writing = join_all(ids.iter().chain(&ids).map(|id| add_task(&store, id, None)));
+    let (mut seen, results) =
+        tokio::join!(tokio::time::timeout(Duration::from_secs(60), reading), writing);
+    seen.as_mut().unwrap().sort();
+    assert_eq!(seen.unwrap(), Vec::from_iter(ids));
+    assert_eq!(results.iter().filter(|result| result.is_ok()).count(), 60);
+    assert_eq!(store.log_end("bo").await, Ok(Position::default()));
+}
+
+pub async fn a_log_that_has_lost_entries_says_so(store: Store) {
+    let mut positions = vec![Position::default()];
+    for id in ["a", "b", "c"] {
+        add_task(&store, id, None).await.unwrap();
+        positions.push(store.log_end("ana").await.unwrap());
+    }
+    let after = async |place: usize| {
+        let page = store.log_after("ana", positions[place]).await.unwrap()?;
+        Some(page.changes.into_iter().map(|change| change.name).collect::<String>())
+    };
+    assert_eq!((after(0).await, after(1).await), (Some("abc".into()), Some("bc".into())));
+
+    let pair = ["m", "n"].map(|id| Task { id: id.into(), due: None });
+    store.commit("bo", Batch::of(|batch| batch.insert(&pair[0]).insert(&pair[1]))).await.unwrap();
+    let both = store.log_after("bo", Position::default()).await.unwrap().unwrap().changes;
+    let halfway = both[0].position.to_string().parse().unwrap();
+    assert_eq!(store.log_after("bo", halfway).await.unwrap().unwrap().changes, both[1..]);
+
+    store.trim_log("ana", clock::now() + Duration::from_secs(1)).await.unwrap();
+    let left: Vec<_> =
+        store.sweep::<LogEntry>(String::new().."~".into()).try_collect().await.unwrap();
+    add_task(&store, "d", None).await.unwrap();
+    assert!(left.iter().all(|(user, _)| &**user == "bo"));
+    assert_eq!((after(0).await, after(2).await, after(3).await), (None, None, Some("d".into())));
+
+    store.erase("ana", |_| {}).await.unwrap();
+    for id in ["w", "x", "y", "z"] {
+        add_task(&store, id, None).await.unwrap();
+    }
+    assert_eq!((after(0).await, after(3).await), (Some("wxyz".into()), None));
 }

@@ -41,8 +41,14 @@ pub struct Page<T> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cursor(pub(super) String);
 
+impl Cursor {
+    pub fn key(&self) -> &str {
+        &self.0
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("The cursor is not one that this gateway gave out. Pass nextCursor unchanged.")]
+#[error("The cursor is not one that this gateway gave out for this list. Pass it unchanged.")]
 pub struct BadCursor;
 
 impl fmt::Display for Cursor {

@@ -12,8 +12,20 @@ use crate::clock;
 
 pub trait Document: Serialize + DeserializeOwned + Send + Sync + 'static {
     const KIND: &'static str;
+    /// Whether its user's change log tells of each write of it.
+    const IS_LOGGED: bool = false;
 
     fn id(&self) -> String;
+
+    /// What the change log calls it. That is all that is known of it once it is deleted.
+    fn logged_as(&self) -> String {
+        self.id()
+    }
+
+    /// Its place in a second order, if it has one. That costs a record beside it.
+    fn second_sort(&self) -> Option<String> {
+        None
+    }
 
     fn index(&self) -> Index {
         Index::default()
@@ -26,12 +38,20 @@ pub struct Versioned<T> {
     document: T,
     pub(super) version: String,
     pub(super) spill: Option<Spill>,
+    pub(super) had_second_sort: bool,
 }
+
+/// The kind of the records that put documents of `kind` in their [second order](Document::second_sort).
+pub(super) fn second_kind(kind: &str) -> String {
+    format!("{kind}{SECOND_SUFFIX}")
+}
+
+pub(super) const SECOND_SUFFIX: &str = "_order";
 
 impl<T: Document> Versioned<T> {
     /// `document`, as written by the commit that returned `version`.
     pub fn committed(document: T, version: String) -> Self {
-        Self { document, version, spill: None }
+        Self { had_second_sort: document.second_sort().is_some(), document, version, spill: None }
     }
 
     pub(super) fn decode(record: Record, spill: Option<Spill>) -> Result<Self, StoreError> {
@@ -42,7 +62,7 @@ impl<T: Document> Versioned<T> {
             let (kind, id, column) = (&record.kind, &record.id, error.column());
             StoreError::Invalid(format!("the stored {kind} {id} cannot be read at byte {column}"))
         })?;
-        Ok(Self { document, version: record.version, spill })
+        Ok(Self { spill, ..Self::committed(document, record.version) })
     }
 
     pub fn into_inner(self) -> T {

@@ -1,6 +1,13 @@
 //! Waiting for a change. A hint only shortens the wait, and may be lost, so the data is always re-read.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use tokio::{
@@ -10,13 +17,18 @@ use tokio::{
 
 use super::StoreError;
 
+/// Wakes every watcher, for when hints may have been lost.
+pub const EVERY_TOPIC: &str = "*";
+
 const FIRST_POLL: Duration = Duration::from_millis(50);
 const SLOWEST_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub struct Hints {
     /// One bell for each watcher of a topic. It remembers a hint that comes between two waits.
-    topics: Arc<Mutex<HashMap<String, Vec<Arc<Notify>>>>>,
+    topics: Arc<Mutex<BTreeMap<String, Vec<Arc<Notify>>>>>,
+    /// Whether every process's hints come, or else word that some were lost.
+    are_complete: Arc<AtomicBool>,
 }
 
 impl Hints {
@@ -33,7 +45,18 @@ impl Hints {
     }
 
     pub(super) fn notify(&self, topic: &str) {
-        self.topics.lock().get(topic).into_iter().flatten().for_each(|bell| bell.notify_one());
+        let (topics, ring) = (self.topics.lock(), |bell: &Arc<Notify>| bell.notify_one());
+        match topic {
+            EVERY_TOPIC => topics.values().flatten().for_each(ring),
+            _ => topics.get(topic).into_iter().flatten().for_each(ring),
+        }
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(super) fn set_complete(&self, are_complete: bool) {
+        if self.are_complete.swap(are_complete, Ordering::SeqCst) != are_complete {
+            self.notify(EVERY_TOPIC);
+        }
     }
 }
 
@@ -60,6 +83,14 @@ impl Watch {
     pub async fn poll(&mut self) {
         self.wait(self.poll).await;
         self.poll = self.slowest_poll.min(self.poll * 2);
+    }
+
+    /// Like [`poll`](Self::poll), but it waits for a hint alone while the store gives them all.
+    pub async fn next(&mut self) {
+        match self.hints.are_complete.load(Ordering::SeqCst) {
+            true => self.bell.notified().await,
+            false => self.poll().await,
+        }
     }
 
     /// Goes back to the shortest pause, since one change is often followed by more.

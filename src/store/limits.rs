@@ -8,6 +8,8 @@ use super::{
 };
 
 const WRITES_PER_BATCH: usize = 100;
+/// A log entry, and the check of the one before it.
+const WRITES_PER_ENTRY: usize = 2;
 const BATCH_BYTES: usize = 2_000_000;
 /// Cosmos DB takes ids of 1,023 bytes, and there an id also holds the kind.
 const KEY_BYTES: usize = 900;
@@ -38,11 +40,12 @@ pub fn is_valid_key(key: &str) -> bool {
 }
 
 pub fn check(commit: &Commit) -> Result<(), StoreError> {
-    if commit.writes.len() > WRITES_PER_BATCH {
+    if commit.writes.len() + commit.entry.iter().len() * WRITES_PER_ENTRY > WRITES_PER_BATCH {
         return refuse(format!("a batch of more than {WRITES_PER_BATCH} writes"));
     }
     let mut seen = HashSet::new();
-    let mut bytes = 0;
+    let mut bytes =
+        commit.entry.as_ref().map_or(0, |entry| RECORD_OVERHEAD + escaped_len(&entry.body));
     for write in &commit.writes {
         let (kind, id) = write.key();
         check_id(id)?;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::{
-    Backend, Hints, Query, StoreError,
+    Backend, Hints, LogEntry, Query, StoreError,
     backend::{Commit, Expect, Record, Scan, ScanPage, Scope, Write},
 };
 
@@ -60,7 +60,10 @@ impl Backend for Memory {
             .cloned())
     }
 
-    async fn commit(&self, Commit { partition, writes, .. }: &Commit) -> Result<(), StoreError> {
+    async fn commit(
+        &self,
+        Commit { partition, writes, entry, .. }: &Commit,
+    ) -> Result<(), StoreError> {
         let mut records = self.records.lock();
         for write in writes {
             let (kind, id) = write.key();
@@ -87,6 +90,13 @@ impl Backend for Memory {
                 Write::Delete { .. } => all.remove(&key),
             };
         }
+        if let Some(entry) = entry {
+            let all = records.entry(entry.kind.clone()).or_default();
+            let mut own =
+                all.range((partition.clone(), String::new())..(partition.clone(), "~".into()));
+            let entry = LogEntry::numbered(entry, own.next_back().map(|(_, last)| &*last.id));
+            all.insert((partition.clone(), entry.id.clone()), entry);
+        }
         Ok(())
     }
 
@@ -106,10 +116,11 @@ impl Backend for Memory {
             };
             theirs == partition
                 && index.sort.is_some()
-                && query
-                    .tags
-                    .iter()
-                    .all(|(tag, value)| index.tags[*tag as usize].as_ref() == Some(value))
+                && query.tags.iter().enumerate().all(|(rank, (tag, value))| {
+                    index.tags[*tag as usize].as_ref().is_some_and(|own| {
+                        own == value || (rank == 0 && query.alternatives.contains(own))
+                    })
+                })
                 && query
                     .search
                     .iter()

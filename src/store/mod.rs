@@ -14,6 +14,7 @@ mod document;
 mod hints;
 mod limits;
 mod location;
+mod log;
 #[cfg(test)]
 pub mod memory;
 #[cfg(feature = "postgres")]
@@ -35,11 +36,12 @@ pub use backend::{Backend, Index, Query, Record, Tag};
 #[cfg(test)]
 pub use backend::{Commit, Scan, ScanPage, Write};
 pub use batch::Batch;
-pub use cursor::{Cursor, Page, Paging};
+pub use cursor::{BadCursor, Cursor, Page, Paging};
 pub use document::{Document, Versioned, fold_case, new_id, time_key, time_of_key};
-pub use hints::{Hints, Watch};
+pub use hints::{EVERY_TOPIC, Hints, Watch};
 pub use limits::check_user;
 pub use location::{Location, Purpose};
+pub use log::{Change, LogEntry, LogPage, Position};
 pub use spill::Spill;
 pub use sqlite::back_up;
 pub use upgrade::PendingUpgrade;

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::{
-    Cursor, Document, Page, Query, SYSTEM, Store, StoreError, Versioned,
+    Cursor, Document, LogEntry, Page, Query, SYSTEM, Store, StoreError, Versioned,
     backend::{Record, Scan, Scope},
+    document::{SECOND_SUFFIX, second_kind},
     limits, persist,
     spill::{PART_KIND, Spill},
 };
@@ -15,6 +16,7 @@ use crate::{budget, ids::UserId, offload, protocol::json};
 /// A document under this size is not worth weighing.
 const LIGHT_BYTES: usize = 2 * 1024;
 pub(super) const SCAN_PAGE: u32 = 50;
+const GETS_AT_ONCE: usize = 8;
 const FILTERED_PAGE: u32 = 500;
 const FILTERED_READS: usize = 40;
 
@@ -28,6 +30,18 @@ impl Store {
             Some(record) => self.decode(record).await,
             None => Ok(None),
         }
+    }
+
+    /// Each of `ids` that is there, in their order.
+    pub async fn get_all<T: Document>(
+        &self,
+        partition: &str,
+        ids: Vec<String>,
+    ) -> Result<Vec<Versioned<T>>, StoreError> {
+        let get = |id: String| async move { self.get_record(partition, T::KIND, &id).await };
+        let records: Vec<_> =
+            stream::iter(ids).map(get).buffered(GETS_AT_ONCE).try_collect().await?;
+        self.decode_all(records.into_iter().flatten().collect()).await
     }
 
     pub async fn list<T: Document>(
@@ -44,11 +58,7 @@ impl Store {
         partition: &str,
         query: &Query,
     ) -> Result<Vec<Versioned<T>>, StoreError> {
-        let mut documents = Vec::new();
-        for record in self.page_records(partition, T::KIND, query).await? {
-            documents.extend(self.decode_unless_damaged(record).await?);
-        }
-        Ok(documents)
+        Ok(self.stretch(partition, query).await?.0)
     }
 
     /// Like [`list`](Self::list), with a cursor if more follows.
@@ -57,16 +67,45 @@ impl Store {
         partition: &str,
         mut query: Query,
     ) -> Result<Page<T>, StoreError> {
-        let limit = query.limit as usize;
         query.limit += 1;
         let mut records = self.page_records(partition, T::KIND, &query).await?;
-        let more = records.len() > limit;
-        records.truncate(limit);
-        let next =
-            records.last().filter(|_| more).and_then(|last| last.index.sort.clone()).map(Cursor);
+        let next = drop_extra(&mut records, &query);
         let items =
             self.decode_all(records).await?.into_iter().map(Versioned::into_inner).collect();
         Ok(Page { items, next })
+    }
+
+    /// Like [`page`](Self::page), in the [second order](Document::second_sort) and ending before `end`.
+    pub async fn page_in_second_order<T: Document>(
+        &self,
+        partition: &str,
+        mut query: Query,
+        end: &str,
+    ) -> Result<Page<T>, StoreError> {
+        (query.limit, query.descending) = (query.limit + 1, false);
+        let mut records = self.page_records(partition, &second_kind(T::KIND), &query).await?;
+        records.retain(|record| record.index.sort.as_deref() < Some(end));
+        let next = drop_extra(&mut records, &query);
+        let ids = records.into_iter().map(|record| record.id).collect();
+        let found = self.get_all::<T>(partition, ids).await?.into_iter().map(Versioned::into_inner);
+        // One may have moved since its place was read.
+        let is_within = |found: &T| found.second_sort().is_some_and(|sort| *sort < *end);
+        Ok(Page { items: found.filter(is_within).collect(), next })
+    }
+
+    /// Like [`list_readable`](Self::list_readable), with the key to go on after, unless that was the end.
+    pub async fn stretch<T: Document>(
+        &self,
+        partition: &str,
+        query: &Query,
+    ) -> Result<(Vec<Versioned<T>>, Option<String>), StoreError> {
+        let records = self.page_records(partition, T::KIND, query).await?;
+        let last = records.last().filter(|_| records.len() >= query.limit as usize);
+        let (next, mut documents) = (last.and_then(|last| last.index.sort.clone()), Vec::new());
+        for record in records {
+            documents.extend(self.decode_unless_damaged(record).await?);
+        }
+        Ok((documents, next))
     }
 
     /// Like [`page`](Self::page), for a condition that no index answers. It reads on until the page
@@ -169,7 +208,9 @@ impl Store {
         mut is_wanted: impl FnMut(&Record) -> bool,
     ) -> impl Stream<Item = Result<Record, StoreError>> {
         let is_users = |record: &Record| {
-            record.partition != SYSTEM && ![PART_KIND, Spill::KIND].contains(&&*record.kind)
+            let is_stores_own = [PART_KIND, Spill::KIND, LogEntry::KIND].contains(&&*record.kind)
+                || record.kind.ends_with(SECOND_SUFFIX);
+            record.partition != SYSTEM && !is_stores_own
         };
         self.scan_records(Scope::Everything)
             .try_filter(move |record| std::future::ready(is_users(record) && is_wanted(record)))
@@ -230,7 +271,8 @@ impl Store {
         kind: &str,
         query: &Query,
     ) -> Result<Vec<Record>, StoreError> {
-        if !query.tags.iter().all(|(_, value)| limits::is_valid_key(value)) {
+        let mut values = query.tags.iter().map(|(_, value)| value).chain(&query.alternatives);
+        if !values.all(|value| limits::is_valid_key(value)) {
             return Ok(Vec::new());
         }
         persist("page", self.backend.query_timeout(), || self.backend.page(partition, kind, query))
@@ -276,6 +318,13 @@ impl Store {
         budget::charge(weight - bytes).await?;
         offload::run(&user, weight, || Versioned::decode(record, spill).map(Some)).await
     }
+}
+
+/// `query` asked for one more than a page, to learn whether any follows. If so this returns its cursor.
+fn drop_extra(records: &mut Vec<Record>, query: &Query) -> Option<Cursor> {
+    let is_full = records.len() >= query.limit as usize;
+    records.pop_if(|_| is_full)?;
+    records.last()?.index.sort.clone().map(Cursor)
 }
 
 #[cfg(test)]

@@ -16,6 +16,13 @@ pub const INDEXES: &str = "
 
 const QUICK_ROWS: u32 = 16;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Sqlite,
+    #[cfg(feature = "postgres")]
+    Postgres,
+}
+
 /// A query for whole records. Every parameter is text, and `$n` first appear in order.
 pub struct Select {
     pub text: String,
@@ -34,30 +41,47 @@ impl Select {
         }
     }
 
-    /// `position_of` names the database's function that finds a substring.
-    pub fn page(partition: &str, kind: &str, query: &Query, position_of: &str) -> Self {
+    pub fn page(partition: &str, kind: &str, query: &Query, dialect: Dialect) -> Self {
         let mut select =
             Self::of("partition = $1 AND kind = $2 AND sort IS NOT NULL", &[partition, kind]);
         let (beyond, direction) = if query.descending { ("<", "DESC") } else { (">", "ASC") };
-        for (rank, (tag, value)) in query.tags.iter().enumerate() {
+        for (tag, value) in query.tags.iter().skip(1) {
             // Wrapping a column hides its index, so the first tag's is the one that is used.
-            let column = format!("tag{}", *tag as usize);
-            let column = if rank == 0 { column } else { format!("coalesce({column}, NULL)") };
-            select.add(value, |value| format!(" AND {column} = {value}"));
+            let value = select.parameter(value);
+            select.text += &format!(" AND coalesce(tag{}, NULL) = {value}", *tag as usize);
         }
         if let Some(search) = &query.search {
-            select.add(search, |search| format!(" AND {position_of}(search, {search}) > 0"));
+            let position_of = if dialect == Dialect::Sqlite { "instr" } else { "strpos" };
+            let search = select.parameter(search);
+            select.text += &format!(" AND {position_of}(search, {search}) > 0");
         }
         if let Some(after) = &query.after {
-            select.add(after, |after| format!(" AND sort {beyond} {after}"));
+            let after = select.parameter(after);
+            select.text += &format!(" AND sort {beyond} {after}");
+        }
+        let order = format!("ORDER BY sort {direction}");
+        if let Some((tag, first)) = query.tags.first() {
+            // A union is merged from the index in order, where IN would sort every match.
+            let (common, most) =
+                (select.text.clone(), u64::from(query.offset) + u64::from(query.limit));
+            let branch = |value: &String| {
+                let branch =
+                    format!("{common} AND tag{} = {}", *tag as usize, select.parameter(value));
+                match dialect == Dialect::Sqlite || query.alternatives.is_empty() {
+                    true => branch,
+                    false => format!("({branch} {order} LIMIT {most})"),
+                }
+            };
+            let branches: Vec<_> =
+                [first].into_iter().chain(&query.alternatives).map(branch).collect();
+            select.text = branches.join(" UNION ALL ");
         }
         select.is_common = query.offset == 0;
         select.is_quick = select.is_common
             && query.limit <= QUICK_ROWS
             && query.search.is_none()
             && query.tags.len() <= 1;
-        select.text +=
-            &format!(" ORDER BY sort {direction} LIMIT {} OFFSET {}", query.limit, query.offset);
+        select.text += &format!(" {order} LIMIT {} OFFSET {}", query.limit, query.offset);
         select
     }
 
@@ -84,7 +108,7 @@ impl Select {
     /// The same query, for a store that has format 1 if `is_outdated`.
     pub fn fitted(mut self, is_outdated: bool) -> Self {
         if is_outdated {
-            self.text = self.text.replacen("revision", "version", 1);
+            self.text = self.text.replace("revision", "version");
         }
         self
     }
@@ -98,9 +122,10 @@ impl Select {
         }
     }
 
-    fn add(&mut self, value: &str, clause: impl FnOnce(String) -> String) {
+    /// Returns its placeholder.
+    fn parameter(&mut self, value: &str) -> String {
         self.parameters.push(value.to_owned());
-        self.text += &clause(format!("${}", self.parameters.len()));
+        format!("${}", self.parameters.len())
     }
 }
 

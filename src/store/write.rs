@@ -11,7 +11,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use tokio::time::Instant;
 
 use super::{
-    Batch, CALL_TIMEOUT, Document, Query, SYSTEM, Store, StoreError, Tag,
+    Batch, CALL_TIMEOUT, Document, LogEntry, Query, SYSTEM, Store, StoreError, Tag,
     backend::{Commit, Record, Scope, Write},
     limits, persist,
     read::SCAN_PAGE,
@@ -54,7 +54,7 @@ impl Store {
         batch: &mut Batch,
     ) -> Result<(), StoreError> {
         if let Some(record) = self.get_record(partition, T::KIND, id).await? {
-            batch.discard_record(record);
+            batch.log::<T>(|| id.to_owned(), true).discard_record(record);
         }
         Ok(())
     }
@@ -71,7 +71,9 @@ impl Store {
             let records = self.page_records(partition, T::KIND, &query).await?;
             let is_last = records.len() < PURGE_PAGE as usize;
             let mut batch = Batch::default();
-            records.into_iter().for_each(|record| batch.discard_record(record));
+            for record in records {
+                batch.log::<T>(|| record.id.clone(), true).discard_record(record);
+            }
             self.commit(partition, batch).await?;
             if is_last {
                 return Ok(());
@@ -95,6 +97,7 @@ impl Store {
             }
             let mut batch = Batch::default();
             records.iter().for_each(|record| batch.discard(&record.kind, record.id.clone()));
+            batch.announce(&LogEntry::topic(partition));
             unless_beaten(self.commit(partition, batch).await)?;
             count += records.len();
             records.iter().for_each(&mut deleted);
@@ -111,8 +114,10 @@ impl Store {
         if let Some(fault) = batch.fault {
             return Err(fault);
         }
-        let mut commit =
-            Commit { partition: partition.to_owned(), writes: batch.writes, topics: batch.topics };
+        let Batch { writes, changes, mut topics, tallies, .. } = batch;
+        let entry = (!changes.is_empty()).then(|| LogEntry::record(partition, version, changes));
+        topics.extend(entry.as_ref().map(|_| LogEntry::topic(partition)));
+        let mut commit = Commit { partition: partition.to_owned(), writes, entry, topics };
         for write in &mut commit.writes {
             if let Write::Put { record, .. } = write {
                 record.partition = partition.to_owned();
@@ -127,7 +132,7 @@ impl Store {
             }
             applied?;
         }
-        batch.tallies.iter().for_each(|counter| _ = counter.inc());
+        tallies.iter().for_each(|counter| _ = counter.inc());
         commit.topics.iter().for_each(|topic| self.backend.hints().notify(topic));
         Ok(())
     }

@@ -82,6 +82,16 @@ impl Thread {
         digest(&[agent, id])
     }
 
+    pub fn log_name(agent: &str, id: &ThreadId) -> String {
+        format!("{agent}/{id}")
+    }
+
+    /// The agent and the id in a [`log_name`](Self::log_name).
+    pub fn named_in_log(name: &str) -> (&str, ThreadId) {
+        let (agent, id) = name.split_once('/').unwrap_or_default();
+        (agent, id.into())
+    }
+
     /// The subject of the thread or the history that has this sort key.
     pub fn subject_in(sort_key: &str) -> Option<&str> {
         Some(sort_key.split_once('.')?.1)
@@ -99,9 +109,14 @@ impl Thread {
 
 impl Document for Thread {
     const KIND: &'static str = "thread";
+    const IS_LOGGED: bool = true;
 
     fn id(&self) -> String {
         Self::key(&self.agent, &self.id)
+    }
+
+    fn logged_as(&self) -> String {
+        Self::log_name(&self.agent, &self.id)
     }
 
     fn index(&self) -> Index {

@@ -87,12 +87,11 @@ async fn orders(gateway: &Client, emulator: &Emulator) -> Vec<String> {
         let items = gateway.get(path).await.ok()["items"].clone();
         assert_eq!(sessions::each(&items, "rawText"), ["eggs", "milk"]);
     }
-    let orders = emulator.indexes.lock().orders.clone();
-    orders
-        .iter()
-        .filter(|order| order.ends_with("DESC"))
-        .map(|it| it.replace(" DESC", ""))
-        .collect()
+    let mut orders = emulator.indexes.lock().orders.clone();
+    orders.retain(|order| order.ends_with("DESC"));
+    // A bucket's open items and its done ones are asked for apart.
+    assert_eq!(orders.pop().as_ref(), orders.last());
+    orders.iter().map(|order| order.replace(" DESC", "")).collect()
 }
 
 #[tokio::test(flavor = "multi_thread")]

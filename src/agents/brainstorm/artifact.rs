@@ -205,7 +205,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(mut self) -> (Batch, Vec<Event>) {
-        self.session.save(&self.run.user, self.read, &mut self.batch);
+        self.session.save(self.read, &mut self.batch);
         (self.batch, self.events)
     }
 

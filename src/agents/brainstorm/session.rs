@@ -66,6 +66,7 @@ pub struct Turn {
 
 impl Document for Session {
     const KIND: &'static str = "session";
+    const IS_LOGGED: bool = true;
 
     fn id(&self) -> String {
         Self::key(&self.id)
@@ -155,7 +156,7 @@ impl Session {
                 .because("empty_message", "There is nothing to brainstorm. Send a user message."));
         }
         session.add_turn(&run.spec.run_id, &run.agent, &run.messages);
-        session.save(user, stored, &mut run.writes);
+        session.save(stored, &mut run.writes);
         Ok(())
     }
 
@@ -203,14 +204,9 @@ impl Session {
         };
     }
 
-    pub fn save(mut self, user: &UserId, read: Option<Versioned<Self>>, batch: &mut Batch) {
+    pub fn save(mut self, read: Option<Versioned<Self>>, batch: &mut Batch) {
         self.updated_at = clock::now();
-        batch.save(read, self).announce(&Self::topic_for(user));
-    }
-
-    /// Announced whenever one of the user's sessions changes.
-    pub fn topic_for(user: &UserId) -> String {
-        digest(&[Self::KIND, user])
+        batch.save(read, self);
     }
 
     /// The session goes first, since no artifact can be added without it.

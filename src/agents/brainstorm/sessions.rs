@@ -102,7 +102,7 @@ impl Sessions {
             ..Session::new(&thread.id, AGENT, &thread.subject, topic)
         };
         let mut batch = Batch::default();
-        batch.insert(&thread).insert(&session).announce(&Session::topic_for(user));
+        batch.insert(&thread).insert(&session);
         self.engine.store.commit(user, batch).await?;
         Ok(session)
     }
@@ -209,7 +209,7 @@ impl Sessions {
                 workflow_id: Some(run_id.clone()),
                 ..Session::clone(&read)
             };
-            completed.save(user, Some(read), &mut writes);
+            completed.save(Some(read), &mut writes);
             Ok(self.admitter.open(submission, agent, body, &run_id, writes).await?.run_id)
         })
         .await

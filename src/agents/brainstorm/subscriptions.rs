@@ -2,20 +2,22 @@
 
 use std::collections::HashSet;
 
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use jiff::Timestamp;
-use tokio::time::{Instant, sleep_until};
 use tokio_stream::StreamMap;
 
 use super::{
     Session, Sessions,
-    updates::{FeedItem, SLOWEST_POLL, Start},
+    updates::{FeedItem, Start},
 };
 use crate::{
     clock,
     ids::UserId,
     run::{Objection, Refusal},
-    store::{Query, StoreError, Versioned, Watch, digest},
+    store::{Query, StoreError, Versioned, digest},
 };
 
 const MAX_SESSIONS: usize = 200;
@@ -37,8 +39,9 @@ struct Everything {
     seen: HashSet<String>,
     /// Digests of the ids that the client has dropped since. Of those that it never followed, only a few.
     dropped: HashSet<String>,
-    changes: Watch,
-    next_look: Instant,
+    /// An item whenever the user's change log may have grown.
+    changes: BoxStream<'static, ()>,
+    must_look: bool,
 }
 
 impl Subscriptions {
@@ -83,13 +86,14 @@ impl Subscriptions {
     }
 
     pub fn subscribe_all(&mut self) {
-        let changes = self.sessions.engine.store.watch(&Session::topic_for(&self.user));
+        let watch = self.sessions.engine.store.watch_log(&self.user);
+        let changes = stream::unfold(watch, async |mut watch| Some((watch.next().await, watch)));
         self.everything = Some(Everything {
             since: clock::now(),
             seen: self.streams.keys().map(|(_, subject)| subject.clone()).collect(),
             dropped: HashSet::new(),
-            changes,
-            next_look: Instant::now(),
+            changes: changes.boxed(),
+            must_look: true,
         });
     }
 
@@ -98,9 +102,9 @@ impl Subscriptions {
         loop {
             let is_time_to_look = async {
                 let everything = self.everything.as_mut()?;
-                tokio::select! {
-                    () = sleep_until(everything.next_look) => {}
-                    () = everything.changes.wait(SLOWEST_POLL) => everything.next_look = Instant::now(),
+                if !everything.must_look {
+                    everything.changes.next().await;
+                    everything.must_look = true;
                 }
                 Some(())
             };
@@ -126,9 +130,7 @@ impl Subscriptions {
                 self.follow(session.into_inner(), Start::At(since)).await?;
             }
         }
-        self.everything
-            .iter_mut()
-            .for_each(|everything| everything.next_look = Instant::now() + SLOWEST_POLL);
+        self.everything.iter_mut().for_each(|everything| everything.must_look = false);
         Ok(())
     }
 

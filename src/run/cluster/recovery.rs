@@ -24,7 +24,7 @@ use crate::{
     clock,
     ids::UserId,
     run::{Engine, Refusal, RunRecord, RunSpec, exec::Worker},
-    store::{Batch, Query, SYSTEM, StoreError, Versioned, unless_beaten},
+    store::{Batch, EVERY_TOPIC, Query, SYSTEM, StoreError, Versioned, unless_beaten},
 };
 
 const MAX_REPLICAS: u32 = 1000;
@@ -85,7 +85,8 @@ impl Recovery {
             // The lease is how its runs are found, so it stays until none is left.
             if is_over && self.adopt_runs_of(&lease.replica, lease.is_released).await? {
                 let mut batch = Batch::default();
-                batch.delete(lease);
+                // It may have died between a commit and its hint.
+                batch.delete(lease).announce(EVERY_TOPIC);
                 unless_beaten(store.commit(SYSTEM, batch).await)?;
             }
         }

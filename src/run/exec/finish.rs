@@ -141,6 +141,7 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     (next.usage, next.repairs) = (pipeline.usage, pipeline.guard.repairs);
     (next.finished_at, next.status) = (Some(clock::now()), status_of(&result));
     (next.outcome, next.error) = (result.clone().ok(), result.err());
+    next.mention_thread(&mut writes);
     writer.commit(writes, next, &[writer.unjournaled(), announced.clone()].concat()).await?;
     report(&writer.record);
     run.feed.finish(announced);

@@ -1,6 +1,6 @@
 //! A commit as a transactional batch, with ETag conditions.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use azure_data_cosmos::{
     TransactionalBatch,
@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{Cosmos, account::OPERATION_TIMEOUT, item, item::Item};
 use crate::store::{
-    Backend, StoreError,
-    backend::{Commit, Expect, Write},
+    Backend, LogEntry, Query, StoreError,
+    backend::{Commit, Expect, Record, Write},
 };
 
 /// The status of every operation in a failed batch but the one that failed it.
@@ -20,17 +20,53 @@ const FAILED_DEPENDENCY: u16 = 424;
 /// For a throttled operation that names no wait.
 const THROTTLED_WAIT: Duration = Duration::from_millis(100);
 
+/// The id of a log's last entry as this process last knew it.
+pub type LogEnd = Option<String>;
+
 impl Cosmos {
     pub(super) async fn commit_batch(&self, commit: &Commit) -> Result<(), StoreError> {
+        let Some(entry) = &commit.entry else { return self.execute(commit, None).await.map(drop) };
+        let turn =
+            Arc::clone(self.log_ends.lock().get_or_insert_ref(&entry.partition, Arc::default));
+        let mut end = turn.lock().await;
+        loop {
+            if end.is_none() {
+                let mut last =
+                    self.read_page(&entry.partition, &entry.kind, &Query::last(1)).await?;
+                *end = last.pop().map(|last| last.id);
+            }
+            let numbered = LogEntry::numbered(entry, end.as_deref());
+            if self.execute(commit, Some((&numbered, end.as_deref()))).await? {
+                *end = Some(numbered.id);
+                return Ok(());
+            }
+            *end = None;
+        }
+    }
+
+    /// `log` has the entry to add, and the id of the one before it. Returns false, with nothing
+    /// written, if the log no longer ends there.
+    async fn execute(
+        &self,
+        commit: &Commit,
+        log: Option<(&Record, Option<&str>)>,
+    ) -> Result<bool, StoreError> {
         let mut writes: Vec<&Write> = commit.writes.iter().collect();
         let began = Instant::now();
         while !writes.is_empty() {
-            let batch = self.batch(&commit.partition, &writes).await?;
+            let mut batch = self.batch(&commit.partition, &writes).await?;
+            if let Some((entry, last)) = log {
+                batch = batch.create_item(Item::from(entry.clone()))?;
+                // If the entry before has been trimmed, this number may have been used and trimmed too.
+                batch = last
+                    .into_iter()
+                    .fold(batch, |batch, id| batch.read_item(item::id(&entry.kind, id), None));
+            }
             // A batch that fails still comes back as `Ok`.
             let response =
                 self.container.execute_transactional_batch(batch, None).await?.into_model()?;
             let results = response.results();
-            if results.len() == writes.len() && results.iter().all(|result| result.is_success()) {
+            if results.len() >= writes.len() && results.iter().all(|result| result.is_success()) {
                 for (write, result) in writes.iter().zip(results) {
                     if let (Write::Put { record, .. }, Some(etag)) = (write, result.etag()) {
                         self.remember(
@@ -61,6 +97,7 @@ impl Cosmos {
                 Some((404, position, Some(Write::Delete { version: None, .. }))) => {
                     writes.remove(position);
                 }
+                Some((404 | 409, _, None)) => return Ok(false),
                 Some((404 | 409 | 412, ..)) => return Err(StoreError::Conflict),
                 Some((status @ (400 | 413), ..)) => {
                     return Err(StoreError::Invalid(format!(
@@ -75,7 +112,7 @@ impl Cosmos {
                 }
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     async fn batch(

@@ -11,6 +11,7 @@ mod tests;
 
 use std::{
     num::{NonZeroU32, NonZeroUsize},
+    sync::Arc,
     time::Duration,
 };
 
@@ -34,6 +35,7 @@ use super::{
 use item::Item;
 
 const REMEMBERED_ETAGS: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
+const REMEMBERED_LOGS: NonZeroUsize = NonZeroUsize::new(10_000).unwrap();
 
 pub struct Cosmos {
     container: ContainerClient,
@@ -43,6 +45,8 @@ pub struct Cosmos {
     /// The ETag of each version that was seen lately, by partition, item id and version. It saves
     /// a read before each conditional write, and can never be stale.
     etags: Mutex<LruCache<[String; 3], String>>,
+    /// By partition. Commits that add to one log take turns, since only one could win its next number.
+    log_ends: Mutex<LruCache<String, Arc<tokio::sync::Mutex<commit::LogEnd>>>>,
     hints: Hints,
 }
 
@@ -56,6 +60,7 @@ impl Cosmos {
             has_composites: indexes::missing_from(policy.as_ref()).is_empty(),
             is_outdated,
             etags: Mutex::new(LruCache::new(REMEMBERED_ETAGS)),
+            log_ends: Mutex::new(LruCache::new(REMEMBERED_LOGS)),
             hints: Hints::default(),
         })
     }

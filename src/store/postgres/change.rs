@@ -29,7 +29,27 @@ const UPDATE: &str = "UPDATE agui_documents
 const DELETE: &str = "DELETE FROM agui_documents
     WHERE partition = $1 AND kind = $2 AND id = $3 AND revision = coalesce($4, revision)";
 
+/// Held until the commit, so that a partition's entries become visible in the order of their numbers.
+const LOCK_LOG: &str = "SELECT pg_advisory_xact_lock(1095193929, hashtext($1))";
+const APPEND: &str = "INSERT INTO agui_documents (revision, sweep, body, partition, kind, id, sort)
+    SELECT $1, $2, $3, $4::text, $5::text, number, number FROM lpad((1 + coalesce((
+        SELECT id::bigint FROM agui_documents WHERE partition = $4::text AND kind = $5::text ORDER BY agui_documents.id DESC LIMIT 1
+    ), 0))::text, 18, '0') AS number
+    ON CONFLICT (partition, kind, id) DO NOTHING";
+
 impl<'a> Change<'a> {
+    /// Two statements, since one would look for the last number before it had the lock.
+    pub fn appending(
+        Record { version, index, body, partition, kind, .. }: &'a Record,
+    ) -> [Self; 2] {
+        let parameters =
+            vec![Some(&**version), index.sweep.as_deref(), Some(body), Some(partition), Some(kind)];
+        [
+            Self { text: LOCK_LOG, parameters: vec![Some(partition)], is_conditional: false },
+            Self { text: APPEND, parameters, is_conditional: true },
+        ]
+    }
+
     pub fn of(partition: &'a str, write: &'a Write) -> Self {
         match write {
             Write::Delete { kind, id, version } => Self {

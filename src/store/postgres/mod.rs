@@ -14,6 +14,7 @@ use std::error::Error;
 use async_trait::async_trait;
 use futures_util::{TryStreamExt, future::try_join_all};
 use tokio_postgres::{
+    IsolationLevel,
     error::SqlState,
     types::{ToSql, Type},
 };
@@ -85,13 +86,18 @@ impl Backend for Postgres {
         let mut writes: Vec<_> = commit.writes.iter().collect();
         writes.sort_by_key(|write| write.key());
         let mut client = self.pool.get().await?;
-        let mut changes = Vec::with_capacity(writes.len());
-        for write in writes {
-            let change = Change::of(&commit.partition, write);
+        let mut changes = Vec::new();
+        let own = writes.into_iter().map(|write| Change::of(&commit.partition, write));
+        let all: Vec<_> = own.chain(commit.entry.iter().flat_map(Change::appending)).collect();
+        for change in all {
             changes.push((client.prepared(change.text).await?, change));
         }
 
-        let transaction = client.transaction().await?;
+        let transaction = client
+            .build_transaction()
+            .isolation_level(IsolationLevel::ReadCommitted)
+            .start()
+            .await?;
         // Joined futures are pipelined, so the whole batch takes one round trip.
         let executions = changes.iter().map(async |(statement, change)| match statement {
             Some(statement) => transaction.execute_raw(statement, &change.parameters).await,
@@ -117,7 +123,7 @@ impl Backend for Postgres {
         kind: &str,
         query: &Query,
     ) -> Result<Vec<Record>, StoreError> {
-        self.select(Select::page(partition, kind, query, "strpos")).await
+        self.select(Select::page(partition, kind, query, sql::Dialect::Postgres)).await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<ScanPage, StoreError> {
@@ -134,6 +140,10 @@ impl Backend for Postgres {
 
     fn hints(&self) -> &Hints {
         &self.hints
+    }
+
+    async fn close(&self) {
+        self.notifier.close(&self.pool).await;
     }
 }
 

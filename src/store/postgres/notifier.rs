@@ -1,9 +1,16 @@
 //! Hints between replicas, on one connection of their own, which also finds out whether there is a pooler.
 //!
 //! They are sent after the commit, since a NOTIFY inside it takes a lock that would make all
-//! commits queue. A hint that is lost costs a follower one poll.
+//! commits queue. A sender that may have lost some says so, and then every watcher reads again.
 
-use std::{pin::pin, time::Duration};
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use futures_util::{TryStreamExt, stream::poll_fn};
 use tokio::{
@@ -15,7 +22,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::pool::Pool;
-use crate::store::{Hints, StoreError};
+use crate::store::{EVERY_TOPIC, Hints, StoreError};
 
 const CHANNEL: &str = "agui_hints";
 const QUEUE: usize = 4096;
@@ -28,6 +35,8 @@ const PROBE_AGAIN: Duration = Duration::from_secs(3600);
 
 pub struct Notifier {
     outbox: mpsc::Sender<String>,
+    has_overflowed: Arc<AtomicBool>,
+    has_sent: AtomicBool,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -41,35 +50,69 @@ pub struct Listener {
 impl Notifier {
     pub fn spawn(listener: Listener) -> Self {
         let (outbox, mut topics) = mpsc::channel(QUEUE);
+        let has_overflowed = Arc::new(AtomicBool::new(false));
+        let has_lost = has_overflowed.clone();
         let task = tokio::spawn(async move {
             loop {
-                let ended = listener.relay(&mut topics).await;
+                let ended = listener.relay(&mut topics, &has_lost).await;
                 listener.pool.set_has_sessions(false);
-                match ended {
-                    Ok(()) => {
-                        tracing::info!(
-                            "LISTEN hears nothing, as behind a pooler, so replicas poll"
-                        );
-                        sleep(PROBE_AGAIN).await;
-                    }
-                    Err(error) => {
-                        tracing::debug!(%error, "lost the connection for hints");
-                        sleep(RECONNECT_DELAY).await;
-                    }
+                listener.hints.set_complete(false);
+                if let Err(error) = ended {
+                    tracing::debug!(%error, "lost the connection for hints");
+                    sleep(RECONNECT_DELAY).await;
                 }
             }
         });
-        Self { outbox, _task: AbortOnDropHandle::new(task) }
+        Self { outbox, has_overflowed, has_sent: false.into(), _task: AbortOnDropHandle::new(task) }
     }
 
     pub fn send(&self, topics: &[String]) {
-        topics.iter().for_each(|topic| drop(self.outbox.try_send(topic.clone())));
+        for topic in topics {
+            self.has_sent.store(true, Ordering::Relaxed);
+            if self.outbox.try_send(topic.clone()).is_err() {
+                self.has_overflowed.store(true, Ordering::SeqCst);
+            }
+        }
+    }
+
+    /// Stands in for the hints that are still on their way when the process ends.
+    pub async fn close(&self, pool: &Pool) {
+        if self.has_sent.load(Ordering::Relaxed) {
+            let _ =
+                timeout(PROBE_WAIT, async { notify(&*pool.get().await?, EVERY_TOPIC).await }).await;
+        }
     }
 }
 
+async fn notify(client: &Client, topics: &str) -> Result<(), StoreError> {
+    let parameters = [(&CHANNEL as _, Type::TEXT), (&topics as _, Type::TEXT)];
+    Ok(client.execute_typed("SELECT pg_notify($1, $2)", &parameters).await.map(drop)?)
+}
+
+async fn forward(
+    client: &Client,
+    outbox: &mut mpsc::Receiver<String>,
+    has_lost: &AtomicBool,
+) -> Result<(), StoreError> {
+    // An earlier connection, or the process that this one replaces, may have lost some.
+    let mut topics = vec![EVERY_TOPIC.to_owned()];
+    while !topics.is_empty() {
+        notify(client, &std::mem::take(&mut topics).join(" ")).await?;
+        match has_lost.swap(false, Ordering::SeqCst) {
+            true => topics.push(EVERY_TOPIC.to_owned()),
+            false => _ = outbox.recv_many(&mut topics, TOPICS_AT_ONCE).await,
+        }
+    }
+    Ok(())
+}
+
 impl Listener {
-    /// Goes on until the connection fails, unless it turns out that nothing can be heard on it.
-    async fn relay(&self, outbox: &mut mpsc::Receiver<String>) -> Result<(), StoreError> {
+    /// Goes on until the connection fails or, if nothing can be heard on it, until it is time to try again.
+    async fn relay(
+        &self,
+        outbox: &mut mpsc::Receiver<String>,
+        has_lost: &AtomicBool,
+    ) -> Result<(), StoreError> {
         let (client, mut connection) = self.config.connect(self.tls.clone()).await?;
         let probe = format!("agui_probe_{}", uuid::Uuid::new_v4().simple());
         let heard = Notify::new();
@@ -95,17 +138,16 @@ impl Listener {
             client.batch_execute(&format!("LISTEN {probe}")).await?;
             self.pool.get().await?.batch_execute(&format!("NOTIFY {probe}")).await?;
             if timeout(PROBE_WAIT, heard.notified()).await.is_err() {
-                return Ok(());
+                tracing::info!("LISTEN hears nothing, as behind a pooler, so replicas poll");
+                // Another replica may hear, and rely on it.
+                return timeout(PROBE_AGAIN, forward(&client, outbox, has_lost))
+                    .await
+                    .unwrap_or(Ok(()));
             }
             client.batch_execute(&format!("LISTEN {CHANNEL}")).await?;
             self.pool.set_has_sessions(has_sessions);
-            let mut topics = Vec::new();
-            while outbox.recv_many(&mut topics, TOPICS_AT_ONCE).await > 0 {
-                let payload = std::mem::take(&mut topics).join(" ");
-                let parameters = [(&CHANNEL as _, Type::TEXT), (&payload as _, Type::TEXT)];
-                client.execute_typed("SELECT pg_notify($1, $2)", &parameters).await?;
-            }
-            Ok(())
+            self.hints.set_complete(true);
+            forward(&client, outbox, has_lost).await
         };
         tokio::select! {
             result = receive => result,

@@ -4,7 +4,7 @@
 use rusqlite::{Connection, OptionalExtension, Row, ToSql, params_from_iter};
 
 use crate::store::{
-    StoreError,
+    LogEntry, StoreError,
     backend::{Commit, Expect, Record, Write},
 };
 
@@ -12,6 +12,7 @@ const KEYS: [&str; 6] = ["sort", "tag0", "tag1", "tag2", "sweep", "search"];
 const FIND: &str =
     "SELECT sort, tag0, tag1, tag2, sweep, search, revision, rowid FROM agui_documents
     WHERE partition = ?1 AND kind = ?2 AND id = ?3";
+const LAST_ID: &str = "SELECT max(id) FROM agui_documents WHERE partition = ?1 AND kind = ?2";
 const INSERT: &str = "INSERT OR ROLLBACK INTO agui_documents (sort, tag0, tag1, tag2, sweep, search, revision, body, partition, kind, id)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
@@ -37,13 +38,7 @@ pub fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Result<Resul
     }
     for (write, found) in commit.writes.iter().zip(rows) {
         match (write, found) {
-            (Write::Put { record, .. }, None) => {
-                let Record { version, body, kind, id, .. } = record;
-                let values = keys(record).into_iter().chain(
-                    [version, body, &commit.partition, kind, id].map(|value| Some(&**value)),
-                );
-                connection.prepare_cached(INSERT)?.execute(params_from_iter(values))?
-            }
+            (Write::Put { record, .. }, None) => insert(connection, record)?,
             (Write::Put { record, .. }, Some(found)) => update(connection, record, &found)?,
             (Write::Delete { .. }, Some(found)) => connection
                 .prepare_cached("DELETE FROM agui_documents WHERE rowid = ?")?
@@ -51,7 +46,21 @@ pub fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Result<Resul
             (Write::Delete { .. }, None) => 0,
         };
     }
+    if let Some(entry) = &commit.entry {
+        let last: Option<String> = connection
+            .prepare_cached(LAST_ID)?
+            .query_row([&entry.partition, &entry.kind], |row| row.get(0))?;
+        insert(connection, &LogEntry::numbered(entry, last.as_deref()))?;
+    }
     Ok(Ok(()))
+}
+
+fn insert(connection: &Connection, record: &Record) -> rusqlite::Result<usize> {
+    let Record { version, body, partition, kind, id, .. } = record;
+    let rest = [version, body, partition, kind, id].map(|value| Some(&**value));
+    connection
+        .prepare_cached(INSERT)?
+        .execute(params_from_iter(keys(record).into_iter().chain(rest)))
 }
 
 fn keys(Record { index, .. }: &Record) -> [Option<&str>; 6] {

@@ -120,7 +120,7 @@ impl Backend for Sqlite {
         kind: &str,
         query: &Query,
     ) -> Result<Vec<Record>, StoreError> {
-        self.select(Select::page(partition, kind, query, "instr")).await
+        self.select(Select::page(partition, kind, query, sql::Dialect::Sqlite)).await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<ScanPage, StoreError> {

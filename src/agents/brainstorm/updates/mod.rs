@@ -15,7 +15,7 @@ use crate::{ids::UserId, offload, protocol::Dialect, run::Follow, store::StoreEr
 use position::{Position, end_of, sequence};
 use reader::Reader;
 
-pub const SLOWEST_POLL: Duration = Duration::from_secs(2);
+const RETRY_DELAY: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]
 pub struct Update {
@@ -85,7 +85,7 @@ impl Sessions {
         start: Start,
     ) -> Result<impl Stream<Item = Result<FeedItem, StoreError>> + use<>, StoreError> {
         let (engine, user) = (self.engine.clone(), user.to_owned());
-        let mut changes = engine.store.watch(&Session::topic_for(&user)).slowing_to(SLOWEST_POLL);
+        let mut changes = engine.store.watch_log(&user);
         let time = if let Start::At(time) = start { time } else { Timestamp::MAX };
         let present = self.reached(&user, &session, time).await?;
         let mut position = Position::new(session, start, present);
@@ -115,7 +115,7 @@ impl Sessions {
                     }
                     // It moved to another replica, or its store failed.
                     if position.turn() == turn {
-                        tokio::time::sleep(SLOWEST_POLL).await;
+                        tokio::time::sleep(RETRY_DELAY).await;
                     }
                     changes.hurry();
                 } else if session.workflow_id.is_some() {
@@ -123,7 +123,7 @@ impl Sessions {
                         break;
                     }
                 } else {
-                    changes.poll().await;
+                    changes.next().await;
                     let later = Session::get(&engine.store, &user, &session.id).await?;
                     match later.filter(|later| later.subject == session.subject) {
                         Some(later) => position.session = later.into_inner(),
