@@ -52,24 +52,25 @@ struct Held {
 impl Budget {
     /// For the bodies of requests, as they are on the wire.
     pub fn waiting(room: usize) -> Arc<Self> {
-        Arc::new(Self {
-            key: "waiting_bytes",
-            room,
-            share: room / 4,
-            step: 1,
-            held: Mutex::default(),
-        })
+        Self::new("waiting_bytes", room, room / 4, 1)
     }
 
     /// For what requests, runs and readers hold.
     pub fn memory(room: usize) -> Arc<Self> {
-        Arc::new(Self {
-            key: "memory_bytes",
-            room,
-            share: room / 2,
-            step: MEMORY_STEP,
-            held: Mutex::default(),
-        })
+        Self::new("memory_bytes", room, room / 2, MEMORY_STEP)
+    }
+
+    /// For the indexes that search keeps.
+    pub fn search(room: usize) -> Arc<Self> {
+        Self::new("search_bytes", room, room / 2, 1)
+    }
+
+    fn new(key: &'static str, room: usize, share: usize, step: usize) -> Arc<Self> {
+        Arc::new(Self { key, room, share, step, held: Mutex::default() })
+    }
+
+    pub fn share(&self) -> usize {
+        self.share
     }
 
     /// The most that one event or one thread may weigh, since work on it makes a few copies.

@@ -13,6 +13,7 @@ mod clock;
 mod config;
 mod console;
 mod diagnosis;
+mod due;
 #[cfg(feature = "entra")]
 mod entra;
 mod eval;
@@ -31,6 +32,7 @@ mod neural;
 mod notify;
 mod offload;
 mod outbound;
+mod profile;
 mod progress;
 mod protocol;
 mod question;

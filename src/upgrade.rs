@@ -1,14 +1,19 @@
 //! Converting the documents of format 1, in which every run holds a copy of its thread.
 //!
-//! Each document is converted by one conditional write and reads the same before and after. So
+//! Each document is converted by one conditional write and can be read before and after. So
 //! replicas may do this side by side, and one that is cut off leaves the rest for the next.
 
+use std::collections::BTreeSet;
+
 use futures_util::TryStreamExt;
+use parking_lot::Mutex;
 use uuid::Uuid;
 
 use crate::{
     admit::words,
+    due::ZoneName,
     ids::{RunId, UserId},
+    inbox::{Backlog, Item},
     protocol::{Message, Role},
     question::{Changes, Question},
     run::{RunRecord, StoredSpec},
@@ -29,8 +34,8 @@ pub async fn schedule(store: &Store) -> Result<(), StoreError> {
     store.commit(SYSTEM, batch).await.map(drop)
 }
 
-/// Converts whatever is left to convert.
-pub async fn finish(store: &Store) -> Result<(), StoreError> {
+/// Converts whatever is left to convert. Dates in items are read as said in `zone`.
+pub async fn finish(store: &Store, zone: &ZoneName) -> Result<(), StoreError> {
     let Some(pending) = store.get::<PendingUpgrade>(SYSTEM, PendingUpgrade::ID).await? else {
         return Ok(());
     };
@@ -45,6 +50,15 @@ pub async fn finish(store: &Store) -> Result<(), StoreError> {
     };
     // One at a time, since the runs of a thread add to the same log.
     store.all_ids::<StoredSpec>().try_for_each(run).await?;
+    let users = Mutex::new(BTreeSet::new());
+    let item = async |(user, id): (UserId, String)| {
+        users.lock().insert(user.clone());
+        unless_damaged(retry_on_conflict(|| date_item(store, &user, &id, zone)).await)
+    };
+    store.all_ids::<Item>().try_for_each_concurrent(CONCURRENCY, item).await?;
+    for user in users.into_inner() {
+        store.commit(&user, Batch::of(Backlog::note)).await?;
+    }
 
     let mut batch = Batch::default();
     batch.delete(&pending);
@@ -99,6 +113,20 @@ fn written_in(
         message.role == Role::User && is_ours(&message.id) && said.contains(&message.text())
     });
     answers.map(|message| message.id.clone())
+}
+
+async fn date_item(
+    store: &Store,
+    user: &UserId,
+    id: &str,
+    zone: &ZoneName,
+) -> Result<(), StoreError> {
+    if let Some(mut item) = store.get::<Item>(user, id).await?
+        && item.read_due_late(zone)
+    {
+        store.commit(user, Batch::of(|batch| batch.update(&item))).await?;
+    }
+    Ok(())
 }
 
 /// Has a run refer to its thread's log in place of its own copy.

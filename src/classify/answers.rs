@@ -97,8 +97,11 @@ impl<'a> Answers<'a> {
 pub fn file_as_told(item: &mut Item, buckets: &Buckets) {
     let said = reader::directive(&item.raw_text, buckets);
     if let Some(bucket) = said.bucket {
-        item.title =
-            Some(title(if said.rest.trim().is_empty() { &item.raw_text } else { &said.rest }));
+        item.suggest_title(title(if said.rest.trim().is_empty() {
+            &item.raw_text
+        } else {
+            &said.rest
+        }));
         item.file_by_user(bucket);
     }
 }

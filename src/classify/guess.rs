@@ -4,7 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::wording::{self, Ask};
+use super::{
+    CLASSIFIER,
+    wording::{self, Ask},
+};
+use crate::{
+    clock,
+    due::Due,
+    inbox::{Classification, Item},
+};
 
 /// The arguments of `classify_and_file`, once they are known to be sound.
 #[derive(Clone, Debug, Serialize)]
@@ -19,6 +27,9 @@ pub struct Guess {
     pub choice: Ask,
     #[serde(skip)]
     pub doubt: Option<Doubt>,
+    /// Only a model gives one. Without it, what was read from the text stands.
+    #[serde(skip)]
+    pub due: Option<Due>,
 }
 
 /// A reason to ask, whatever the confidence.
@@ -43,7 +54,21 @@ impl Guess {
         let scores: BTreeMap<_, _> =
             scores.into_iter().map(|(name, share)| (name, (share * 1e4).round() / 1e4)).collect();
         let confidence = scores.get(&bucket).copied().unwrap_or_default();
-        Self { bucket, confidence, title, scores, choice, doubt: None }
+        Self { bucket, confidence, title, scores, choice, doubt: None, due: None }
+    }
+
+    /// Makes it the item's best guess. `agents` are those that the item went through.
+    pub fn record_in(&self, item: &mut Item, agents: &[&str]) {
+        item.suggest_title(self.title.clone());
+        item.suggest_due(self.due.clone().or(item.due.clone()));
+        item.classification = Some(Classification {
+            bucket: self.bucket.clone(),
+            confidence: self.confidence,
+            all_scores: self.scores.clone(),
+            classified_by: CLASSIFIER.to_owned(),
+            agent_chain: agents.iter().map(|&agent| agent.to_owned()).collect(),
+            classified_at: clock::now(),
+        });
     }
 
     pub fn is_sure(&self, threshold: f64) -> bool {
@@ -73,7 +98,11 @@ impl Guess {
         let left = others().map(|(_, share)| share).sum::<f64>().max(f64::EPSILON);
         let scale = self.scores.values().sum::<f64>().min(1.0) / left;
         let shares = others().map(|(name, share)| (name.clone(), share * scale));
-        let mut guess = Self { doubt: self.doubt, ..Self::best_of(shares, self.title.clone()) };
+        let mut guess = Self {
+            doubt: self.doubt,
+            due: self.due.clone(),
+            ..Self::best_of(shares, self.title.clone())
+        };
         for name in self.scores.keys() {
             guess.scores.entry(name.clone()).or_default();
         }

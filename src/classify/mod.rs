@@ -5,6 +5,7 @@ mod diagnosis;
 mod embedded;
 mod guess;
 mod model;
+mod model_due;
 mod model_parts;
 pub mod reader;
 pub mod title;

@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Ask, CLASSIFIER, CLASSIFY_TOOL, Case, Classifier, Guess, JUNK_TOOL, Judgement, Opinion,
-    model_parts, title, wording,
+    model_due, model_parts, title, wording,
 };
 use crate::{
-    inbox::{Bucket, Buckets, Correction, Embedder},
+    inbox::{Bucket, Buckets, Correction, Embedder, Item},
     model::{Conversation, Decision, Manner, Model, ModelError, Output, Tool, ToolCall},
     text::shorten,
 };
@@ -50,7 +50,7 @@ impl Classifier for ModelClassifier {
         let mut conversation = Conversation::new(
             CLASSIFIER,
             Manner::ReasoningAside,
-            &self.instructions(corrections),
+            &self.instructions(item, corrections),
             if may_split { &self.splitting_tools } else { &self.tools },
         );
         conversation.prompt.user(&item.raw_text);
@@ -84,7 +84,7 @@ impl ModelClassifier {
     }
 
     /// Users' texts go in as JSON strings, so that each stays on its line and reads as a quotation.
-    fn instructions(&self, corrections: &[Correction]) -> String {
+    fn instructions(&self, item: &Item, corrections: &[Correction]) -> String {
         let quote = |correction: &Correction| {
             Some(format!(
                 "- {} → {}\n",
@@ -92,9 +92,10 @@ impl ModelClassifier {
                 self.buckets.named(&correction.bucket)?
             ))
         };
+        let time = item.said.as_ref().map(model_due::instructions).unwrap_or_default();
         match corrections.iter().filter_map(quote).collect::<String>() {
-            habits if habits.is_empty() => self.instructions.clone(),
-            habits => format!("{}\n{HABITS}{habits}", self.instructions),
+            habits if habits.is_empty() => format!("{}{time}", self.instructions),
+            habits => format!("{}{time}\n{HABITS}{habits}", self.instructions),
         }
     }
 
@@ -104,7 +105,10 @@ impl ModelClassifier {
             JUNK_TOOL => Ok(Judgement::Junk),
             CLASSIFY_TOOL => {
                 let (arguments, text) = (call.parse_arguments()?, &*case.item.raw_text);
-                let whole = self.guess(&arguments, text)?;
+                let whole = Guess {
+                    due: model_due::read(&arguments, case.item),
+                    ..self.guess(&arguments, text)?
+                };
                 let sure = |part: &Value, text: &str| {
                     self.guess(part, text)
                         .ok()
@@ -157,6 +161,7 @@ impl ModelClassifier {
             scores,
             choice,
             doubt: None,
+            due: None,
         })
     }
 
@@ -196,6 +201,8 @@ fn tools(buckets: &Buckets, may_split: bool) -> [Tool; 2] {
             "title": {"type": "string"},
             "scores": {"type": "object", "properties": scores},
             "question": {"type": "string"},
+            "due": {"type": "string", "description": model_due::DUE},
+            "due_words": {"type": "string", "description": model_due::WORDS},
         },
         "required": ["bucket", "confidence", "title"],
     });

@@ -3,6 +3,7 @@
 mod client;
 mod doctor;
 mod eval;
+mod notes;
 mod serve;
 mod transfer;
 mod users;
@@ -19,6 +20,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::{
     auth,
     config::{Config, Overrides},
+    due::ZoneName,
     store::{Location, Purpose, Store},
     telemetry, upgrade,
 };
@@ -47,8 +49,23 @@ enum Command {
     Capture(Remote<client::CaptureArguments>),
     /// Answer the question about an item
     Answer(Remote<client::AnswerArguments>),
-    /// List or search a running gateway's inbox
+    /// List a running gateway's inbox
     Inbox(Remote<client::InboxArguments>),
+    /// Find items by their words and their meaning
+    Search(Remote<client::SearchArguments>),
+    /// Show an item whole
+    Show(Remote<client::Items>),
+    /// Change an item's text, title or due date
+    Edit(Remote<client::EditArguments>),
+    /// Move an item to another bucket
+    Refile(Remote<client::RefileArguments>),
+    /// Tick items off
+    #[command(visible_alias = "finish")]
+    Done(Remote<client::Items>),
+    /// Bring back items that were ticked off
+    Undone(Remote<client::Items>),
+    /// Delete items, for good
+    Delete(Remote<client::Items>),
     /// Make API keys
     #[command(subcommand)]
     Key(KeyCommand),
@@ -82,7 +99,7 @@ enum Configured {
         /// Where to write the copy, which is a store like any other
         file: PathBuf,
     },
-    /// Add an export, or the old backend's inbox, to the store
+    /// Add an export, the old backend's inbox, or your notes to the store
     Import(transfer::ImportArguments),
     /// Score the configured classifier on labelled captures
     Eval(eval::EvalArguments),
@@ -95,6 +112,15 @@ struct Remote<T: Args> {
     /// The gateway's address. The key, if it needs one, is read from AGUI_API_KEY
     #[arg(long, env = "AGUI_URL", default_value = "http://127.0.0.1:8003")]
     url: String,
+}
+
+impl<T: Args> Remote<T> {
+    async fn run(
+        self,
+        command: impl AsyncFnOnce(&client::Api, T) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        command(&client::Api::new(&self.url)?, self.arguments).await
+    }
 }
 
 #[derive(Subcommand)]
@@ -161,15 +187,20 @@ async fn run(Arguments { command, config, listen, store }: Arguments) -> anyhow:
             )
             .await;
         }
-        Command::Capture(Remote { arguments, url }) => {
-            client::capture(&client::Api::new(&url)?, arguments).await?
+        Command::Capture(remote) => remote.run(client::capture).await?,
+        Command::Answer(remote) => remote.run(client::answer).await?,
+        Command::Inbox(remote) => remote.run(client::inbox).await?,
+        Command::Search(remote) => remote.run(client::search).await?,
+        Command::Show(remote) => remote.run(client::show).await?,
+        Command::Edit(remote) => remote.run(client::edit).await?,
+        Command::Refile(remote) => remote.run(client::refile).await?,
+        Command::Done(remote) => {
+            remote.run(async |api, items| client::set_done(api, items, true).await).await?
         }
-        Command::Answer(Remote { arguments, url }) => {
-            client::answer(&client::Api::new(&url)?, arguments).await?
+        Command::Undone(remote) => {
+            remote.run(async |api, items| client::set_done(api, items, false).await).await?
         }
-        Command::Inbox(Remote { arguments, url }) => {
-            client::inbox(&client::Api::new(&url)?, arguments).await?
-        }
+        Command::Delete(remote) => remote.run(client::delete).await?,
         Command::Key(KeyCommand::New { user }) => users::new_key(&user)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -213,6 +244,7 @@ fn say(line: std::fmt::Arguments) {
 /// Opens the store, finishes any upgrade that it needs, and closes it when `work` is done.
 async fn with_store<T>(
     location: &Location,
+    zone: &ZoneName,
     purpose: Purpose,
     work: impl AsyncFnOnce(&Store) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
@@ -221,7 +253,7 @@ async fn with_store<T>(
         .await
         .with_context(|| format!("cannot open the store {location}"))?;
     let store = Store::new(backend);
-    let result = match upgrade::finish(&store).await {
+    let result = match upgrade::finish(&store, zone).await {
         Ok(()) => work(&store).await,
         Err(error) => {
             Err(anyhow!("cannot upgrade the store {location}: {error}; start again to go on"))

@@ -26,16 +26,21 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
         listener.local_addr()?,
         metrics.as_ref().map(TcpListener::local_addr).transpose()?,
     );
-    super::with_store(&config.store.clone(), Purpose::Writing, async |store| {
-        if let Err(error) = capture::reoffer(store, &config.buckets).await {
-            tracing::warn!(%error, "some open questions may still offer earlier buckets");
-        }
-        let gateway = Gateway::assemble(config, store.clone(), &outbound::over_http)?;
-        // Nobody may be reading, which is no reason to stop.
-        let _ = io::stdout().write_all(welcome.as_bytes());
-        gateway.serve(listener, metrics, shutdown).await;
-        Ok(())
-    })
+    super::with_store(
+        &config.store.clone(),
+        &config.time_zone.clone(),
+        Purpose::Writing,
+        async |store| {
+            if let Err(error) = capture::reoffer(store, &config.buckets).await {
+                tracing::warn!(%error, "some open questions may still offer earlier buckets");
+            }
+            let gateway = Gateway::assemble(config, store.clone(), &outbound::over_http)?;
+            // Nobody may be reading, which is no reason to stop.
+            let _ = io::stdout().write_all(welcome.as_bytes());
+            gateway.serve(listener, metrics, shutdown).await;
+            Ok(())
+        },
+    )
     .await
 }
 

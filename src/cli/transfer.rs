@@ -14,6 +14,7 @@ use indicatif::ProgressBar;
 
 use super::{say, with_store};
 use crate::{
+    auth::DEFAULT_USER,
     config::Config,
     files, progress,
     store::{self, Location, Purpose},
@@ -25,6 +26,12 @@ pub struct ImportArguments {
     /// An export; the old backend's Inbox documents as a JSON array or lines; - for standard
     /// input; or that Inbox itself, read-only, as cosmos:https://HOST/DATABASE/CONTAINER
     source: String,
+    /// The source holds notes: a text file with one on each line, or a folder of Markdown files
+    #[arg(long, conflicts_with = "map_user")]
+    notes: bool,
+    /// Whose notes they are [default: default]
+    #[arg(long, requires = "notes")]
+    user: Option<String>,
     /// Check every record, and write none
     #[arg(long)]
     dry_run: bool,
@@ -45,7 +52,7 @@ pub async fn initialise(config: &Config) -> anyhow::Result<()> {
         .initialise()
         .await
         .with_context(|| format!("cannot set up the store {}", config.store))?;
-    with_store(&config.store, Purpose::Writing, async |_| Ok(())).await?;
+    with_store(&config.store, &config.time_zone, Purpose::Writing, async |_| Ok(())).await?;
     say(format_args!("The store {} is ready.", config.store));
     Ok(())
 }
@@ -54,7 +61,7 @@ pub async fn export(config: &Config, file: Option<PathBuf>) -> anyhow::Result<()
     let file = file.filter(|file| file != Path::new("-"));
     check_copy(&config.store, file.as_deref())?;
     let bar = progress::count("documents exported");
-    let count = with_store(&config.store, Purpose::Reading, async |store| {
+    let count = with_store(&config.store, &config.time_zone, Purpose::Reading, async |store| {
         let Some(file) = file else {
             return transfer::export(store, BufWriter::new(io::stdout()), || bar.inc(1)).await;
         };
@@ -117,19 +124,30 @@ fn is_part_of(file: &Path, store: &Path) -> bool {
 }
 
 pub async fn import(config: &Config, arguments: ImportArguments) -> anyhow::Result<ExitCode> {
-    let ImportArguments { source, dry_run, map_user } = arguments;
+    let ImportArguments { source, notes, user, dry_run, map_user } = arguments;
+    if notes {
+        return super::notes::import(
+            config,
+            Path::new(&source),
+            user.as_deref().unwrap_or(DEFAULT_USER),
+            dry_run,
+        )
+        .await;
+    }
     let (sources, bar) =
         open_source(config, &source).await.with_context(|| format!("cannot read {source}"))?;
-    // A record is somebody's text, which must not drive the terminal.
-    let printable = |text: &str| text.replace(char::is_control, "\u{fffd}");
-    let report =
-        |problem: &str| bar.suspend(|| say(format_args!("skipped {}", printable(problem))));
     let purpose = if dry_run { Purpose::Reading } else { Purpose::Writing };
-    let tally = with_store(&config.store, purpose, async |store| {
+    let tally = with_store(&config.store, &config.time_zone, purpose, async |store| {
         let users = map_user.into_iter().collect();
-        Import { store, buckets: &config.buckets, users, is_dry_run: dry_run }
-            .run(sources, report)
-            .await
+        Import {
+            store,
+            buckets: &config.buckets,
+            zone: &config.time_zone,
+            users,
+            is_dry_run: dry_run,
+        }
+        .run(sources, |problem| report(&bar, problem))
+        .await
     })
     .await?;
     bar.finish_and_clear();
@@ -148,6 +166,11 @@ pub async fn import(config: &Config, arguments: ImportArguments) -> anyhow::Resu
         tally.added, tally.present, tally.bad
     ));
     Ok(if tally.bad > 0 || tally.is_cut_short { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// A record is somebody's text, which must not drive the terminal.
+pub fn report(bar: &ProgressBar, problem: &str) {
+    bar.suspend(|| say(format_args!("skipped {}", problem.replace(char::is_control, "\u{fffd}"))));
 }
 
 type Sources = LocalBoxStream<'static, anyhow::Result<Source>>;

@@ -28,7 +28,7 @@ pub async fn erase(config: &Config, user: &str) -> anyhow::Result<()> {
     check_user(user).map_err(|problem| anyhow!("the user's name {problem}"))?;
     check_exists(&config.store)?;
     let bar = progress::count("documents erased");
-    let count = with_store(&config.store, Purpose::Writing, async |store| {
+    let count = with_store(&config.store, &config.time_zone, Purpose::Writing, async |store| {
         let erased = store.erase(user, |_| bar.inc(1)).await;
         erased.context("some of the user's data may be left; run this again")
     })

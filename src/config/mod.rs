@@ -26,14 +26,17 @@ use std::{
 
 use crate::{
     agents::{capture, relay},
-    classify, files, http,
-    inbox::Buckets,
+    classify,
+    due::ZoneName,
+    files, http,
+    inbox::{Buckets, search},
     notify::webhook,
     run,
     store::Location,
     telemetry,
 };
 use section::{Context, Environment, Section};
+use values::MIB;
 
 pub struct Config {
     pub listen: SocketAddr,
@@ -46,7 +49,10 @@ pub struct Config {
     pub encoder: classify::EncoderSettings,
     pub speech: crate::speech::Settings,
     pub buckets: Buckets,
+    /// For users who have chosen none.
+    pub time_zone: ZoneName,
     pub capture: capture::Settings,
+    pub search: search::Settings,
     pub brainstorm: crate::agents::brainstorm::Settings,
     pub runs: run::Settings,
     pub http: http::Settings,
@@ -102,6 +108,7 @@ impl Config {
     fn read(mut root: Section, overrides: Overrides, environment: Environment) -> Self {
         root.replace("listen", overrides.listen.or_else(|| environment("AGUI_LISTEN")));
         root.replace("store", overrides.store.or_else(|| environment("AGUI_STORE")));
+        root.replace("time_zone", environment("AGUI_TIME_ZONE"));
         let listen =
             root.parsed("listen", values::address).unwrap_or((Ipv4Addr::LOCALHOST, 8003).into());
         let store = root
@@ -142,6 +149,13 @@ impl Config {
             speech: speech::read(root.section("speech"), &encoder.mirror, environment),
             encoder,
             buckets: sections::buckets(&mut root),
+            time_zone: root
+                .parsed("time_zone", str::parse)
+                .unwrap_or_else(ZoneName::of_this_machine),
+            search: search::Settings {
+                by_meaning: root.section("search").flag("meaning", model.is_none()),
+                cache_bytes: limits.number("search_bytes", 256 * MIB, 16 * MIB..=usize::MAX),
+            },
             brainstorm: brainstorm::read(&mut root, &agents, capture.max_text_bytes, &mut access),
             capture,
             runs: sections::runs(&mut runs, &mut limits, access, &agents, webhook.is_some()),

@@ -21,11 +21,15 @@ use crate::{
     classify::{Classifier, Classifiers, EmbeddedClassifier, ModelClassifier},
     config::Config,
     http::{self, Services},
-    inbox::Inbox,
-    jobs::{Garbage, Queue},
+    inbox::{
+        Embedder, Inbox,
+        search::{Encoding, Search},
+    },
+    jobs::{Garbage, LogExpiry, Queue},
     model::Model,
     notify::webhook::Webhook,
     outbound::Connect,
+    profile::Profiles,
     recording::RecordingRemoval,
     run::{Agent, Deletions, Engine, RunExpiry},
     speech,
@@ -73,6 +77,13 @@ impl Gateway {
     pub fn assemble(config: Config, store: Store, connect: Connect) -> anyhow::Result<Self> {
         let (model, classifier) = classifier(&config, connect)?;
         let fallback = config.capture.falls_back.then(|| embedded_classifier(&config));
+        let by_meaning = config.search.by_meaning && config.encoder.is_enabled;
+        let embedder = by_meaning.then(|| -> Arc<dyn Embedder> {
+            let embedded = model.is_none().then(|| classifier.clone()).or(fallback.clone());
+            embedded.unwrap_or_else(|| embedded_classifier(&config))
+        });
+        let search = Search::new(store.clone(), embedder.clone(), config.search.cache_bytes);
+        let profiles = Profiles { store: store.clone(), usual_zone: config.time_zone.clone() };
         let Config { agents, brainstorm, buckets, capture, runs, http, speech, webhook, .. } =
             config;
         let transcriber = speech::transcriber(speech)?;
@@ -117,7 +128,13 @@ impl Gateway {
 
         all.push(Arc::new(agent));
         let engine = Engine::launch(store.clone(), runs, all);
-        let inbox = Inbox::new(engine.clone(), buckets, classifier.clone());
+        let inbox = Inbox::new(
+            engine.clone(),
+            buckets,
+            profiles,
+            classifier.clone(),
+            capture.max_text_bytes,
+        );
         let captures = Captures::new(engine.clone(), inbox.clone(), capture);
         let admitter = Arc::new(Admitter::new(engine.clone()).with(capture::AGENT, captures));
         let _ = admitter_to_come.set(Arc::downgrade(&admitter));
@@ -134,6 +151,10 @@ impl Gateway {
         queue.serve(ReceiptExpiry(store.clone()));
         queue.serve(QuestionExpiry(admitter.clone()));
         queue.serve(RecordingRemoval(store.clone()));
+        queue.serve(LogExpiry { store: store.clone(), retention: engine.settings.retention });
+        embedder
+            .into_iter()
+            .for_each(|embedder| queue.serve(Encoding { store: store.clone(), embedder }));
         queue.serve(Garbage(store));
         webhook.into_iter().for_each(|webhook| queue.serve(webhook));
         let threads = Threads::new(engine.clone());
@@ -142,6 +163,7 @@ impl Gateway {
             threads,
             admitter,
             inbox,
+            search,
             sessions,
             classifier,
             transcriber,

@@ -58,6 +58,12 @@ pub fn credential(headers: &HeaderMap) -> Result<String, ApiError> {
         .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail))
 }
 
+/// For a socket or a feed, which has no end of its own and must not outlive its token.
+pub async fn is_still_signed_in(app: &App, credential: Option<&str>) -> bool {
+    let auth = &app.settings.auth;
+    auth.is_open() || auth.user_of(credential.unwrap_or_default()).await.is_ok()
+}
+
 /// Whether the request comes from a web page that is neither ours nor listed in `cors.origins`.
 pub fn has_foreign_origin(headers: &HeaderMap, settings: &Settings) -> bool {
     text(headers, header::ORIGIN).is_some_and(|origin| {

@@ -6,7 +6,7 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::{HeaderMap, HeaderName, HeaderValue, StatusCode, request::Parts},
 };
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use super::{
@@ -33,7 +33,10 @@ const TREE_COPIES: usize = 3;
 const TEXT_COPIES: usize = 2;
 
 /// The fields that may also be written in snake_case. Any other is left as it is, for a remote agent.
-const ALIASED: [&str; 11] = [
+const ALIASED: [&str; 14] = [
+    "capturedAt",
+    "timeZone",
+    "dateOrder",
     "threadId",
     "runId",
     "protocolVersion",
@@ -52,6 +55,9 @@ const IDS: [&str; 6] =
 
 /// What can be made of a JSON object.
 pub trait Payload: Sized {
+    /// Whether a null field is kept. Otherwise it counts as absent.
+    const KEEPS_NULLS: bool = false;
+
     /// The key of the limit on its size, and that limit.
     fn limit(app: &App) -> (&'static str, usize) {
         ("body_bytes", app.settings.max_body_bytes)
@@ -64,6 +70,24 @@ impl<T: DeserializeOwned> Payload for T {
     fn read(json: Value, _: &App) -> Result<Self, ApiError> {
         typed(&json)
     }
+}
+
+/// Changes to something, in which null clears a field.
+pub struct Patch<T>(pub T);
+
+impl<T: DeserializeOwned> Payload for Patch<T> {
+    const KEEPS_NULLS: bool = true;
+
+    fn read(json: Value, _: &App) -> Result<Self, ApiError> {
+        typed(&json).map(Self)
+    }
+}
+
+/// For a field of a [`Patch`], where null must be told from absent.
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
 }
 
 /// A `RunAgentInput` with no id missing, and the body that it was read from.
@@ -113,7 +137,7 @@ impl<T: Payload> FromRequest<App> for Body<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
-        T::read(parse(read_bytes::<T>(request, app).await?, app).await?, app).map(Self)
+        T::read(parse::<T>(read_bytes::<T>(request, app).await?, app).await?, app).map(Self)
     }
 }
 
@@ -125,7 +149,7 @@ impl<T: Payload> axum::extract::OptionalFromRequest<App> for Body<T> {
         if matches!(bytes.trim_ascii(), b"" | b"null") {
             return Ok(None);
         }
-        T::read(parse(bytes, app).await?, app).map(|body| Some(Self(body)))
+        T::read(parse::<T>(bytes, app).await?, app).map(|body| Some(Self(body)))
     }
 }
 
@@ -140,7 +164,7 @@ impl<T: Payload> FromRequest<App> for Submitted<T> {
         let mut submission = submission(&mut parts, app).await?;
         let path = parts.uri.path().to_owned();
         let json =
-            parse(read_bytes::<T>(Request::from_parts(parts, body), app).await?, app).await?;
+            parse::<T>(read_bytes::<T>(Request::from_parts(parts, body), app).await?, app).await?;
         identify(&mut submission, &path, &json);
         Ok(Self(submission, T::read(json, app)?))
     }
@@ -180,11 +204,14 @@ pub fn identify(submission: &mut Submission, path: &str, json: &Value) {
     submission.names_its_run = !json["runId"].is_null() && json["runId"] != "";
 }
 
-async fn parse(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {
+async fn parse<T: Payload>(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {
     budget::charge(TEXT_COPIES * bytes.len()).await?;
     budget::charge(TREE_COPIES * std::str::from_utf8(&bytes).map_or(0, json::weight)).await?;
     match json::parse(&bytes, app.settings.max_json_depth) {
-        Ok(Value::Object(fields)) => normalise(fields, app),
+        Ok(Value::Object(mut fields)) => {
+            fields.retain(|_, value| T::KEEPS_NULLS || !value.is_null());
+            normalise(fields, app)
+        }
         Ok(_) => Err(invalid("The body must be a JSON object.".to_owned())),
         Err(JsonError::TooDeep(limit)) => Err(ApiError::bad_request(
             "json_too_deep",
@@ -224,9 +251,8 @@ pub fn normalise(fields: Map<String, Value>, app: &App) -> Result<Value, ApiErro
     Ok(json)
 }
 
-/// Renames `thread_id` to `threadId`, and so on. A null field counts as absent.
+/// Renames `thread_id` to `threadId`, and so on.
 fn in_camel_case(mut fields: Map<String, Value>) -> Map<String, Value> {
-    fields.retain(|_, value| !value.is_null());
     for name in ALIASED {
         if let Some(value) = fields.shift_remove(&heck::AsSnakeCase(name).to_string()) {
             fields.entry(name).or_insert(value);

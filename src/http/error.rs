@@ -11,10 +11,10 @@ use utoipa::ToSchema;
 use crate::{
     auth::AuthError,
     budget::Full,
-    inbox::UnknownBucket,
+    inbox::{EditError, UnknownBucket},
     run::{Failure, Objection, Refusal},
     speech::{AudioError, TranscriptionError},
-    store::StoreError,
+    store::{BadCursor, StoreError},
 };
 
 #[derive(Debug, Serialize, ToSchema, thiserror::Error)]
@@ -36,6 +36,14 @@ impl ApiError {
 
     pub fn bad_request(code: &str, detail: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, code, detail)
+    }
+
+    pub fn no_archive(cause: impl std::fmt::Display) -> Self {
+        Self::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "internal_error",
+            format!("The archive could not be made: {cause}."),
+        )
     }
 
     /// Also for what belongs to another user, so that ids cannot be probed.
@@ -72,6 +80,12 @@ impl From<StoreError> for ApiError {
         };
         let Failure { code, message } = error.into();
         Self::new(status, &code, message)
+    }
+}
+
+impl From<BadCursor> for ApiError {
+    fn from(error: BadCursor) -> Self {
+        Self::bad_request("bad_cursor", error)
     }
 }
 
@@ -131,6 +145,19 @@ impl From<AuthError> for ApiError {
 impl From<UnknownBucket> for ApiError {
     fn from(error: UnknownBucket) -> Self {
         Refusal::from(error).into()
+    }
+}
+
+impl From<EditError> for ApiError {
+    fn from(error: EditError) -> Self {
+        match error {
+            EditError::Stale => Self::new(StatusCode::PRECONDITION_FAILED, "stale", error),
+            EditError::Busy => Self::new(StatusCode::CONFLICT, "item_busy", error),
+            EditError::Due(_) => {
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", error)
+            }
+            EditError::Store(error) => error.into(),
+        }
     }
 }
 

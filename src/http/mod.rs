@@ -2,6 +2,7 @@
 
 mod auth;
 mod body;
+mod download;
 mod error;
 mod incoming;
 mod load;
@@ -31,8 +32,14 @@ use tower_http::{
 };
 
 use crate::{
-    admit::Admitter, agents::brainstorm::Sessions, auth::Auth, classify::Classifier, inbox::Inbox,
-    run::Engine, speech::Transcriber, thread::Threads,
+    admit::Admitter,
+    agents::brainstorm::Sessions,
+    auth::Auth,
+    classify::Classifier,
+    inbox::{Inbox, search::Search},
+    run::Engine,
+    speech::Transcriber,
+    thread::Threads,
 };
 use error::ApiError;
 use load::Load;
@@ -70,6 +77,7 @@ pub struct Services {
     pub admitter: Arc<Admitter>,
     pub threads: Threads,
     pub inbox: Inbox,
+    pub search: Search,
     pub sessions: Sessions,
     pub classifier: Arc<dyn Classifier>,
     pub transcriber: Arc<dyn Transcriber>,
@@ -142,6 +150,7 @@ fn cors(origins: &[HeaderValue]) -> Option<CorsLayer> {
         header::LOCATION,
         header::RETRY_AFTER,
         header::LINK,
+        header::ETAG,
         header::CONTENT_RANGE,
         HeaderName::from_static(observe::REQUEST_ID),
     ];

@@ -9,11 +9,11 @@ use utoipa::{
     },
 };
 
-use super::{ApiError, stream::Frame};
+use super::{ApiError, routes::Outcome, stream::Frame};
 use crate::{agents::brainstorm::SessionStatus, inbox::Status, protocol::Event};
 
 #[derive(OpenApi)]
-#[openapi(security(("key" = [])), components(schemas(ApiError, Event, Frame, SessionStatus, Status)))]
+#[openapi(security(("key" = [])), components(schemas(ApiError, Event, Frame, Outcome, SessionStatus, Status)))]
 pub struct Base;
 
 pub fn render(mut description: openapi::OpenApi) -> Bytes {

@@ -16,8 +16,8 @@ use crate::{
     store::{Cursor, Paging},
 };
 
-const DEFAULT_PAGE: u32 = 20;
-const LARGEST_PAGE: u32 = 100;
+pub const DEFAULT_PAGE: u32 = 20;
+pub const LARGEST_PAGE: u32 = 100;
 
 /// The `{id}` of a path.
 pub struct Id<T = String>(pub T);
@@ -131,10 +131,7 @@ pub fn last_event_id(
 }
 
 pub fn read_cursor(cursor: Option<String>) -> Result<Option<Cursor>, ApiError> {
-    cursor
-        .map(|cursor| cursor.parse())
-        .transpose()
-        .map_err(|error| ApiError::bad_request("bad_cursor", error))
+    Ok(cursor.map(|cursor| cursor.parse()).transpose()?)
 }
 
 pub fn invalid_query(detail: impl ToString) -> ApiError {

@@ -101,6 +101,12 @@ pub fn events(
             yield Ok::<_, Infallible>(text);
         }
     };
+    event_stream(body)
+}
+
+pub fn event_stream(
+    body: impl Stream<Item = Result<String, Infallible>> + Send + 'static,
+) -> Response {
     let headers = [
         (header::CONTENT_TYPE, "text/event-stream"),
         (header::CACHE_CONTROL, "no-cache"),

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Item;
+use super::{Embedder, Item, vector::Vector};
 use crate::{
     clock,
     ids::UserId,
@@ -21,19 +19,6 @@ const TEXT_CHARS: usize = 500;
 const PATIENCE: Duration = Duration::from_millis(500);
 const WRITES_AT_ONCE: usize = 50;
 
-/// Makes the vectors by which a classifier compares captures, if it uses any.
-#[async_trait]
-pub trait Embedder: Send + Sync {
-    /// The name of the encoder in use. Another's vectors cannot be compared with its own.
-    async fn encoder(&self) -> Option<&'static str> {
-        None
-    }
-
-    async fn embed(&self, _user: &UserId, _text: &str) -> Option<Vec<u8>> {
-        None
-    }
-}
-
 /// One for each item, so a later choice replaces an earlier one, and deleting the item forgets it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Correction {
@@ -43,12 +28,6 @@ pub struct Correction {
     made_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     vector: Option<Vector>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Vector {
-    encoder: String,
-    base64: String,
 }
 
 impl Document for Correction {
@@ -83,8 +62,7 @@ impl Correction {
     }
 
     pub fn vector_by(&self, encoder: &str) -> Option<Vec<u8>> {
-        let vector = self.vector.as_ref().filter(|vector| vector.encoder == encoder)?;
-        BASE64_STANDARD.decode(&vector.base64).ok()
+        self.vector.as_ref()?.bytes_by(encoder)
     }
 
     /// Newest first. Any that lacks a vector by the encoder in use gets one, which is stored.
@@ -112,12 +90,5 @@ impl Correction {
             }
         }
         Ok(corrections.into_iter().map(Versioned::into_inner).collect())
-    }
-}
-
-impl Vector {
-    async fn of(text: &str, user: &UserId, embedder: &dyn Embedder) -> Option<Self> {
-        let encoder = embedder.encoder().await?.to_owned();
-        Some(Self { encoder, base64: BASE64_STANDARD.encode(embedder.embed(user, text).await?) })
     }
 }

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use super::{Delegation, Split, Voice, bucket};
 use crate::{
     clock,
+    due::{Due, Said, ZoneName},
     ids::{RunId, ThreadId, UserId},
     recording::Recording,
     store::{Document, Index, Query, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
@@ -20,7 +21,16 @@ const USER_CONFIDENCE: f64 = 0.85;
 const USER: &str = "User";
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -65,6 +75,19 @@ pub struct Item {
     pub spoken_answers: Vec<Recording>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completed_at: Option<Timestamp>,
+    /// Absent from what version 0.1.0 or the old backend stored, unless that holds a date.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said: Option<Said>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Due>,
+    /// The capture, once its text has been edited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original_text: Option<String>,
+    /// Its user set it, so nothing else changes it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_title_chosen: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_due_chosen: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,6 +128,7 @@ pub struct LastAnswer {
 
 impl Document for Item {
     const KIND: &'static str = "item";
+    const IS_LOGGED: bool = true;
 
     fn id(&self) -> String {
         self.id.clone()
@@ -114,20 +138,38 @@ impl Document for Item {
         let title = self.title.as_deref().filter(|title| !self.raw_text.contains(title));
         let origin = match &self.split {
             Some(split) => split.origin.clone(),
-            None => Self::origin(&self.thread_id, &self.message_id, &self.raw_text),
+            None => Self::origin(&self.thread_id, &self.message_id, self.as_sent()),
         };
+        let tag = |value: &str| Self::tag(value, self.is_done());
         Index::sorted(format!("{}.{}", time_key(self.created_at), self.id))
-            .tag(Self::STATUS, Some(<&str>::from(self.status)))
-            .tag(Self::BUCKET, self.filing().map(|filing| bucket::key(&filing.bucket)))
+            .tag(Self::STATUS, Some(tag(self.status.into())))
+            .tag(Self::BUCKET, self.bucket_key().map(|key| tag(&key)))
             .tag(Self::ORIGIN, Some(origin))
             .search(&format!("{}\n{}", title.unwrap_or_default(), self.raw_text))
+    }
+
+    /// Soonest first. What is due on a day comes after what is due at a time on it.
+    fn second_sort(&self) -> Option<String> {
+        let Due { date, datetime, .. } = self.due.as_ref()?;
+        let time = datetime.map_or_else(|| "day".to_owned(), time_key);
+        Some(format!("{}{date}.{time}.{}", Self::BY_DUE, self.id))
     }
 }
 
 impl Item {
+    /// The most that a user may give it.
+    pub const TITLE_CHARS: usize = 500;
     pub(super) const STATUS: Tag = Tag::First;
     pub(super) const BUCKET: Tag = Tag::Second;
     pub(super) const ORIGIN: Tag = Tag::Third;
+    /// How its keys in the order of due dates begin.
+    pub(super) const BY_DUE: &str = "due/";
+
+    /// A status or a bucket as it is tagged. That also says whether the item is done, since no
+    /// tag is left for that.
+    pub(super) fn tag(value: &str, is_done: bool) -> String {
+        if is_done { format!("done/{value}") } else { value.to_owned() }
+    }
 
     pub fn captured(text: &str, thread_id: &ThreadId, message_id: &str, run_id: &RunId) -> Self {
         let now = clock::now();
@@ -150,6 +192,11 @@ impl Item {
             voice: None,
             spoken_answers: Vec::new(),
             completed_at: None,
+            said: None,
+            due: None,
+            original_text: None,
+            is_title_chosen: false,
+            is_due_chosen: false,
         }
     }
 
@@ -162,8 +209,53 @@ impl Item {
         store: &Store,
         user: &UserId,
     ) -> impl Stream<Item = Result<Versioned<Self>, StoreError>> {
-        let query = Query::first(100).tagged(Self::STATUS, <&str>::from(Status::Pending));
-        store.walk(user, query, |_| true)
+        let tags = [false, true].map(|is_done| Self::tag(Status::Pending.into(), is_done));
+        store.walk(user, Query::first(100).tagged_any(Self::STATUS, tags), |_| true)
+    }
+
+    /// Its text before any edit.
+    pub fn as_sent(&self) -> &str {
+        self.original_text.as_ref().unwrap_or(&self.raw_text)
+    }
+
+    pub fn answers(&self) -> impl Iterator<Item = &str> {
+        self.exchanges.iter().filter_map(|exchange| exchange.answer.as_deref())
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.completed_at.is_some()
+    }
+
+    pub(super) fn bucket_key(&self) -> Option<String> {
+        self.filing().map(|filing| bucket::key(&filing.bucket))
+    }
+
+    pub fn suggest_title(&mut self, title: String) {
+        if !self.is_title_chosen {
+            self.title = Some(title);
+        }
+    }
+
+    pub fn suggest_due(&mut self, due: Option<Due>) {
+        if !self.is_due_chosen {
+            self.due = due;
+        }
+    }
+
+    /// Takes its due date from its text.
+    pub fn read_due(&mut self) {
+        self.suggest_due(self.said.as_ref().and_then(|said| Due::find(&self.raw_text, said)));
+    }
+
+    /// For one that was stored before dates were read. Returns whether it has changed.
+    pub fn read_due_late(&mut self, zone: &ZoneName) -> bool {
+        if self.said.is_some() || self.is_due_chosen || self.due.is_some() {
+            return false;
+        }
+        let said = Said { at: self.created_at, zone: zone.clone(), date_order: None };
+        self.due = Due::find(&self.raw_text, &said);
+        self.said = self.due.is_some().then_some(said);
+        self.due.is_some()
     }
 
     pub fn filing(&self) -> Option<&Classification> {

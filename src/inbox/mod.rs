@@ -3,70 +3,56 @@
 mod bucket;
 mod correction;
 mod delegation;
+mod edit;
+mod filter;
 mod item;
+pub mod markdown;
+pub mod search;
 mod split;
 mod tasks;
+mod vector;
 mod voice;
 
 use std::sync::Arc;
 
 pub use bucket::{Bucket, Buckets, UnknownBucket, key as bucket_key};
-pub use correction::{Correction, Embedder};
+pub use correction::Correction;
 pub use delegation::Delegation;
+pub use edit::{Condition, DueEdit, Edit, EditError};
+pub use filter::Filter;
 pub use item::{Classification, Exchange, Item, LastAnswer, Status};
+pub use search::Backlog;
 pub use split::{MAX_PARTS, Split};
+pub use vector::{Embedder, Scale};
 pub use voice::{Unheard, Voice};
 
 use crate::{
     ids::{ThreadId, UserId},
     jobs,
+    profile::Profiles,
     question::{Given, Question},
     run::{Engine, Tombstone},
-    store::{
-        Batch, Page, Paging, Query, Store, StoreError, Versioned, fold_case, retry_on_conflict,
-    },
+    store::{Batch, Query, Store, StoreError, Versioned, retry_on_conflict},
 };
 
 #[derive(Clone)]
 pub struct Inbox {
     engine: Arc<Engine>,
     pub buckets: Buckets,
+    pub profiles: Profiles,
     embedder: Arc<dyn Embedder>,
-}
-
-#[derive(Debug, Default)]
-pub struct Filter {
-    pub status: Option<Status>,
-    pub bucket: Option<String>,
-    pub text: Option<String>,
-}
-
-impl Filter {
-    /// The items that match, newest first.
-    pub async fn page(
-        self,
-        store: &Store,
-        user: &UserId,
-        paging: Paging,
-    ) -> Result<Page<Item>, StoreError> {
-        let search = self.text.map(|text| fold_case(text.trim()));
-        let mut query = Query { search, ..paging.newest_first() };
-        match (self.bucket, self.status) {
-            // Only filed items are in a bucket, so one index always answers.
-            (Some(bucket), None | Some(Status::Classified)) => {
-                query = query.tagged(Item::BUCKET, bucket::key(&bucket))
-            }
-            (Some(_), Some(_)) => return Ok(Page { items: Vec::new(), next: None }),
-            (None, Some(status)) => query = query.tagged(Item::STATUS, <&str>::from(status)),
-            (None, None) => {}
-        }
-        store.page(user, query).await
-    }
+    pub max_text_bytes: usize,
 }
 
 impl Inbox {
-    pub fn new(engine: Arc<Engine>, buckets: Buckets, embedder: Arc<dyn Embedder>) -> Self {
-        Self { engine, buckets, embedder }
+    pub fn new(
+        engine: Arc<Engine>,
+        buckets: Buckets,
+        profiles: Profiles,
+        embedder: Arc<dyn Embedder>,
+        max_text_bytes: usize,
+    ) -> Self {
+        Self { engine, buckets, profiles, embedder, max_text_bytes }
     }
 
     pub async fn get(
@@ -89,33 +75,21 @@ impl Inbox {
         Ok(!self.store().list::<Item>(user, &query).await?.is_empty())
     }
 
-    /// Files an item in `bucket`, whatever its status.
-    pub async fn recategorize(
+    /// Deletes an item with its questions, journals and recordings. Returns whether there was one.
+    pub async fn delete(
         &self,
         user: &UserId,
         id: &str,
-        bucket: &str,
-    ) -> Result<Option<Item>, StoreError> {
-        retry_on_conflict(|| async {
-            let Some(mut item) = self.get(user, id).await? else { return Ok(None) };
-            let mut batch = Batch::default();
-            item.note_answer(bucket, None);
-            let given = Given { payload: Some(bucket.into()), ..Given::default() };
-            self.file(user, &mut item, bucket, given, &mut batch).await?;
-            item.run_id = None;
-            batch.update(&item);
-            self.store().commit(user, batch).await?;
-            Ok(Some(item.into_inner()))
-        })
-        .await
-    }
-
-    /// Deletes an item with its questions, journals and recordings. Returns whether there was one.
-    pub async fn delete(&self, user: &UserId, id: &str) -> Result<bool, StoreError> {
+        condition: Condition,
+    ) -> Result<bool, EditError> {
         let item = self.get(user, id).await?;
-        let (inbox, owner, id) = (self.clone(), user.to_owned(), id.to_owned());
-        let bury = async move { retry_on_conflict(|| inbox.bury(&owner, &id)).await };
+        let (inbox, owner, own_id) = (self.clone(), user.to_owned(), id.to_owned());
+        let bury =
+            async move { retry_on_conflict(|| inbox.bury(&owner, &own_id, &condition)).await };
         let was_there = self.engine.delete_subject(user, bury).await?;
+        if !was_there && item.is_some() && self.get(user, id).await?.is_some() {
+            return Err(EditError::Stale);
+        }
         for recording in item.iter().flat_map(|item| item.recordings()) {
             recording.remove_if_unowned(self.store(), user).await;
         }
@@ -133,6 +107,7 @@ impl Inbox {
             };
             first.join(others, &item);
             let mut batch = Batch::default();
+            Backlog::note(&mut batch);
             self.forget_correction(user, &first.id, &mut batch).await?;
             for other in others {
                 self.remove(user, other, &mut batch).await?;
@@ -171,9 +146,16 @@ impl Inbox {
         Ok(())
     }
 
-    async fn bury(&self, user: &UserId, id: &str) -> Result<Option<Tombstone>, StoreError> {
-        let Some(item) = self.get(user, id).await? else { return Ok(None) };
+    async fn bury(
+        &self,
+        user: &UserId,
+        id: &str,
+        condition: &Condition,
+    ) -> Result<Option<Tombstone>, StoreError> {
+        let item = self.get(user, id).await?.filter(|item| condition.holds_for(item));
+        let Some(item) = item else { return Ok(None) };
         let mut batch = Batch::default();
+        Backlog::note(&mut batch);
         let tombstone = self.remove(user, &item, &mut batch).await?;
         item.disown_recordings(self.store(), user, &mut batch).await?;
         // The capture's run and message belong to its first part, and hold this one's words too.
@@ -194,6 +176,7 @@ impl Inbox {
             batch.delete(&question);
         }
         self.forget_correction(user, &item.id, batch).await?;
+        self.store().discard::<search::ItemVector>(user, &item.id, batch).await?;
         let tombstone = Tombstone { subject: item.id.clone(), agent: None };
         batch.delete(item).overwrite(&tombstone);
         Ok(tombstone)

@@ -6,7 +6,7 @@ use super::Item;
 use crate::{
     clock,
     ids::UserId,
-    store::{Store, StoreError, Versioned, new_id},
+    store::{Document, Store, StoreError, Versioned, new_id},
 };
 
 /// All the parts of a capture are written in one batch.
@@ -43,6 +43,7 @@ impl Item {
             ..self.clone()
         };
         let mut items: Vec<Self> = starts.iter().zip(ends).enumerate().map(part).collect();
+        items.iter_mut().for_each(Self::read_due);
         *self = items.remove(0);
         items
     }
@@ -60,9 +61,23 @@ impl Item {
         Ok(parts)
     }
 
-    /// Takes in the parts that follow it, and the filing of the part `like`. It is done only if all were.
+    /// Takes in the parts that follow it, and the filing of the part `like`. It is done only if all
+    /// were, and due when the first of them is.
     pub(super) fn join(&mut self, others: &[Versioned<Self>], like: &Self) {
-        self.raw_text.extend(others.iter().map(|other| &*other.raw_text));
+        let all = || [&*self].into_iter().chain(others.iter().map(|other| &**other));
+        let is_edited = all().any(|part| part.original_text.is_some());
+        let original = is_edited.then(|| all().map(Self::as_sent).collect());
+        let soonest = all().filter(|part| part.due.is_some()).min_by_key(|part| part.second_sort());
+        (self.due, self.is_due_chosen) =
+            soonest.map(|part| (part.due.clone(), part.is_due_chosen)).unwrap_or_default();
+        (self.original_text, self.is_title_chosen) = (original, like.is_title_chosen);
+        for other in others {
+            // An edit may have trimmed the space that parted them.
+            let are_parted = self.raw_text.ends_with(char::is_whitespace)
+                || other.raw_text.starts_with(char::is_whitespace);
+            self.raw_text.extend((is_edited && !are_parted).then_some(' '));
+            self.raw_text.push_str(&other.raw_text);
+        }
         self.completed_at.take_if(|_| others.iter().any(|other| other.completed_at.is_none()));
         (self.title, self.classification) = (like.title.clone(), like.classification.clone());
         (self.split, self.last_answer, self.run_id, self.updated_at) =

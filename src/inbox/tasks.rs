@@ -4,11 +4,11 @@ use std::pin::pin;
 
 use futures_util::TryStreamExt;
 
-use super::{Inbox, Item, bucket};
+use super::{Edit, EditError, Inbox, Item, bucket};
 use crate::{
-    budget, clock,
+    budget,
     ids::UserId,
-    store::{Batch, Query, StoreError, retry_on_conflict},
+    store::{Query, StoreError},
 };
 
 const BUCKET: &str = "Admin";
@@ -19,12 +19,12 @@ const PAGE: u32 = 200;
 impl Inbox {
     /// The newest of those that are not done, and how many there are in all.
     pub async fn open_tasks(&self, user: &UserId) -> Result<(Vec<Item>, usize), StoreError> {
-        let query = Query::last(PAGE).tagged(Item::BUCKET, bucket::key(BUCKET));
+        let query = Query::last(PAGE).tagged(Item::BUCKET, Item::tag(&bucket::key(BUCKET), false));
         let mut tasks = pin!(self.store().walk::<Item>(user, query, |_| true));
         let (mut listed, mut count, mut kept_bytes) = (Vec::new(), 0, budget::charged());
         while let Some(task) = tasks.try_next().await? {
-            count += usize::from(task.completed_at.is_none());
-            if task.completed_at.is_none() && listed.len() < MAX_LISTED {
+            count += 1;
+            if listed.len() < MAX_LISTED {
                 listed.push(task.into_inner());
                 kept_bytes = budget::charged();
             }
@@ -34,22 +34,9 @@ impl Inbox {
     }
 
     /// Returns whether there is such a task. One that is done already keeps its time.
-    pub async fn complete_task(&self, user: &UserId, id: &str) -> Result<bool, StoreError> {
-        let is_task = |item: &Item| {
-            item.filing().is_some_and(|filing| bucket::key(&filing.bucket) == bucket::key(BUCKET))
-        };
-        retry_on_conflict(|| async {
-            let Some(mut task) = self.get(user, id).await?.filter(|item| is_task(item)) else {
-                return Ok(false);
-            };
-            let mut batch = Batch::default();
-            if task.completed_at.is_none() {
-                task.updated_at = clock::now();
-                task.completed_at = Some(task.updated_at);
-                batch.update(&task);
-            }
-            self.store().commit(user, batch).await.map(|_| true)
-        })
-        .await
+    pub async fn complete_task(&self, user: &UserId, id: &str) -> Result<bool, EditError> {
+        let bucket = self.get(user, id).await?.and_then(|item| item.bucket_key());
+        let done = Edit { is_done: Some(true), ..Edit::default() };
+        Ok(bucket == Some(bucket::key(BUCKET)) && self.edit(user, id, &done).await?.is_some())
     }
 }

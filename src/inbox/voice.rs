@@ -34,7 +34,7 @@ impl Item {
     /// Makes it a spoken capture that `run_id` is to transcribe. One that its user has filed stays so.
     pub fn await_transcript(&mut self, recording: Recording, run_id: &RunId) {
         self.source = Self::VOICE.to_owned();
-        self.title = Some("Recording".to_owned());
+        self.suggest_title("Recording".to_owned());
         self.voice = Some(Voice { recording, run_id: run_id.clone(), unheard: None });
         if self.status != Status::Classified {
             self.run_id = Some(run_id.clone());
@@ -53,7 +53,9 @@ impl Item {
             Unheard::NoSpeech => "Recording with no speech",
             Unheard::Failed(_) => "Recording that is not transcribed",
         };
-        self.title = Some(title.to_owned());
+        if self.raw_text.is_empty() {
+            self.suggest_title(title.to_owned());
+        }
         if let Some(voice) = &mut self.voice {
             voice.unheard = Some(unheard);
         }

@@ -105,7 +105,13 @@ impl World {
 
     /// The items of a listing.
     pub async fn list(&self, path: &str) -> Vec<Value> {
-        let page = self.insist(&Call::get(&format!("{path}&limit=100"))).await.json;
-        page["items"].as_array().unwrap().clone()
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page =
+                self.insist(&Call::get(&format!("{path}&limit=100&cursor={cursor}"))).await.json;
+            items.extend(page["items"].as_array().unwrap().iter().cloned());
+            let Some(next) = page["nextCursor"].as_str() else { return items };
+            cursor = next.to_owned();
+        }
     }
 }

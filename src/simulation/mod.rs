@@ -8,6 +8,7 @@ mod agent;
 mod audit;
 mod client;
 mod ledger;
+mod listener;
 mod model;
 mod person;
 mod scenarios;
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 use tokio::time::sleep;
 
 use ledger::Tally;
+use listener::Listener;
 use person::Person;
 use store::Weather;
 use world::{LEASE, REPLICAS, World, simulate};
@@ -78,11 +80,15 @@ fn random_time(milliseconds: Range<u64>) -> Duration {
 fn live(seed: u64) -> Result<Tally, Vec<String>> {
     simulate(seed, "", async |world| {
         let people = join_all((0..PEOPLE).map(|_| Person::live(world)));
-        let (conversations, ()) = futures_util::join!(people, async {
+        let mut listener = Listener::begin(world).await;
+        let (conversations, (), ()) = futures_util::join!(people, listener.listen(), async {
             disturb(world).await;
             world.closing_time.cancel();
         });
         audit::audit(world, &conversations.concat()).await;
+        world.until_no_run_is_live().await;
+        sleep(4 * LEASE).await;
+        listener.audit().await;
         world.verdict()
     })
 }

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use super::{FORMAT, Line, kinds::typed};
 use crate::{
     agents::{brainstorm::Content, panel::Progress},
-    inbox::Item,
+    inbox::{Item, search},
     protocol::json,
     recording::{Part, Unowned},
     run::{RunRecord, Segment, StoredSpec},
@@ -72,6 +72,8 @@ fn place(record: &Record) -> (u32, Option<&str>) {
         Part::KIND => (1, tag(Part::RECORDING)),
         // Its upload may have been claimed since, and an import must not then remove it.
         Unowned::KIND => (PASSES, None),
+        // They are about this store's change log, which is not exported.
+        search::Backlog::KIND | search::Progress::KIND => (PASSES, None),
         Content::KIND | Progress::KIND => (1, None),
         LogPage::KIND => (2, tag(LogPage::SUBJECT)),
         _ => (0, None),

@@ -17,10 +17,11 @@ use super::{
     reconcile::reconcile,
 };
 use crate::{
+    due::ZoneName,
     ids::UserId,
-    inbox::Buckets,
+    inbox::{Backlog, Buckets},
     run,
-    store::{self, Store, StoreError, retry_on_conflict},
+    store::{self, Batch, Store, StoreError, retry_on_conflict},
     upgrade,
 };
 
@@ -38,6 +39,8 @@ pub struct Source {
 pub struct Import<'a> {
     pub store: &'a Store,
     pub buckets: &'a Buckets,
+    /// In which the dates in older items are read.
+    pub zone: &'a ZoneName,
     /// From a user in the source to one of ours.
     pub users: HashMap<String, String>,
     pub is_dry_run: bool,
@@ -105,7 +108,10 @@ impl Import<'_> {
             })
             .await?;
         if !self.is_dry_run {
-            patience.persist(|| upgrade::finish(self.store)).await?;
+            patience.persist(|| upgrade::finish(self.store, self.zone)).await?;
+            for user in &tally.users {
+                patience.persist(|| self.store.commit(user, Batch::of(Backlog::note))).await?;
+            }
             patience.persist(|| run::offer_imported_runs(self.store)).await?;
         }
         Ok(tally)
@@ -123,7 +129,10 @@ impl Import<'_> {
             Ok(Line::Document { user, kind, document }) => {
                 Incoming::read(&kind, &document).map(|incoming| (user, incoming))
             }
-            Err(_) => legacy::read(value).map(|(user, item)| (user, Incoming::item(&item))),
+            Err(_) => legacy::read(value).map(|(user, mut item)| {
+                item.read_due_late(self.zone);
+                (user, Incoming::item(&item))
+            }),
         };
         let entry = read.and_then(|(theirs, incoming)| {
             let user = self.users.get(&theirs).cloned().unwrap_or(theirs);

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::kinds::typed;
 use crate::{
+    ids::RunId,
     inbox::{Classification, Exchange, Item, Status},
     store::digest,
 };
@@ -69,25 +70,18 @@ pub fn read(document: &Value) -> Result<(String, Item), String> {
             answer_message_id: None,
             answered_at: None,
         });
+    let blank = Item::captured(&old.raw_text, &old.id.as_str().into(), &old.id, &RunId::fresh());
     let item = Item {
-        thread_id: old.id.to_string().into(),
-        message_id: old.id.clone(),
         id: old.id,
-        raw_text: old.raw_text,
         title: old.title,
         status,
         created_at,
         updated_at,
-        source: old.source.unwrap_or_else(|| "text".to_owned()),
+        source: old.source.unwrap_or(blank.source),
         classification,
         exchanges: exchange.into_iter().collect(),
-        last_answer: None,
-        delegation: None,
         run_id: None,
-        split: None,
-        voice: None,
-        spoken_answers: Vec::new(),
-        completed_at: None,
+        ..blank
     };
     Ok((old.user_id, item))
 }

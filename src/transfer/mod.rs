@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod kinds;
 mod legacy;
+pub mod notes;
 mod patience;
 mod reconcile;
 mod split;

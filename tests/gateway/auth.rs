@@ -91,6 +91,7 @@ async fn every_route_that_takes_an_id_gives_404_for_another_users() {
             .replace("{threadId}", &thread)
             .replace("{name}", "brainstorm")
             .replace("{path}", "a.md");
+        let body = if template == "/api/inbox/{id}" { &json!({"done": true}) } else { &body };
         let call = async |client: &Client| {
             Reply::to(client.request(method.to_uppercase().parse().unwrap(), &path).json(&body))
                 .await

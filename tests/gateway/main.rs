@@ -28,7 +28,6 @@ mod replicas;
 mod resuming;
 mod starting;
 mod support;
-mod tasks;
 mod threads;
 mod transfer;
 mod understanding;

@@ -13,7 +13,8 @@ pub fn follow_directions(
     may_split: bool,
     buckets: &Buckets,
 ) -> Vec<Item> {
-    item.title = Some(title(&item.raw_text));
+    item.suggest_title(title(&item.raw_text));
+    item.read_due();
     file_as_told(item, buckets);
     if let Some(bucket) = given {
         item.file_by_user(bucket);

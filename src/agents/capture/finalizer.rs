@@ -13,7 +13,7 @@ use super::{
 use crate::{
     classify::{Answers, Ask, CLASSIFIER, Guess, Judgement, Opinion, Part, file_as_told},
     clock,
-    inbox::{Buckets, Classification, Delegation, Exchange, Item, Status, Unheard},
+    inbox::{Backlog, Buckets, Delegation, Exchange, Item, Status, Unheard},
     question::Question,
     run::{Ending, Failure, Finalizer, Halt, Run, Verdict},
     store::{Batch, Store, StoreError, Versioned, new_id},
@@ -84,6 +84,9 @@ impl Finalizer for CaptureFinalizer {
         }
 
         let mut writes = Batch::default();
+        if item.is_some() {
+            Backlog::note(&mut writes);
+        }
         let (mut verdict, mut asks, mut parts) = (None, Vec::new(), Vec::new());
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
             verdict = self.decide(run, task.job, item, &mut parts);
@@ -295,15 +298,7 @@ fn hand_over(
 }
 
 fn record(guess: &Guess, item: &mut Item) {
-    item.title = Some(guess.title.clone());
-    item.classification = Some(Classification {
-        bucket: guess.bucket.clone(),
-        confidence: guess.confidence,
-        all_scores: guess.scores.clone(),
-        classified_by: CLASSIFIER.to_owned(),
-        agent_chain: vec![ORCHESTRATOR.to_owned(), CLASSIFIER.to_owned()],
-        classified_at: clock::now(),
-    });
+    guess.record_in(item, &[ORCHESTRATOR, CLASSIFIER]);
 }
 
 fn ask(run: &Run, item: &mut Item, Ask { text, offered }: Ask, wants_typing: bool) {

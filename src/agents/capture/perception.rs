@@ -78,13 +78,20 @@ impl Perception {
         bucket: Option<&str>,
         may_split: bool,
     ) -> Vec<Item> {
-        (item.raw_text, item.updated_at) = (text, clock::now());
+        item.updated_at = clock::now();
         item.voice.iter_mut().for_each(|voice| voice.unheard = None);
+        // Its user has typed it meanwhile.
+        if let Some(original) = &mut item.original_text {
+            *original = text;
+            return Vec::new();
+        }
+        item.raw_text = text;
         if item.is_held_by(&run.id) {
             return follow_directions(item, bucket, may_split, &self.buckets);
         }
         // Its user has filed it meanwhile.
-        item.title = Some(title(&item.raw_text));
+        item.suggest_title(title(&item.raw_text));
+        item.read_due();
         Vec::new()
     }
 

@@ -5,13 +5,15 @@ use std::{ops::Deref, sync::Arc};
 use async_trait::async_trait;
 
 use super::likeness::Reach;
-use crate::{ids::UserId, model::ModelError};
+use crate::{ids::UserId, inbox::Scale, model::ModelError};
 
 #[async_trait]
 pub trait Encode: Send + Sync {
     fn name(&self) -> &'static str;
 
     fn reach(&self) -> Reach;
+
+    fn scale(&self) -> Scale;
 
     /// The work is done in `user`'s turn.
     async fn encode(&self, user: &UserId, texts: &[&str]) -> Result<Vec<Embedding>, ModelError>;

@@ -34,7 +34,7 @@ use super::{
 };
 use crate::{
     ids::UserId,
-    inbox::{Buckets, Embedder},
+    inbox::{Buckets, Embedder, Scale},
     model::{ModelError, Output},
     protocol::Event,
 };
@@ -170,6 +170,17 @@ impl Classifier for EmbeddedClassifier {
 impl Embedder for EmbeddedClassifier {
     async fn encoder(&self) -> Option<&'static str> {
         Some(self.scorer().await.ok()?.encoder.as_ref()?.name())
+    }
+
+    async fn eventual_encoder(&self) -> Option<&'static str> {
+        let has_one =
+            |state: &State| state.scorer.as_ref().is_some_and(|scorer| scorer.encoder.is_some());
+        self.state.clone().wait_for(has_one).await.ok()?;
+        self.encoder().await
+    }
+
+    async fn scale(&self) -> Option<Scale> {
+        Some(self.scorer().await.ok()?.encoder.as_ref()?.scale())
     }
 
     async fn embed(&self, user: &UserId, text: &str) -> Option<Vec<u8>> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode,
     multipart::{Form, Part},
@@ -55,8 +56,26 @@ impl Api {
     pub async fn get(&self, path: &str, query: &[(&str, &str)]) -> anyhow::Result<Value> {
         let mut url = self.url.join(path)?;
         url.query_pairs_mut().extend_pairs(query);
-        let response = self.send(self.http.request(Method::GET, url)).await?;
-        response.json().await.map_err(|_| anyhow!("the answer is not JSON; is --url a gateway?"))
+        read_json(self.send(self.http.get(url)).await?).await
+    }
+
+    /// Reads, changes or deletes one item. A deletion gives null.
+    pub async fn item(
+        &self,
+        method: Method,
+        id: &str,
+        body: Option<&Value>,
+    ) -> anyhow::Result<Value> {
+        let url =
+            self.url.join(&format!("api/inbox/{}", utf8_percent_encode(id, NON_ALPHANUMERIC)))?;
+        let response = self
+            .send(body.into_iter().fold(self.http.request(method, url), RequestBuilder::json))
+            .await?;
+        if response.status() == StatusCode::NO_CONTENT {
+            Ok(Value::Null)
+        } else {
+            read_json(response).await
+        }
     }
 
     /// Streams a run to `show`, each event once, and returns the last. A request that is cut off
@@ -147,4 +166,8 @@ impl Api {
             _ => bail!(detail),
         }
     }
+}
+
+async fn read_json(response: Response) -> anyhow::Result<Value> {
+    response.json().await.map_err(|_| anyhow!("the answer is not JSON; is --url a gateway?"))
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Api, api::Payload, inert};
+use super::{Api, api::Payload, inert, item::full_id};
 use crate::{cli::say, files, protocol::VERSION};
 
 const RESPOND: &str = "api/ag-ui/respond";
@@ -75,7 +75,9 @@ pub async fn answer(
     api: &Api,
     AnswerArguments { item, text, json }: AnswerArguments,
 ) -> anyhow::Result<()> {
-    let body = Payload::Json(json!({"inboxItemId": item, "response": text.join(" ")}));
+    let body = Payload::Json(
+        json!({"inboxItemId": full_id(api, &item).await?, "response": text.join(" ")}),
+    );
     converse(api, RESPOND, body, json, false).await
 }
 

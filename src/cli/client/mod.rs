@@ -3,10 +3,13 @@
 mod api;
 mod capture;
 mod inbox;
+mod item;
+mod print;
 
 pub use api::Api;
 pub use capture::{AnswerArguments, CaptureArguments, answer, capture};
-pub use inbox::{InboxArguments, inbox};
+pub use inbox::{InboxArguments, SearchArguments, inbox, search};
+pub use item::{EditArguments, Items, RefileArguments, delete, edit, refile, set_done, show};
 
 /// Text from users and models, with nothing in it that a terminal would obey.
 fn inert(text: &str) -> String {

@@ -5,14 +5,17 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::capture::RepeatHeaders;
+use super::{
+    capture::RepeatHeaders,
+    outcome::{Answered, reply},
+};
 use crate::{
     admit::{self, Submission},
     agents::capture,
     http::{
         ApiError, App,
         body::{Submitted, invalid},
-        stream::{Streamed, stream},
+        stream::Streamed,
     },
     protocol::{ResumeStatus, json::id_or_empty},
     question::{Address, Cue},
@@ -32,10 +35,12 @@ pub struct Respond {
     thread_id: String,
     inbox_item_id: String,
     interrupt_id: String,
+    /// False waits for the run, and replies with its result as JSON.
+    stream: Option<bool>,
 }
 
 /// Answer a question, and stream what follows as a new run.
-#[utoipa::path(post, path = "/api/ag-ui/respond", tag = "capture", params(RepeatHeaders), request_body = Respond, responses(Streamed))]
+#[utoipa::path(post, path = "/api/ag-ui/respond", tag = "capture", params(RepeatHeaders), request_body = Respond, responses(Answered))]
 pub async fn respond(
     State(app): State<App>,
     Submitted(submission, body): Submitted<Respond>,
@@ -56,6 +61,7 @@ pub async fn respond(
         &app,
         &submission,
         admit::Response { address, status: body.status, payload, ..Default::default() },
+        body.stream,
     )
     .await
 }
@@ -79,7 +85,7 @@ pub async fn follow_up(
         payload: Some(body.follow_up_text.into()),
         ..Default::default()
     };
-    answer(&app, &Submission { cue: Cue::Words, ..submission }, response).await
+    answer(&app, &Submission { cue: Cue::Words, ..submission }, response, None).await
 }
 
 /// The same as `/api/ag-ui/follow-up`, where the mobile app's latest build sends it.
@@ -96,7 +102,8 @@ async fn answer(
     app: &App,
     submission: &Submission,
     response: admit::Response,
+    wants_stream: Option<bool>,
 ) -> Result<Response, ApiError> {
     let follow = app.services.admitter.respond(submission, &response, capture::AGENT).await?;
-    Ok(stream(app, &submission.user, follow))
+    reply(app, &submission.user, follow, wants_stream).await
 }

@@ -5,12 +5,12 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 
+use super::outcome::{Answered, reply};
 use crate::{
     agents::capture,
     http::{
         ApiError, App,
         body::{Input, Submitted},
-        stream::Streamed,
     },
     protocol::{Dialect, Message, RunInput, json::id_or_empty},
     question::Cue,
@@ -40,13 +40,17 @@ struct SourceHeader {
 
 /// Capture the last user message, or answer questions with `resume`.
 ///
-/// `forwardedProps` may hold `bucket` and `split`, as for `/api/capture`.
-#[utoipa::path(post, path = "/api/ag-ui", tag = "capture", params(RepeatHeaders, SourceHeader), request_body = RunInput, responses(Streamed))]
+/// `forwardedProps` may hold `bucket`, `split`, `capturedAt`, `timeZone` and `stream`, as for `/api/capture`.
+#[utoipa::path(post, path = "/api/ag-ui", tag = "capture", params(RepeatHeaders, SourceHeader), request_body = RunInput, responses(Answered))]
 pub async fn run_capture(
     State(app): State<App>,
     Submitted(submission, input): Submitted<Input>,
 ) -> Result<Response, ApiError> {
-    super::agents::run(&app, &submission, capture::AGENT, input).await
+    if input.1["forwardedProps"]["stream"] != false {
+        return super::agents::run(&app, &submission, capture::AGENT, input).await;
+    }
+    let follow = app.services.admitter.run(&submission, capture::AGENT, &input.0, &input.1).await?;
+    reply(&app, &submission.user, follow, Some(false)).await
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -63,17 +67,34 @@ pub struct TextCapture {
     bucket: Option<String>,
     /// Whether it may become several items. The default is `capture.split`, or true if it was dictated.
     split: Option<bool>,
+    /// When it was said, which "tomorrow" is counted from. The default is now.
+    #[schema(format = DateTime)]
+    captured_at: Option<String>,
+    /// Where it was said. The default is the user's zone.
+    time_zone: Option<String>,
+    /// False waits for the run, and replies with its result as JSON.
+    stream: Option<bool>,
 }
 
 /// Capture a text. A shorthand for `/api/ag-ui`.
 ///
 /// With no `protocolVersion`, a question comes as both `HITL_REQUIRED` and `MISUNDERSTOOD`.
-#[utoipa::path(post, path = "/api/capture", tag = "capture", params(RepeatHeaders, SourceHeader), request_body = TextCapture, responses(Streamed))]
+#[utoipa::path(post, path = "/api/capture", tag = "capture", params(RepeatHeaders, SourceHeader), request_body = TextCapture, responses(Answered))]
 pub async fn capture_text(
     app: State<App>,
     Submitted(mut submission, body): Submitted<TextCapture>,
 ) -> Result<Response, ApiError> {
-    let TextCapture { text, thread_id, run_id, protocol_version, bucket, split } = body;
+    let TextCapture {
+        text,
+        thread_id,
+        run_id,
+        protocol_version,
+        bucket,
+        split,
+        captured_at,
+        time_zone,
+        stream,
+    } = body;
     let messages = vec![Message::user(String::new(), &text)];
     let mut input =
         RunInput { thread_id, run_id, protocol_version, messages, ..RunInput::default() };
@@ -81,6 +102,7 @@ pub async fn capture_text(
     if input.dialect() == Dialect::Legacy {
         submission.cue = Cue::Both;
     }
-    let body = json!({"forwardedProps": {"bucket": bucket, "split": split}});
+    let props = json!({"bucket": bucket, "split": split, "capturedAt": captured_at, "timeZone": time_zone, "stream": stream});
+    let body = json!({"forwardedProps": props});
     run_capture(app, Submitted(submission, Input(input, body))).await
 }

@@ -1,22 +1,23 @@
 //! The inbox.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, extract::State};
+use jiff::civil::Date;
 use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::{Listing, item::InboxItem};
 use crate::{
     http::{
         ApiError, App,
         auth::Caller,
-        body::Body,
-        params::{Id, PageParams, Params},
+        params::{Id, PageParams, Params, invalid_query},
     },
     inbox::{Filter, Status},
-    store::Paging,
+    store::{BadCursor, Paging},
 };
 
 #[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
 #[into_params(parameter_in = Query)]
 pub struct FilterParams {
     status: Option<Status>,
@@ -24,6 +25,11 @@ pub struct FilterParams {
     bucket: Option<String>,
     /// Text that the capture or its title holds, ignoring case.
     q: Option<String>,
+    done: Option<bool>,
+    /// Only items that are due on an earlier day than this, soonest first.
+    #[serde(alias = "due_before")]
+    #[param(format = Date)]
+    due_before: Option<String>,
 }
 
 /// List items, newest first.
@@ -35,9 +41,16 @@ pub async fn list_items(
     State(app): State<App>,
     Caller(user): Caller,
     paging: Paging,
-    Params(FilterParams { status, bucket, q }): Params<FilterParams>,
+    Params(FilterParams { status, bucket, q, done, due_before }): Params<FilterParams>,
 ) -> Result<Json<Listing<InboxItem>>, ApiError> {
-    let filter = Filter { status, bucket, text: q };
+    let read =
+        |text: String| Date::strptime("%F", text.trim()).ok().filter(|date| date.year() >= 1000);
+    let not_a_date = || invalid_query("dueBefore must be a date, such as 2027-03-04.");
+    let due_before = due_before.map(|text| read(text).ok_or_else(not_a_date)).transpose()?;
+    let filter = Filter { status, bucket, text: q, is_done: done, due_before };
+    if paging.after.as_ref().is_some_and(|cursor| !filter.takes(cursor)) {
+        return Err(BadCursor.into());
+    }
     Ok(Json(filter.page(&app.services.engine.store, &user, paging).await?.into()))
 }
 
@@ -50,31 +63,9 @@ pub async fn get_item(
     State(app): State<App>,
     Caller(user): Caller,
     Id(id): Id,
-) -> Result<Json<InboxItem>, ApiError> {
+) -> Result<InboxItem, ApiError> {
     let item = app.services.inbox.get(&user, &id).await?.ok_or_else(not_found)?;
-    Ok(Json(item.into_inner().into()))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Recategorize {
-    new_bucket: String,
-}
-
-/// File an item in a bucket, and close any question about it.
-#[utoipa::path(
-    patch, path = "/api/inbox/{id}/recategorize", tag = "inbox", params(("id" = String, Path)), request_body = Recategorize,
-    responses((status = 200, description = "The item, now classified", body = InboxItem))
-)]
-pub async fn recategorize(
-    State(app): State<App>,
-    Caller(user): Caller,
-    Id(id): Id,
-    Body(body): Body<Recategorize>,
-) -> Result<Json<InboxItem>, ApiError> {
-    let inbox = &app.services.inbox;
-    let item = inbox.recategorize(&user, &id, inbox.buckets.require(&body.new_bucket)?).await?;
-    Ok(Json(item.ok_or_else(not_found)?.into()))
+    Ok(item.into_inner().into())
 }
 
 /// Make the parts of a split capture one item again, filed as this part is.
@@ -86,28 +77,10 @@ pub async fn unsplit(
     State(app): State<App>,
     Caller(user): Caller,
     Id(id): Id,
-) -> Result<Json<InboxItem>, ApiError> {
-    Ok(Json(app.services.inbox.unsplit(&user, &id).await?.ok_or_else(not_found)?.into()))
+) -> Result<InboxItem, ApiError> {
+    Ok(app.services.inbox.unsplit(&user, &id).await?.ok_or_else(not_found)?.into())
 }
 
-/// Delete an item, with its questions, journals and recordings.
-#[utoipa::path(
-    delete, path = "/api/inbox/{id}", tag = "inbox", params(("id" = String, Path)),
-    responses((status = 204, description = "It is deleted"))
-)]
-pub async fn delete_item(
-    State(app): State<App>,
-    Caller(user): Caller,
-    Id(id): Id,
-) -> Result<StatusCode, ApiError> {
-    app.services
-        .inbox
-        .delete(&user, &id)
-        .await?
-        .then_some(StatusCode::NO_CONTENT)
-        .ok_or_else(not_found)
-}
-
-fn not_found() -> ApiError {
+pub fn not_found() -> ApiError {
     ApiError::not_found("item")
 }

@@ -2,6 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use axum::{
+    Json,
+    http::header,
+    response::{IntoResponse, Response},
+};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -16,8 +21,10 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 pub struct InboxItem {
     id: String,
-    /// Exactly what the user sent, or what was heard in their recording.
+    /// Exactly what the user sent, or what was heard in their recording, until they edit it.
     raw_text: String,
+    /// That capture, once it has been edited.
+    original_text: Option<String>,
     title: Option<String>,
     status: Status,
     created_at: Time,
@@ -38,6 +45,28 @@ pub struct InboxItem {
     transcription_error: Option<String>,
     spoken_answers: Vec<Audio>,
     completed_at: Option<Time>,
+    due: Option<Due>,
+    /// When it was said, which may be before it arrived.
+    captured_at: Time,
+    /// For `If-Match`, as in the `ETag` header.
+    etag: String,
+}
+
+impl IntoResponse for InboxItem {
+    fn into_response(self) -> Response {
+        ([(header::ETAG, self.etag.clone())], Json(self)).into_response()
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Due {
+    /// In its user's zone.
+    #[schema(format = Date)]
+    date: String,
+    /// Set if a time of day was given.
+    datetime: Option<Time>,
+    /// The words that said so.
+    string: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -119,6 +148,14 @@ impl From<Item> for InboxItem {
     fn from(item: Item) -> Self {
         let last_question = item.exchanges.last().filter(|_| item.status != Status::Classified);
         Self {
+            etag: format!("\"{}\"", item.etag()),
+            captured_at: Time(item.said.as_ref().map_or(item.created_at, |said| said.at)),
+            due: item.due.map(|due| Due {
+                date: due.date.to_string(),
+                datetime: due.datetime.map(Time),
+                string: due.string,
+            }),
+            original_text: item.original_text,
             clarification_text: last_question.map(|exchange| exchange.question.clone()),
             id: item.id,
             audio: item.voice.as_ref().map(|voice| (&voice.recording).into()),

@@ -6,13 +6,18 @@ mod audio;
 mod brainstorm;
 mod buckets;
 mod capture;
+mod changes;
 mod console;
 mod copilotkit;
+mod edit;
+mod export;
 mod inbox;
 mod item;
 mod me;
+mod outcome;
 mod questions;
 mod runs;
+mod search;
 mod service;
 mod tasks;
 mod threads;
@@ -20,6 +25,7 @@ mod voice;
 
 pub(super) use console::pages as console_pages;
 use jiff::Timestamp;
+pub(super) use outcome::Outcome;
 use serde::{Serialize, Serializer};
 pub(super) use service::open_metrics;
 use utoipa::{OpenApi, ToSchema};
@@ -44,8 +50,11 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(questions::list_questions))
         .routes(routes!(questions::get_question))
         .routes(routes!(inbox::list_items))
-        .routes(routes!(inbox::get_item, inbox::delete_item))
-        .routes(routes!(inbox::recategorize))
+        .routes(routes!(inbox::get_item, edit::edit_item, edit::delete_item))
+        .routes(routes!(edit::recategorize))
+        .routes(routes!(export::export_inbox))
+        .routes(routes!(search::search))
+        .routes(routes!(changes::list_changes))
         .routes(routes!(inbox::unsplit))
         .routes(routes!(tasks::list_tasks))
         .routes(routes!(tasks::complete_task))
@@ -64,7 +73,7 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(copilotkit::list_threads_by_use))
         .routes(routes!(copilotkit::edit_thread, copilotkit::remove_thread))
         .routes(routes!(copilotkit::archive_thread))
-        .routes(routes!(me::erase_me))
+        .routes(routes!(me::get_me, me::edit_me, me::erase_me))
         .routes(routes!(brainstorm::create_session, brainstorm::list_sessions))
         .routes(routes!(brainstorm::get_session, brainstorm::delete_session))
         .routes(routes!(brainstorm::send_message))

@@ -45,7 +45,7 @@ struct LastRun {
 }
 
 impl ThreadSummary {
-    async fn of(app: &App, user: &UserId, summary: Summary) -> Result<Self, ApiError> {
+    pub async fn of(app: &App, user: &UserId, summary: Summary) -> Result<Self, ApiError> {
         let Summary { thread, name, agent_thread_id } = summary;
         let last_run = app.services.threads.last_run(user, &thread).await?;
         let run_at = last_run.as_ref().map(|run| run.finished_at.unwrap_or(run.created_at));

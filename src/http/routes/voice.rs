@@ -5,13 +5,16 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::capture::RepeatHeaders;
+use super::{
+    capture::RepeatHeaders,
+    outcome::{Answered, reply},
+};
 use crate::{
     admit::{Source, Submission},
     agents::capture,
     http::{
         ApiError, App,
-        stream::{Streamed, stream},
+        stream::Streamed,
         upload::{Audio, Recorded},
     },
     protocol::{Dialect, RunInput},
@@ -38,6 +41,14 @@ pub struct VoiceCapture {
     /// Whether it may become several items. It may by default.
     #[serde(deserialize_with = "checkbox")]
     split: Option<bool>,
+    /// When it was said, which "tomorrow" is counted from. The default is now.
+    #[schema(format = DateTime)]
+    captured_at: Option<String>,
+    /// Where it was said. The default is the user's zone.
+    time_zone: Option<String>,
+    /// False waits for the run, and replies with its result as JSON.
+    #[serde(deserialize_with = "checkbox")]
+    stream: Option<bool>,
 }
 
 fn checkbox<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, D::Error> {
@@ -51,23 +62,34 @@ fn checkbox<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, 
 /// Capture a recording. With no `protocolVersion`, a question comes as `HITL_REQUIRED`.
 #[utoipa::path(
     post, path = "/api/voice-capture", tag = "voice", params(RepeatHeaders),
-    request_body(content = VoiceCapture, content_type = "multipart/form-data"), responses(Streamed)
+    request_body(content = VoiceCapture, content_type = "multipart/form-data"), responses(Answered)
 )]
 pub async fn voice_capture(
     State(app): State<App>,
     Recorded { submission, audio, fields }: Recorded<VoiceCapture>,
 ) -> Result<Response, ApiError> {
-    let VoiceCapture { thread_id, run_id, protocol_version, bucket, split, .. } = fields;
+    let VoiceCapture {
+        thread_id,
+        run_id,
+        protocol_version,
+        bucket,
+        split,
+        captured_at,
+        time_zone,
+        stream,
+        ..
+    } = fields;
     let mut input = RunInput { thread_id, run_id, protocol_version, ..RunInput::default() };
     input.invent_missing_ids(new_id);
-    let body = json!({"forwardedProps": {"bucket": bucket, "split": split}});
+    let props = json!({"bucket": bucket, "split": split, "capturedAt": captured_at, "timeZone": time_zone, "stream": stream});
+    let body = json!({"forwardedProps": props});
     admit(&app, submission, audio, &input, &body).await
 }
 
 /// Capture a recording. With no `protocolVersion`, a question comes as `MISUNDERSTOOD`.
 #[utoipa::path(
     post, path = "/api/capture/voice", tag = "voice", params(RepeatHeaders),
-    request_body(content = VoiceCapture, content_type = "multipart/form-data"), responses(Streamed)
+    request_body(content = VoiceCapture, content_type = "multipart/form-data"), responses(Answered)
 )]
 pub async fn capture_voice(
     app: State<App>,
@@ -119,7 +141,7 @@ async fn admit(
     let follow = app.services.admitter.run(&submission, capture::AGENT, input, body).await;
     // Nothing claims a repeat, or one that was refused.
     recording.remove_if_unowned(store, user).await;
-    Ok(stream(app, user, follow?))
+    reply(app, user, follow?, body["forwardedProps"]["stream"].as_bool()).await
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -13,6 +13,20 @@ async fn an_export_opens_whole() {
     opens_whole(setup).await;
 }
 
+#[tokio::test]
+async fn an_items_date_is_read_from_when_it_was_captured() {
+    let (setup, export) =
+        (Setup::new(CONFIG), std::fs::read_to_string(data("format-1/export.jsonl")).unwrap());
+    std::fs::write(setup.path("export.jsonl"), export.replace("Große Straße 😀", "rent by Monday"))
+        .unwrap();
+    setup.succeed(&["import", "export.jsonl"]).await;
+    let due = serve(setup).await.0.walk("/api/inbox?dueBefore=2027-01-01").await;
+    assert_eq!(
+        each(&json!(due), "due"),
+        [json!({"date": "2026-12-28", "datetime": null, "string": "Monday"})]
+    );
+}
+
 #[cfg(feature = "postgres")]
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
@@ -60,6 +74,8 @@ async fn opens_whole(setup: Setup) {
     );
     let found = gateway.walk("/api/inbox?q=strasse&bucket=People").await;
     assert_eq!(found[0]["rawText"], "Große Straße 😀");
+    assert_eq!(gateway.walk("/api/inbox?done=false").await.len(), 6);
+    assert_eq!(gateway.search("strasse grosse").await, ["Große Straße 😀"]);
     let long = gateway.history("long").await;
     assert_eq!((long.len(), long[2 * TURNS - 1].len()), (2 * TURNS, LAST_REPLY_BYTES));
     assert_eq!(gateway.artifact("seeds", "docs/plans/seeds.md").await, "# Seeds");

@@ -115,6 +115,15 @@ impl Client {
         Reply::to(request.json(&json!({"new_bucket": bucket}))).await
     }
 
+    pub async fn edit(&self, id: &str, edit: Value) -> Reply {
+        self.call(Method::PATCH, &format!("/api/inbox/{id}"), &edit).await
+    }
+
+    /// The texts that a search finds, best first. `query` may hold more parameters.
+    pub async fn search(&self, query: &str) -> Vec<Value> {
+        sessions::each(&self.get(&format!("/api/search?q={query}")).await.ok()["items"], "rawText")
+    }
+
     pub async fn delete(&self, id: &str) -> Reply {
         Reply::to(self.request(Method::DELETE, &format!("/api/inbox/{id}"))).await
     }

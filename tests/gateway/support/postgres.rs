@@ -84,6 +84,17 @@ impl Cluster {
         self.run("pg_ctl", "-D data -l log -m immediate restart").await;
     }
 
+    #[allow(dead_code, reason = "only the tests of the change feed use it")]
+    pub async fn log_statements(&self) {
+        self.configure("log_statement = 'all'");
+        self.run("pg_ctl", "-D data reload").await;
+    }
+
+    #[allow(dead_code, reason = "only the tests of the change feed use it")]
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.folder.path().join("log")).unwrap()
+    }
+
     /// The database as SQL, without the commands that only a recent `psql` knows.
     #[allow(dead_code, reason = "only the tests of released stores use it")]
     pub async fn dump(&self) -> String {

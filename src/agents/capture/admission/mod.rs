@@ -99,7 +99,7 @@ impl Admission for Captures {
                     Some((run_id, item)) if others.is_empty() => {
                         return self.rejoin(request, &run_id, Some(&item)).await;
                     }
-                    _ => self.run_for_capture(request, &capture, &options, alongside)?,
+                    _ => self.run_for_capture(request, &capture, &options, alongside).await?,
                 }
             }
             (None, Some(last)) => {

@@ -199,7 +199,8 @@ pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, writes: Ba
 fn messages_of(item: &Item) -> Vec<Message> {
     // A recording has no message until it is transcribed.
     let mut own = Vec::from_iter(
-        (!item.raw_text.is_empty()).then(|| Message::user(item.message_id.clone(), &item.raw_text)),
+        (!item.as_sent().is_empty())
+            .then(|| Message::user(item.message_id.clone(), item.as_sent())),
     );
     for exchange in &item.exchanges {
         if let (Some(answer), Some(answer_id)) = (&exchange.answer, &exchange.answer_message_id) {

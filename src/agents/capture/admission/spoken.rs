@@ -57,8 +57,11 @@ impl Captures {
         receipts: &mut Receipts,
     ) -> Result<Plan, Refusal> {
         let Request { submission, user, input, run_id, .. } = *request;
-        let bucket = Options::of(request)?.bucket.unwrap_or_default();
-        let key = ReceiptKey::same_audio(&upload.recording.sha256, &bucket);
+        let options = Options::of(request)?;
+        let key = ReceiptKey::same_audio(
+            &upload.recording.sha256,
+            options.bucket.as_deref().unwrap_or_default(),
+        );
         if let Some(receipt) = receipts.check(&self.engine.store, user, key).await? {
             let is_declared_new = submission.idempotency_key.is_some()
                 || (submission.names_its_run && input.dialect() == Dialect::Current)
@@ -71,6 +74,7 @@ impl Captures {
             }
         }
         let mut item = Item::captured("", &input.thread(), &new_id(), run_id);
+        item.said = Some(self.said(request, &options).await?);
         let mut writes = Batch::default();
         item.await_transcript(upload.claim(&mut writes), run_id);
         writes.insert(&item);

@@ -18,7 +18,7 @@ use super::{
     embedding::{Embedding, Encode},
     likeness::Reach,
 };
-use crate::{fair::FairQueue, ids::UserId, model::ModelError, store::digest};
+use crate::{fair::FairQueue, ids::UserId, inbox::Scale, model::ModelError, store::digest};
 use bert::Bert;
 use models::Model;
 
@@ -78,6 +78,10 @@ impl Encode for Encoder {
 
     fn reach(&self) -> Reach {
         self.model.reach
+    }
+
+    fn scale(&self) -> Scale {
+        self.model.scale
     }
 
     async fn encode(&self, user: &UserId, texts: &[&str]) -> Result<Vec<Embedding>, ModelError> {

@@ -2,6 +2,7 @@
 
 use crate::{
     classify::embedded::{EncoderChoice, likeness::Reach},
+    inbox::Scale,
     neural::{Pinned, Repository},
 };
 
@@ -12,6 +13,7 @@ pub struct Model {
     /// The embeddings of the built-in examples.
     pub shipped: &'static [u8],
     pub reach: Reach,
+    pub scale: Scale,
 }
 
 static ENGLISH: Model = Model {
@@ -33,6 +35,7 @@ static ENGLISH: Model = Model {
     prefix: "query: ",
     shipped: include_bytes!("../examples/english.bin"),
     reach: Reach { same: 0.55, kind: 0.15, terse: 0.08, fit: Some(0.107) },
+    scale: Scale { unrelated: 0.795, same: 0.92 },
 };
 
 static MULTILINGUAL: Model = Model {
@@ -54,6 +57,7 @@ static MULTILINGUAL: Model = Model {
     prefix: "",
     shipped: include_bytes!("../examples/multilingual.bin"),
     reach: Reach { same: 0.6, kind: 0.22, terse: 0.03, fit: Some(0.15) },
+    scale: Scale { unrelated: 0.28, same: 0.8 },
 };
 
 impl EncoderChoice {

@@ -1,17 +1,15 @@
-//! Artifacts as downloads. A model wrote them, so a browser must never run one as this origin.
+//! Artifacts as downloads.
 
 use std::io::Write;
 
 use axum::{
     extract::{Path, State, rejection::PathRejection},
-    http::{StatusCode, header},
-    response::{IntoResponse, Response},
+    response::Response,
 };
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use zip::{ZipWriter, result::ZipResult, write::SimpleFileOptions};
 
 use crate::{
-    http::{ApiError, App, auth::Caller, params::Id},
+    http::{ApiError, App, auth::Caller, download::attachment, params::Id},
     ids::ThreadId,
 };
 
@@ -56,14 +54,8 @@ pub async fn export_session(
     for artifact in &session.artifacts {
         files.push((&*artifact.path, sessions.read(&user, &session, &artifact.path).await?));
     }
-    let archive = zip(files).map_err(|error| {
-        ApiError::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "internal_error",
-            format!("The archive could not be made: {error}."),
-        )
-    })?;
-    Ok(attachment("brainstorm.zip", "application/zip", archive))
+    let archive = zip(files).map_err(ApiError::no_archive)?;
+    Ok(attachment("brainstorm.zip", "application/zip", archive.into()))
 }
 
 fn zip(files: Vec<(&str, String)>) -> ZipResult<Vec<u8>> {
@@ -73,17 +65,4 @@ fn zip(files: Vec<(&str, String)>) -> ZipResult<Vec<u8>> {
         archive.write_all(content.as_bytes())?;
     }
     Ok(archive.finish()?.into_inner())
-}
-
-fn attachment(name: &str, media_type: &str, content: Vec<u8>) -> Response {
-    const UNFIT: &percent_encoding::AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
-    let disposition = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(name, UNFIT));
-    let headers = [
-        (header::CONTENT_TYPE, media_type),
-        (header::CONTENT_DISPOSITION, &disposition),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
-    ];
-    (headers, content).into_response()
 }

@@ -134,7 +134,7 @@ impl Connection {
                 }
                 _ = pings.tick() => {
                     unanswered += 1;
-                    if unanswered > PINGS || !self.is_still_signed_in().await {
+                    if unanswered > PINGS || !auth::is_still_signed_in(&app, self.credential.as_deref()).await {
                         return Ok(close_code::POLICY);
                     }
                     self.send(&json!({"type": "ping"})).await?;
@@ -160,12 +160,6 @@ impl Connection {
             Command::Pong => {}
         }
         Ok(None)
-    }
-
-    /// A socket has no end of its own, so it must not outlive its token.
-    async fn is_still_signed_in(&mut self) -> bool {
-        let auth = &self.app.settings.auth;
-        auth.is_open() || auth.user_of(self.credential.as_deref().unwrap_or_default()).await.is_ok()
     }
 
     async fn reply(&mut self, reply: Result<Option<FeedItem>, ApiError>) -> Result<(), Close> {

@@ -1,0 +1,149 @@
+//! What a user changes about an item, and the condition that keeps one device from undoing another's change.
+
+use super::{Backlog, Inbox, Item, Status};
+use crate::{
+    classify::title::title,
+    clock,
+    due::{BadDue, Due, Said, ZoneName},
+    ids::UserId,
+    protocol::json,
+    question::Given,
+    store::{Batch, MayConflict, StoreError, digest, fold_case, retry_on_conflict},
+};
+
+/// What is absent stays as it is.
+#[derive(Default)]
+pub struct Edit {
+    /// An inner `None` goes back to a title that is made from the text.
+    pub title: Option<Option<String>>,
+    pub text: Option<String>,
+    pub bucket: Option<String>,
+    pub due: Option<DueEdit>,
+    pub is_done: Option<bool>,
+    /// Where its user is, if not in their usual zone.
+    pub zone: Option<ZoneName>,
+    pub condition: Condition,
+}
+
+pub enum DueEdit {
+    Clear,
+    /// A date, an instant or words.
+    Parse(String),
+    Set(Due),
+}
+
+/// The [tags](Item::etag) of which the item must have one. The default is no condition.
+#[derive(Default)]
+pub struct Condition(pub Option<Vec<String>>);
+
+impl Condition {
+    pub(super) fn holds_for(&self, item: &Item) -> bool {
+        self.0.as_ref().is_none_or(|tags| tags.contains(&item.etag()))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum EditError {
+    #[error("The item has changed since it was read. Read it again, and send its new ETag.")]
+    Stale,
+    #[error(
+        "The item is still being filed. Edit its text when that has ended, or name a bucket too."
+    )]
+    Busy,
+    #[error(transparent)]
+    Due(#[from] BadDue),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl MayConflict for EditError {
+    fn is_conflict(&self) -> bool {
+        matches!(self, Self::Store(StoreError::Conflict))
+    }
+}
+
+impl Inbox {
+    /// Returns the item as it then is, if there is one. An edit that changes nothing writes nothing.
+    pub async fn edit(
+        &self,
+        user: &UserId,
+        id: &str,
+        edit: &Edit,
+    ) -> Result<Option<Item>, EditError> {
+        let mut said = self.profiles.said(user, clock::now(), None).await?;
+        said.zone = edit.zone.clone().unwrap_or(said.zone);
+        retry_on_conflict(|| async {
+            let Some(mut item) = self.get(user, id).await? else { return Ok(None) };
+            if !edit.condition.holds_for(&item) {
+                return Err(EditError::Stale);
+            }
+            let (before, mut batch) = (item.etag(), Batch::default());
+            item.apply(edit, &said)?;
+            if let Some(bucket) =
+                edit.bucket.as_deref().filter(|bucket| !item.was_filed_by_user_in(bucket))
+            {
+                item.note_answer(bucket, None);
+                let given = Given { payload: Some(bucket.into()), ..Given::default() };
+                self.file(user, &mut item, bucket, given, &mut batch).await?;
+                item.run_id = None;
+            }
+            if item.etag() != before {
+                item.updated_at = clock::now();
+                Backlog::note(batch.update(&item));
+                self.store().commit(user, batch).await?;
+            }
+            Ok(Some(item.into_inner()))
+        })
+        .await
+    }
+}
+
+impl Item {
+    /// Made from what it holds, so it is the same on every replica and after an export.
+    pub fn etag(&self) -> String {
+        digest(&[&json::to_line(self)])
+    }
+
+    /// All of `edit` but its bucket, which concerns other documents too.
+    fn apply(&mut self, edit: &Edit, said: &Said) -> Result<(), EditError> {
+        if let Some(text) = edit.text.as_ref().filter(|text| **text != self.raw_text) {
+            // A classifier's titles and splits point into the text that it was given.
+            if self.status == Status::Processing && edit.bucket.is_none() {
+                return Err(EditError::Busy);
+            }
+            self.rewrite(text, said);
+        }
+        if let Some(chosen) = &edit.title {
+            self.is_title_chosen = chosen.is_some();
+            self.title = Some(chosen.clone().unwrap_or_else(|| title(&self.raw_text)));
+        }
+        if let Some(due) = &edit.due {
+            self.is_due_chosen = true;
+            self.due = match due {
+                DueEdit::Clear => None,
+                DueEdit::Parse(text) => Some(Due::parse(text, said)?),
+                DueEdit::Set(due) => Some(due.clone().checked()?),
+            };
+        }
+        if let Some(is_done) = edit.is_done {
+            self.completed_at = is_done.then(|| self.completed_at.unwrap_or(said.at));
+        }
+        Ok(())
+    }
+
+    fn rewrite(&mut self, text: &str, said: &Said) {
+        let old = std::mem::replace(&mut self.raw_text, text.to_owned());
+        // Mending a typo next week must not move "tomorrow" by a week.
+        let [before, after] = [&old, text].map(|text| Due::find(text, said));
+        let moment = |due: &Option<Due>| due.as_ref().map(|due| (due.date, due.datetime));
+        let words = self.due.as_ref().and_then(|due| due.string.as_ref());
+        let has_lost_its_words = after.is_none()
+            && words.is_some_and(|words| !fold_case(text).contains(&fold_case(words)));
+        if moment(&before) != moment(&after) || has_lost_its_words {
+            self.suggest_due(after);
+        }
+        self.said.get_or_insert_with(|| Said { at: self.created_at, ..said.clone() });
+        self.suggest_title(title(text));
+        self.original_text.get_or_insert(old);
+    }
+}

@@ -1,0 +1,186 @@
+//! Giving every item a stored vector, in the background. New and edited items are learnt of from the
+//! change log, and older ones by a walk through the inbox.
+
+use std::{ops::Range, sync::Arc};
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ids::UserId,
+    inbox::{Embedder, Item, vector::Vector},
+    jobs::{self, Job},
+    store::{
+        Batch, Document, Index, Position, Query, SYSTEM, Store, StoreError, Versioned, digest,
+    },
+};
+
+/// About half a second of the encoder's time, which is all that a crash or a lost race wastes.
+const ENCODED_AT_ONCE: usize = 32;
+const WALKED_AT_ONCE: u32 = 128;
+const ID: &str = "own";
+
+#[derive(Serialize, Deserialize)]
+pub struct ItemVector {
+    pub(super) item_id: String,
+    /// Of the text that was encoded, which may have been edited since.
+    pub(super) text_digest: String,
+    pub(super) vector: Vector,
+}
+
+impl Document for ItemVector {
+    const KIND: &'static str = "vector";
+    const IS_LOGGED: bool = true;
+
+    fn id(&self) -> String {
+        self.item_id.clone()
+    }
+
+    fn index(&self) -> Index {
+        Index::sorted(&self.item_id)
+    }
+}
+
+impl ItemVector {
+    /// The work is done in the turn of `asker`.
+    pub(super) async fn of(item: &Item, asker: &UserId, embedder: &dyn Embedder) -> Option<Self> {
+        let text = item.searched_text();
+        let vector = Vector::of(&text, asker, embedder).await?;
+        Some(Self { item_id: item.id.clone(), text_digest: digest(&[&text]), vector })
+    }
+
+    fn is_of(&self, item: &Item, encoder: &str) -> bool {
+        self.item_id == item.id
+            && self.vector.encoder == encoder
+            && self.text_digest == digest(&[&item.searched_text()])
+    }
+}
+
+/// Says that some of a user's items may lack a vector. With no encoder it waits until there is one.
+#[derive(Serialize, Deserialize)]
+pub struct Backlog {}
+
+impl Document for Backlog {
+    const KIND: &'static str = "vector_backlog";
+
+    fn id(&self) -> String {
+        ID.to_owned()
+    }
+
+    fn index(&self) -> Index {
+        Index::default().sweep(Some("due".to_owned()))
+    }
+}
+
+impl Backlog {
+    /// For a batch that may change what an item is found by.
+    pub fn note(batch: &mut Batch) -> &mut Batch {
+        jobs::wake::<Self>(batch.overwrite(&Self {}));
+        batch
+    }
+}
+
+/// How far a user's items have been encoded. Every write of a vector is conditional on it, so of
+/// several replicas one goes on, and none outlasts an erasure.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Progress {
+    encoder: String,
+    position: Position,
+    is_walking: bool,
+    walked_to: Option<String>,
+}
+
+impl Document for Progress {
+    const KIND: &'static str = "vector_progress";
+
+    fn id(&self) -> String {
+        ID.to_owned()
+    }
+}
+
+pub struct Encoding {
+    pub store: Store,
+    pub embedder: Arc<dyn Embedder>,
+}
+
+#[async_trait]
+impl Job for Encoding {
+    type Entry = Backlog;
+
+    fn due_by(&self, _: Timestamp) -> Range<String> {
+        String::new().."~".to_owned()
+    }
+
+    /// Takes one step, so that one user's long backlog holds up no other's.
+    async fn run(&self, user: &UserId, backlog: Versioned<Backlog>) -> Result<(), StoreError> {
+        let Some(encoder) = self.embedder.eventual_encoder().await else { return Ok(()) };
+        let (store, mut batch) = (&self.store, Batch::default());
+        let stored = store.get::<Progress>(user, ID).await?;
+        let page = match stored.as_ref().filter(|stored| stored.encoder == encoder) {
+            Some(stored) => store.log_after(user, stored.position).await?,
+            None => None,
+        };
+        let (Some(page), Some(mut progress)) = (page, stored.clone()) else {
+            let position = store.log_end(user).await?;
+            let walk = Progress {
+                encoder: encoder.to_owned(),
+                position,
+                is_walking: true,
+                walked_to: None,
+            };
+            jobs::wake::<Backlog>(batch.save(stored, walk).update(&backlog));
+            return store.commit(user, batch).await.map(drop);
+        };
+        let changed = page.changes.into_iter().filter(|change| change.kind == Item::KIND);
+        let mut ids: Vec<_> = changed.map(|change| change.name).collect();
+        let mut next = Progress { position: page.end, ..Progress::clone(&progress) };
+        let mut items = store.get_all::<Item>(user, ids.clone()).await?;
+        if next.is_walking && ids.is_empty() {
+            let query = Query { after: next.walked_to, ..Query::last(WALKED_AT_ONCE) };
+            (items, next.walked_to) = store.stretch(user, &query).await?;
+            next.is_walking = next.walked_to.is_some();
+            ids.extend(items.iter().map(|item| item.id.clone()));
+        }
+        let vectors = store.get_all::<ItemVector>(user, ids).await?;
+        // An item that is deleted while it is being encoded leaves its vector behind.
+        for orphan in
+            vectors.iter().filter(|vector| items.iter().all(|item| item.id != vector.item_id))
+        {
+            store.commit(user, Batch::of(|batch| batch.delete(orphan))).await?;
+        }
+        items.retain(|item| !vectors.iter().any(|vector| vector.is_of(item, encoder)));
+
+        for (number, some) in items.chunks(ENCODED_AT_ONCE).enumerate() {
+            if number > 0 {
+                batch.update(&progress);
+                let version = store.commit(user, batch).await?;
+                progress = Versioned::committed(progress.into_inner(), version);
+            }
+            batch = self.encode(some).await;
+        }
+        let has_more = next.is_walking || page.has_more;
+        batch.save(Some(progress), next);
+        if has_more {
+            jobs::wake::<Backlog>(&mut batch);
+        }
+        store.commit(user, batch).await?;
+        // Apart, since it fails if there is more to do by now.
+        if !has_more {
+            store.commit(user, Batch::of(|batch| batch.delete(&backlog))).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Encoding {
+    /// All backlogs share one turn at the encoder, and so delay no capture by much.
+    async fn encode(&self, items: &[Versioned<Item>]) -> Batch {
+        let (asker, mut batch) = (SYSTEM.into(), Batch::default());
+        let vectors =
+            join_all(items.iter().map(|item| ItemVector::of(item, &asker, &*self.embedder))).await;
+        vectors.iter().flatten().fold(&mut batch, Batch::overwrite);
+        batch
+    }
+}
