@@ -50,15 +50,26 @@ impl Gateway {
     }
 
     pub async fn start(&self) -> Result<Server> {
-        let address = free_address()?;
+        self.launch(self.command()?).await
+    }
+
+    /// It may use this user's cache, and download the encoder.
+    pub async fn start_with_encoder(&self) -> Result<Server> {
         let mut command = self.command()?;
+        command.envs(env::vars().filter(|(name, _)| !name.starts_with("AGUI_")));
+        command.env("AGUI_ENCODER_ENABLED", "true");
+        self.launch(command).await
+    }
+
+    async fn launch(&self, mut command: Command) -> Result<Server> {
+        let address = free_address()?;
         command.env("AGUI_LISTEN", address.to_string());
         Server::start(Self::NAME, &mut command, address, self.0.clone()).await
     }
 
     pub async fn import(&self, documents: impl ExactSizeIterator<Item = Value>) -> Result<()> {
         let (count, started) = (documents.len(), Instant::now());
-        eprintln!("importing {count} items");
+        eprintln!("importing {count} documents");
         let mut import = self.command()?.args(["import", "-"]).stdin(Stdio::piped()).spawn()?;
         let mut input = BufWriter::new(import.stdin.take().context("it has no input")?);
         for document in documents {

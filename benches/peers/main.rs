@@ -17,6 +17,9 @@ mod scenarios;
 mod seed;
 mod server;
 mod system;
+#[allow(dead_code, reason = "the gateway uses the rest")]
+#[path = "../../src/text.rs"]
+mod text;
 mod upstream;
 
 use std::{env, process::ExitCode, thread, time::Instant};

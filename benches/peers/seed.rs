@@ -1,6 +1,9 @@
-//! Made-up notes, and inboxes of them in the old backend's format, which `import` reads.
+//! Made-up notes, and inboxes of them in the formats that `import` reads.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{
+    SignedDuration, Timestamp, ToSpan,
+    civil::{Date, date},
+};
 use serde_json::{Value, json};
 
 const WORDS: [&str; 32] = [
@@ -19,6 +22,8 @@ pub const RARE_STATUS: &str = "unresolved";
 pub const RARE_BUCKET: &str = "People";
 /// Items in each of those, spread evenly whatever the size. A filter with no index would slow down.
 pub const RARE_ITEMS: usize = 200;
+/// Only the items with the rare status are due before it, the newest soonest.
+pub const EARLY: &str = "2031-01-01";
 
 /// The same for the same seed.
 pub fn words(seed: usize, count: usize) -> String {
@@ -30,6 +35,7 @@ pub struct Item {
     number: usize,
     pub status: &'static str,
     pub bucket: Option<&'static str>,
+    due: Option<Date>,
 }
 
 /// Oldest first.
@@ -40,13 +46,17 @@ pub fn inbox(size: usize) -> impl DoubleEndedIterator<Item = Item> + ExactSizeIt
             1 => ("classified", Some(RARE_BUCKET)),
             _ => ("classified", Some(["Admin", "Ideas", "Projects"][number % 3])),
         };
-        Item { number, status, bucket }
+        let due = match status {
+            RARE_STATUS => Some(date(2030, 1, 1) - ((number * RARE_ITEMS / size) as i32).days()),
+            _ => (number % 7 == 0).then_some(date(2031, 6, 1)),
+        };
+        Item { number, status, bucket, due }
     })
 }
 
 /// Import gives each of these an open question.
 pub fn parked(size: usize) -> impl ExactSizeIterator<Item = Item> {
-    (0..size).map(|number| Item { number, status: "pending", bucket: None })
+    (0..size).map(|number| Item { number, status: "pending", bucket: None, due: None })
 }
 
 impl Item {
@@ -61,15 +71,47 @@ impl Item {
         }
     }
 
+    /// All are but those in the rare bucket.
+    pub fn is_done(&self) -> bool {
+        self.bucket != Some(RARE_BUCKET)
+    }
+
+    fn time(&self) -> Timestamp {
+        Timestamp::constant(1_700_000_000, 0) + SignedDuration::from_secs(self.number as i64)
+    }
+
+    /// As a line of an export, which unlike the old backend's format has dates and ticks.
+    pub fn exported(&self, text: &str) -> Value {
+        let filing = |bucket| {
+            json!({
+                "bucket": bucket, "confidence": 0.9, "all_scores": {}, "classified_by": "Classifier", "agent_chain": [], "classified_at": self.time(),
+            })
+        };
+        let document = json!({
+            "id": self.id(),
+            "raw_text": text,
+            "status": self.status,
+            "created_at": self.time(),
+            "updated_at": self.time(),
+            "source": "text",
+            "classification": self.bucket.map(filing),
+            "exchanges": [],
+            "thread_id": self.id(),
+            "message_id": self.id(),
+            "completed_at": self.is_done().then(|| self.time()),
+            "due": self.due.map(|date| json!({"date": date})),
+        });
+        json!({"user": "default", "kind": "item", "document": document})
+    }
+
     pub fn document(self) -> Value {
-        let age = SignedDuration::from_secs(self.number as i64);
         json!({
             "id": self.id(),
             "userId": "default",
             "rawText": self.text(),
             "title": format!("Note {}", self.number),
             "status": self.status,
-            "createdAt": Timestamp::constant(1_700_000_000, 0) + age,
+            "createdAt": self.time(),
             "classificationMeta": self.bucket.map(|name| json!({"bucket": name, "confidence": 0.9})),
         })
     }

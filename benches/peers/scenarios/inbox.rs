@@ -25,7 +25,7 @@ struct Inbox {
 impl Inbox {
     async fn seed(bench: &Bench, size: usize) -> Result<Self> {
         let gateway = Gateway::new(&bench.upstream)?;
-        gateway.import(seed::inbox(size).map(Item::document)).await?;
+        gateway.import(seed::inbox(size).map(|item| item.exported(&item.text()))).await?;
         Ok(Self { server: gateway.start().await?, size })
     }
 
@@ -94,10 +94,13 @@ pub async fn run(bench: &Bench) -> Result<()> {
 }
 
 async fn paging(bench: &Bench, small: &Inbox, large: &Inbox) -> Result<()> {
-    let listings: [(&str, String, Matches); 3] = [
+    let listings: [(&str, String, Matches); 6] = [
         ("Plain", String::new(), |_| true),
         ("By status", format!("status={RARE_STATUS}"), |item| item.status == RARE_STATUS),
         ("By bucket", format!("bucket={RARE_BUCKET}"), |item| item.bucket == Some(RARE_BUCKET)),
+        ("Not done", "done=false".into(), |item| !item.is_done()),
+        ("Done", "done=true".into(), Item::is_done),
+        ("By due date", format!("dueBefore={}", seed::EARLY), |item| item.status == RARE_STATUS),
     ];
     let (pages, few, many) = (bench.size(2000, 20), count(small.size), count(large.size));
     let (mut rows, mut targets) = (Vec::new(), Vec::new());
@@ -119,7 +122,7 @@ async fn paging(bench: &Bench, small: &Inbox, large: &Inbox) -> Result<()> {
             targets.push(Target::times(format!("{name}, {pass}, {many} to {few}"), ratio, 1.5));
         }
     }
-    println!("Medians. Each filter matches {} items at either size.\n", seed::RARE_ITEMS);
+    println!("Medians. Each filter but Done matches {} items at either size.\n", seed::RARE_ITEMS);
     report::table(["A page by cursor", &format!("{few} items"), &format!("{many} items")], rows);
     report::targets(targets);
     Ok(())

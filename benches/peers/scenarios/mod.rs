@@ -1,11 +1,13 @@
 //! The measurements. Each starts its own servers, and prints its own tables.
 
 mod capture;
+mod changes;
 mod growth;
 mod idle;
 mod inbox;
 mod parked;
 mod relay;
+mod search;
 mod soak;
 mod speech;
 mod strain;
@@ -17,7 +19,7 @@ use anyhow::{Result, bail};
 use crate::upstream::Upstream;
 
 /// Those that fill the disk's queue or take long come last.
-pub const NAMES: [&str; 11] = [
+pub const NAMES: [&str; 13] = [
     "capture",
     "relay",
     "idle",
@@ -25,7 +27,9 @@ pub const NAMES: [&str; 11] = [
     "threads",
     "strain",
     "throughput",
+    "changes",
     "parked",
+    "search",
     "inbox",
     "speech",
     "soak",
@@ -47,6 +51,8 @@ impl Bench {
             "strain" => strain::run(self).await,
             "throughput" => throughput::run(self).await,
             "parked" => parked::run(self).await,
+            "changes" => changes::run(self).await,
+            "search" => search::run(self).await,
             "inbox" => inbox::run(self).await,
             "speech" => speech::run(self).await,
             "soak" => soak::run(self).await,
