@@ -3,7 +3,7 @@
 //! Each document is converted by one conditional write and can be read before and after. So
 //! replicas may do this side by side, and one that is cut off leaves the rest for the next.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
 use parking_lot::Mutex;
@@ -50,14 +50,15 @@ pub async fn finish(store: &Store, zone: &ZoneName) -> Result<(), StoreError> {
     };
     // One at a time, since the runs of a thread add to the same log.
     store.all_ids::<StoredSpec>().try_for_each(run).await?;
-    let users = Mutex::new(BTreeSet::new());
+    let users = Mutex::new(BTreeMap::new());
     let item = async |(user, id): (UserId, String)| {
-        users.lock().insert(user.clone());
+        users.lock().insert(user.clone(), id.clone());
         unless_damaged(retry_on_conflict(|| date_item(store, &user, &id, zone)).await)
     };
     store.all_ids::<Item>().try_for_each_concurrent(CONCURRENCY, item).await?;
-    for user in users.into_inner() {
-        store.commit(&user, Batch::of(Backlog::note)).await?;
+    for (user, id) in users.into_inner() {
+        // A cursor into an empty log would outlive an erasure, so whoever has items gets an entry.
+        store.commit(&user, Batch::of(|batch| Backlog::note(batch.mention::<Item>(id)))).await?;
     }
 
     let mut batch = Batch::default();

@@ -58,11 +58,12 @@ pub async fn import(
     }
     let verb = if is_dry_run { "Would import" } else { "Imported" };
     say(format_args!(
-        "{verb} {added} notes; {present} were there already, and {bad} were skipped."
+        "{verb} {added} of {} notes. Already there: {present}. Skipped: {bad}.",
+        added + present + bad
     ));
     if unfiled > 0 {
         say(format_args!(
-            "{unfiled} are kept with no bucket. To see those that it was unsure of: agui-gateway inbox --status unresolved"
+            "Kept with no bucket: {unfiled}. `agui-gateway inbox --status unresolved` lists them, and `--status unclassified` any junk."
         ));
     }
     Ok(if bad > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })

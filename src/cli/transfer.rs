@@ -157,6 +157,9 @@ pub async fn import(config: &Config, arguments: ImportArguments) -> anyhow::Resu
             "warning: the user {user:?} has no key, so cannot reach their items; add one, or use --map-user"
         ));
     }
+    if tally.bad > 0 && tally.added + tally.present == 0 {
+        say(format_args!("If the source holds notes, add --notes."));
+    }
     if tally.is_cut_short {
         say(format_args!("warning: the export is incomplete, so some documents are missing"));
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::words::{Cursor, ORDERS, Word};
 
-const DEADLINE: &str = "by|before|b|due|until|till|til|deadline|expires|ends|closes|latest";
+const DEADLINE: &str = "by|before|b4|due|until|till|til|deadline|expires|ends|closes|latest";
 const PLACING: &str = "on|for|at|@|around";
 /// After one of these, a date is past, a habit, or turned down.
 const NOT_AHEAD: &str =
@@ -26,7 +26,7 @@ const PAST: &str = "was|were|wasn't|weren't|had|did|didn't|didnt|went|met|saw|ca
     sent|spoke|bought|paid|ate|slept|felt|found|lost|left|won|wrote|heard|spent|broke|fell|thought|drove|flew|\
     woke|began|forgot|caught|brought|sold|swam|rode|learnt|been|born|done|haven't|hasn't|havent|hasnt|couldn't|built|knew|held|sang|threw|grew";
 const AHEAD: &str = "will|i'd|we'd|i'll|we'll|he'll|she'll|it'll|they'll|won't|shall|must|should|need|needs|gotta|gonna|going|\
-    remind|remember|due|is|are|i'm|we're|they're|comes|coming|starts|arrives|opens|wants|please|let|can|could|if";
+    remind|remember|is|are|i'm|we're|they're|comes|coming|starts|arrives|opens|wants|please|let|can|could|if";
 /// With "to" after them, these point ahead in any tense: "I promised to call on Friday".
 const INTENDING: &str = "have|has|got|want|wanted|promised|agreed|asked|told|said|supposed|meant|decided|offered|me|forget|plan";
 const HABIT: &str = "used|according|always|usually|normally|never|often|every|typically|generally|daily|tends|weekly";
@@ -142,7 +142,12 @@ impl Context<'_> {
 
     /// Then its verb's tense does not matter: "booked it for Friday".
     fn is_arranged(&self) -> bool {
-        self.is_moved() || self.is_a_limit() || self.follows("by|before|due|deadline|expires|for")
+        let is_due =
+            self.follows("due") && !self.before.get(1).is_some_and(|verb| verb.is("was|were"));
+        is_due
+            || self.is_moved()
+            || self.is_a_limit()
+            || self.follows("by|before|b4|deadline|expires|for")
     }
 
     fn is_ruled_out(&self) -> bool {
@@ -223,9 +228,11 @@ impl Context<'_> {
         has(&opening, MUSING)
             || Cursor { words: self.words, at: 0 }.sees("what if")
             || is_listed
-            || (self.follows(
-                "a|an|my|our|that|one|of|about|like|love|hate|kids|people|world|society|life",
-            ) && !self.holds("in"))
+            || (self.follows("the") && self.phrase == (1..2))
+            || (self.follows("a") && !is_now && !self.holds("tomorrow|tmrw"))
+            || (self
+                .follows("my|our|that|one|of|about|like|love|hate|kids|people|world|society|life")
+                && !self.holds("in"))
             || self.precedes("is a|an|another|such|my|just|named|overrated")
             || self.precedes("is the best|worst|new|longest|only")
             || self.precedes("feels|seems|means|sounds|rhymes")
@@ -247,6 +254,13 @@ impl Context<'_> {
         for (place, word) in self.before.iter().enumerate() {
             let comes_after =
                 |options| self.before.get(place + 1).is_some_and(|earlier| earlier.is(options));
+            let has_an_object = place > 0 && self.before[place - 1].is("it|them|him|her");
+            if word.is(ORDERS) && has_an_object && !comes_after("to|didn't|didnt|couldn't|i|we") {
+                return false;
+            }
+            if word.is("due") {
+                return comes_after("was|were");
+            }
             let was_given_up = has(&self.before[place..], "was|were")
                 && has(&self.before[place..], "meant|supposed|going");
             if !was_given_up && (word.is(AHEAD) || (word.is("to") && comes_after(INTENDING))) {

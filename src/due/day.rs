@@ -130,6 +130,17 @@ impl Calendar {
     /// "in three days", "two weeks from now", "a week on Friday", "two days before 9 May"
     fn counted_from_a_day(self, cursor: &mut Cursor) -> Option<Day> {
         let is_from_now = cursor.eat("in|within the? next? about|like|around|roughly|exactly?");
+        let working_days = |cursor: &mut Cursor| {
+            time::count(cursor).filter(|_| is_from_now && cursor.eat("working|business day|days"))
+        };
+        if let Some(count) = cursor.attempt(working_days) {
+            let mut days = self
+                .today
+                .series(1.day())
+                .skip(1)
+                .filter(|day| day.weekday().to_monday_zero_offset() < 5);
+            return plain(days.nth(count as usize - 1));
+        }
         let span = span(cursor).or_else(|| cursor.need("week").map(|()| 1.week()))?;
         let mut other_day = |link| {
             cursor.attempt(|cursor| {

@@ -12,10 +12,12 @@ mod tests;
 mod time;
 mod words;
 
-use jiff::{Timestamp, civil::Date};
+use jiff::{SignedDuration, Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 pub use said::{BadTime, DateOrder, Said, ZoneName};
+
+const MOST_QUOTED_BYTES: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Due {
@@ -53,8 +55,14 @@ impl Due {
         due.ok_or(BadDue)?.checked()
     }
 
-    pub fn checked(self) -> Result<Self, BadDue> {
-        Some(self).filter(|due| said::YEARS.contains(&due.date.year())).ok_or(BadDue)
+    /// For one that comes from outside. Its date and its instant must agree in some zone.
+    pub fn checked(mut self) -> Result<Self, BadDue> {
+        let noon = TimeZone::UTC.to_timestamp(self.date.at(12, 0, 0, 0)).map_err(|_| BadDue)?;
+        let agrees = self
+            .datetime
+            .is_none_or(|time| time.duration_since(noon).abs() <= SignedDuration::from_hours(26));
+        self.string.take_if(|words| words.len() > MOST_QUOTED_BYTES);
+        (agrees && said::YEARS.contains(&self.date.year())).then_some(self).ok_or(BadDue)
     }
 
     pub fn at(instant: Timestamp, said: &Said) -> Self {

@@ -119,7 +119,7 @@ impl<'a> Reading<'a> {
     fn is_a_time(&self, phrase: &Phrase, clock: &Clock, gap: Option<usize>) -> bool {
         let (before, after) = (self.cursor(phrase.range.start), self.cursor(phrase.range.end));
         let first = &self.words[phrase.range.start];
-        let is_placed = before.follows("at|@|by|before|around|until|till|between");
+        let is_placed = before.follows("at|@|by|before|b4|around|like|until|till|between");
         match clock.form {
             Form::Plain => true,
             Form::Likely => {
@@ -146,8 +146,9 @@ impl<'a> Reading<'a> {
         let marking = context::marking(&self.words, &phrase.range)?;
         let is_meant = match &phrase.meaning {
             Meaning::Day(day) => {
-                let is_sign =
-                    |word: &Word| word.is("by|before|due|on|until|till|til|deadline|expires|for");
+                let is_sign = |word: &Word| {
+                    word.is("by|before|b4|due|on|until|till|til|deadline|expires|for")
+                };
                 let signed = self.words[..phrase.range.start]
                     .iter()
                     .rev()

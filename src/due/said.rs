@@ -68,6 +68,10 @@ impl ZoneName {
         }
     }
 
+    pub fn is_utc(&self) -> bool {
+        self.0.ends_with("UTC")
+    }
+
     pub fn rules(&self) -> TimeZone {
         load(&self.0).unwrap_or(TimeZone::UTC)
     }

@@ -91,6 +91,7 @@ pub fn split(text: &str) -> Vec<Word> {
             _ if rest.starts_with("http") || rest.starts_with("www.") => {
                 run(|letter| !letter.is_whitespace(), "")
             }
+            'b' | 'B' if rest[1..].starts_with("4 ") => 2,
             '0'..='9' => run(|letter| letter.is_ascii_digit(), ":./-"),
             _ if first.is_alphabetic() => run(char::is_alphabetic, "'’._@"),
             _ => first.len_utf8(),

@@ -1,5 +1,7 @@
 //! What a user changes about an item, and the condition that keeps one device from undoing another's change.
 
+use jiff::ToSpan;
+
 use super::{Backlog, Inbox, Item, Status};
 use crate::{
     classify::title::title,
@@ -70,13 +72,14 @@ impl Inbox {
         id: &str,
         edit: &Edit,
     ) -> Result<Option<Item>, EditError> {
-        let mut said = self.profiles.said(user, clock::now(), None).await?;
-        said.zone = edit.zone.clone().unwrap_or(said.zone);
         retry_on_conflict(|| async {
             let Some(mut item) = self.get(user, id).await? else { return Ok(None) };
             if !edit.condition.holds_for(&item) {
                 return Err(EditError::Stale);
             }
+            let own_zone = item.said.as_ref().map(|said| said.zone.clone());
+            let mut said = self.profiles.said(user, clock::now(), own_zone).await?;
+            said.zone = edit.zone.clone().unwrap_or(said.zone);
             let (before, mut batch) = (item.etag(), Batch::default());
             item.apply(edit, &said)?;
             if let Some(bucket) =
@@ -131,18 +134,31 @@ impl Item {
         Ok(())
     }
 
-    fn rewrite(&mut self, text: &str, said: &Said) {
+    fn rewrite(&mut self, text: &str, now: &Said) {
         let old = std::mem::replace(&mut self.raw_text, text.to_owned());
-        // Mending a typo next week must not move "tomorrow" by a week.
-        let [before, after] = [&old, text].map(|text| Due::find(text, said));
-        let moment = |due: &Option<Due>| due.as_ref().map(|due| (due.date, due.datetime));
-        let words = self.due.as_ref().and_then(|due| due.string.as_ref());
-        let has_lost_its_words = after.is_none()
-            && words.is_some_and(|words| !fold_case(text).contains(&fold_case(words)));
-        if moment(&before) != moment(&after) || has_lost_its_words {
+        let captured = self.said.get_or_insert_with(|| Said { at: self.created_at, ..now.clone() });
+        let then = self.redated.as_ref().unwrap_or(captured).clone();
+        let read = |said: &Said| [&old, text].map(|text| Due::find(text, said));
+        // "Friday" and "tomorrow" may be one day, but not as of two days running.
+        let names_the_same_day =
+            [then.clone(), Said { at: then.at + 24.hours(), ..then.clone() }].iter().all(|said| {
+                let [before, after] = read(said).map(|due| due.map(|due| due.date));
+                before == after
+            });
+        let words = self.due.as_ref().and_then(|due| due.string.as_deref()).map(fold_case);
+        let has_lost_its_words = words.is_some_and(|words| {
+            fold_case(&old).contains(&words) && !fold_case(text).contains(&words)
+        });
+        let [before, after] = read(&then);
+        // A new day is counted from now. Mending a typo or an hour next week must not move "tomorrow".
+        if !names_the_same_day {
+            self.suggest_due(Due::find(text, now));
+            self.redated = Some(now.clone());
+        } else if has_lost_its_words
+            || before.map(|due| due.datetime) != after.as_ref().map(|due| due.datetime)
+        {
             self.suggest_due(after);
         }
-        self.said.get_or_insert_with(|| Said { at: self.created_at, ..said.clone() });
         self.suggest_title(title(text));
         self.original_text.get_or_insert(old);
     }

@@ -80,6 +80,9 @@ pub struct Item {
     pub said: Option<Said>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub due: Option<Due>,
+    /// When an edit of its text last named another day.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redated: Option<Said>,
     /// The capture, once its text has been edited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original_text: Option<String>,
@@ -194,6 +197,7 @@ impl Item {
             completed_at: None,
             said: None,
             due: None,
+            redated: None,
             original_text: None,
             is_title_chosen: false,
             is_due_chosen: false,
@@ -306,7 +310,7 @@ impl Item {
     }
 
     /// Keeps `text` as the answer to the open question, if there is one. An answer that failed is
-    /// kept too, in an exchange of its own.
+    /// kept too, in an exchange of its own. It may give a due date to an item that has none.
     pub fn note_answer(&mut self, text: &str, message_id: Option<&str>) {
         let Some(mut exchange) =
             self.open_question().filter(|open| open.answer.as_deref() != Some(text)).cloned()
@@ -319,6 +323,9 @@ impl Item {
         exchange.answer_message_id = Some(message_id.map_or_else(new_id, str::to_owned));
         exchange.answered_at = Some(clock::now());
         self.exchanges.push(exchange);
+        if let Some(said) = self.said.as_ref().filter(|_| self.due.is_none()) {
+            self.suggest_due(Due::find(text, &Said { at: clock::now(), ..said.clone() }));
+        }
     }
 
     /// One that was asked again after its answer failed counts once.

@@ -9,7 +9,7 @@ use std::{
 };
 
 use futures_util::TryStreamExt;
-use jiff::tz::TimeZone;
+use jiff::{Timestamp, tz::TimeZone};
 use zip::{DateTime, ZipWriter, write::SimpleFileOptions};
 
 use super::{Inbox, Item};
@@ -124,7 +124,10 @@ fn is_unprintable(letter: char) -> bool {
 }
 
 fn note(item: &Item) -> String {
-    let due = item.due.as_ref();
+    // With its offset, so that it shows the local day.
+    let zone = item.said.as_ref().map_or(TimeZone::UTC, |said| said.zone.rules());
+    let local = |time: Timestamp| time.display_with_offset(zone.to_offset(time)).to_string();
+    let due = item.due.as_ref().map(|due| due.datetime.map_or(due.date.to_string(), local));
     let answers: Vec<_> = item.answers().map(quoted).collect();
     let fields = [
         ("id", Some(quoted(&item.id))),
@@ -133,7 +136,7 @@ fn note(item: &Item) -> String {
         ("status", Some(<&str>::from(item.status).to_owned())),
         ("source", Some(quoted(&item.source))),
         ("created", Some(item.created_at.to_string())),
-        ("due", due.map(|due| due.datetime.map_or(due.date.to_string(), |time| time.to_string()))),
+        ("due", due),
         ("done", Some(item.is_done().to_string())),
         ("completed", item.completed_at.map(|time| time.to_string())),
         ("original", item.original_text.as_deref().map(quoted)),

@@ -221,7 +221,7 @@ impl Store {
                 return Ok(());
             }
             let mut batch = Batch::default();
-            records.into_iter().for_each(|record| batch.discard_record(record));
+            // The condition comes first, so that on Cosmos DB a lost race costs one request.
             batch.put_raw(
                 &kept.kind,
                 kept.id,
@@ -229,6 +229,7 @@ impl Store {
                 kept.body,
                 Expect::Version(kept.version),
             );
+            records.into_iter().for_each(|record| batch.discard_record(record));
             self.commit(partition, batch).await?;
         }
     }

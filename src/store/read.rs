@@ -32,7 +32,7 @@ impl Store {
         }
     }
 
-    /// Each of `ids` that is there, in their order.
+    /// Each of `ids` that is there and can be read, in their order.
     pub async fn get_all<T: Document>(
         &self,
         partition: &str,
@@ -41,7 +41,7 @@ impl Store {
         let get = |id: String| async move { self.get_record(partition, T::KIND, &id).await };
         let records: Vec<_> =
             stream::iter(ids).map(get).buffered(GETS_AT_ONCE).try_collect().await?;
-        self.decode_all(records.into_iter().flatten().collect()).await
+        self.decode_readable(records.into_iter().flatten().collect()).await
     }
 
     pub async fn list<T: Document>(
@@ -101,11 +101,8 @@ impl Store {
     ) -> Result<(Vec<Versioned<T>>, Option<String>), StoreError> {
         let records = self.page_records(partition, T::KIND, query).await?;
         let last = records.last().filter(|_| records.len() >= query.limit as usize);
-        let (next, mut documents) = (last.and_then(|last| last.index.sort.clone()), Vec::new());
-        for record in records {
-            documents.extend(self.decode_unless_damaged(record).await?);
-        }
-        Ok((documents, next))
+        let next = last.and_then(|last| last.index.sort.clone());
+        Ok((self.decode_readable(records).await?, next))
     }
 
     /// Like [`page`](Self::page), for a condition that no index answers. It reads on until the page
@@ -286,6 +283,17 @@ impl Store {
         let mut documents = Vec::with_capacity(records.len());
         for record in records {
             documents.extend(self.decode(record).await?);
+        }
+        Ok(documents)
+    }
+
+    async fn decode_readable<T: Document>(
+        &self,
+        records: Vec<Record>,
+    ) -> Result<Vec<Versioned<T>>, StoreError> {
+        let mut documents = Vec::new();
+        for record in records {
+            documents.extend(self.decode_unless_damaged(record).await?);
         }
         Ok(documents)
     }

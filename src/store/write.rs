@@ -1,13 +1,14 @@
 //! Commits, and the one loop for compare-and-swap.
 
 use std::{
-    future::Future,
+    future::{Future, ready},
+    pin::pin,
     sync::atomic::{AtomicU32, Ordering},
     time::Duration,
 };
 
 use backon::{ExponentialBuilder, Retryable};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use tokio::time::Instant;
 
 use super::{
@@ -88,19 +89,24 @@ impl Store {
         partition: &str,
         mut deleted: impl FnMut(&Record),
     ) -> Result<usize, StoreError> {
-        let mut count = 0;
+        let (mut count, mut spares_log) = (0, true);
         loop {
+            // The log goes last, or a reader could take a new cursor and then list what is about to go.
             let records = self.scan_records(Scope::Partition(partition.to_owned()));
-            let records: Vec<_> = records.take(SCAN_PAGE as usize).try_collect().await?;
-            if records.is_empty() {
+            let records = records
+                .try_filter(move |record| ready(!spares_log || record.kind != LogEntry::KIND));
+            let (mut pages, before) = (pin!(records.try_chunks(SCAN_PAGE as usize)), count);
+            while let Some(records) = pages.try_next().await.map_err(|failed| failed.1)? {
+                let mut batch = Batch::default();
+                records.iter().for_each(|record| batch.discard(&record.kind, record.id.clone()));
+                batch.announce(&LogEntry::topic(partition));
+                unless_beaten(self.commit(partition, batch).await)?;
+                count += records.len();
+                records.iter().for_each(&mut deleted);
+            }
+            if count == before && !std::mem::take(&mut spares_log) {
                 return Ok(count);
             }
-            let mut batch = Batch::default();
-            records.iter().for_each(|record| batch.discard(&record.kind, record.id.clone()));
-            batch.announce(&LogEntry::topic(partition));
-            unless_beaten(self.commit(partition, batch).await)?;
-            count += records.len();
-            records.iter().for_each(&mut deleted);
         }
     }
 

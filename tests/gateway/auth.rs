@@ -64,7 +64,7 @@ async fn every_route_that_takes_an_id_gives_404_for_another_users() {
     let (task, session) = (ana.capture("Admin: milk").await, ana.new_session().await);
     model.script_talk([sessions::writes("a.md", "# A")]);
     ana.say(&session, "Begin").await;
-    let body = json!({"new_bucket": "Admin", "content": "Hello", "artifact_path": "a.md", "agentId": "brainstorm"});
+    let body = json!({"new_bucket": "Admin", "content": "Hello", "artifact_path": "a.md", "agentId": "brainstorm", "done": true});
 
     let description = gateway.get("/openapi.json").await.ok();
     let paths = description["paths"].as_object().unwrap().iter();
@@ -91,7 +91,6 @@ async fn every_route_that_takes_an_id_gives_404_for_another_users() {
             .replace("{threadId}", &thread)
             .replace("{name}", "brainstorm")
             .replace("{path}", "a.md");
-        let body = if template == "/api/inbox/{id}" { &json!({"done": true}) } else { &body };
         let call = async |client: &Client| {
             Reply::to(client.request(method.to_uppercase().parse().unwrap(), &path).json(&body))
                 .await

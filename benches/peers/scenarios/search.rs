@@ -91,7 +91,7 @@ async fn find(server: &Server, number: usize, words: usize) -> Result<Duration> 
     let mut best = found["items"].as_array().into_iter().flatten().take(3);
     ensure!(
         best.any(|item| item["rawText"] == text) && found["partial"] == false,
-        "{query} gave {found}"
+        "{query} did not find {text}"
     );
     Ok(elapsed)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{
-    ORCHESTRATOR,
+    ORCHESTRATOR, mention_thread,
     report::{self, Report},
     task::{Job, Speech, Task},
     wording,
@@ -84,8 +84,8 @@ impl Finalizer for CaptureFinalizer {
         }
 
         let mut writes = Batch::default();
-        if item.is_some() {
-            Backlog::note(&mut writes);
+        if let Some(item) = &item {
+            mention_thread(item, Backlog::note(&mut writes));
         }
         let (mut verdict, mut asks, mut parts) = (None, Vec::new(), Vec::new());
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {

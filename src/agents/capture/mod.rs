@@ -23,6 +23,8 @@ pub use perception::Perception;
 pub use reoffer::reoffer;
 pub use report::open_question;
 
+use crate::{inbox::Item, store::Batch, thread::Thread};
+
 pub const AGENT: &str = "capture";
 /// The mobile app draws the steps with exactly these names.
 const PERCEPTION: &str = "Perception";
@@ -49,4 +51,9 @@ pub struct Settings {
     /// How long the same text from an older client counts as a retry.
     pub retry_window: Duration,
     pub max_text_bytes: usize,
+}
+
+/// An item's thread is shown with the last run about the item, which may be on another thread.
+fn mention_thread(item: &Item, batch: &mut Batch) {
+    batch.mention::<Thread>(Thread::log_name(AGENT, &item.thread_id));
 }

@@ -15,6 +15,7 @@ use url::Url;
 
 use super::inert;
 use crate::{
+    due::ZoneName,
     outbound,
     protocol::{VERSION, sse},
     store::new_id,
@@ -33,7 +34,8 @@ pub struct Api {
 /// What starts a run.
 pub enum Payload {
     Json(Value),
-    Recording(Bytes),
+    /// With the zone that it was spoken in.
+    Recording(Bytes, Option<String>),
 }
 
 /// Why a request may work if it is sent again.
@@ -57,6 +59,12 @@ impl Api {
         let mut url = self.url.join(path)?;
         url.query_pairs_mut().extend_pairs(query);
         read_json(self.send(self.http.get(url)).await?).await
+    }
+
+    /// This machine's zone, unless the user has set their own. UTC is likelier a server's than a person's.
+    pub async fn zone(&self) -> Option<String> {
+        let own = Some(ZoneName::of_this_machine()).filter(|zone| !zone.is_utc())?;
+        self.get("api/me", &[]).await.ok()?["timeZone"].is_null().then(|| own.to_string())
     }
 
     /// Reads, changes or deletes one item. A deletion gives null.
@@ -97,10 +105,14 @@ impl Api {
             let request = self.http.post(url.clone()).header("last-event-id", &last_id);
             let request = match payload {
                 Payload::Json(body) => request.header("idempotency-key", &key).json(body),
-                Payload::Recording(bytes) => {
+                Payload::Recording(bytes, zone) => {
                     let file = Part::stream(bytes.clone()).file_name("recording");
-                    request
-                        .multipart(Form::new().text("protocolVersion", VERSION).part("file", file))
+                    request.multipart(
+                        Form::new()
+                            .text("protocolVersion", VERSION)
+                            .text("timeZone", zone.clone().unwrap_or_default())
+                            .part("file", file),
+                    )
                 }
             };
             let followed = async {

@@ -8,9 +8,16 @@ use std::{
 
 use anyhow::{Context, bail};
 use clap::Args;
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Api, api::Payload, inert, item::full_id};
+use super::{
+    Api,
+    api::Payload,
+    inert,
+    item::full_id,
+    print::{self, Id},
+};
 use crate::{cli::say, files, protocol::VERSION};
 
 const RESPOND: &str = "api/ag-ui/respond";
@@ -57,7 +64,9 @@ pub async fn capture(
     } else {
         text.join(" ")
     };
-    let body = Payload::Json(json!({"text": text, "protocolVersion": VERSION}));
+    let body = Payload::Json(
+        json!({"text": text, "protocolVersion": VERSION, "timeZone": api.zone().await}),
+    );
     converse(api, "api/capture", body, json, is_piped).await
 }
 
@@ -68,7 +77,14 @@ async fn capture_recording(api: &Api, path: &Path, as_json: bool) -> anyhow::Res
         false => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
     }
     .with_context(|| format!("cannot read {}", path.display()))?;
-    converse(api, "api/voice-capture", Payload::Recording(bytes.into()), as_json, is_piped).await
+    converse(
+        api,
+        "api/voice-capture",
+        Payload::Recording(bytes.into(), api.zone().await),
+        as_json,
+        is_piped,
+    )
+    .await
 }
 
 pub async fn answer(
@@ -90,7 +106,21 @@ async fn converse(
     input_is_spent: bool,
 ) -> anyhow::Result<()> {
     loop {
-        let last = api.run(path, &body, |event| drop(show(event, as_json))).await?;
+        let mut filed = Vec::new();
+        let note = |event: &Value| {
+            let id = event["value"]["inboxItemId"]
+                .as_str()
+                .filter(|_| event["name"] == "CLASSIFIED" && !as_json);
+            filed.extend(id.map(str::to_owned));
+            drop(show(event, as_json));
+        };
+        let last = api.run(path, &body, note).await?;
+        // So that a misread date is seen, with the id by which to mend it.
+        for id in filed {
+            if let Ok(item) = api.item(Method::GET, &id, None).await {
+                say(format_args!("{}", print::row(&item, Id::Short)));
+            }
+        }
         if let Some(message) = last["message"].as_str() {
             bail!(inert(message));
         }

@@ -69,7 +69,7 @@ pub async fn edit(api: &Api, arguments: EditArguments) -> anyhow::Result<()> {
     let EditArguments { id, words, text, title, due, json } = arguments;
     let text = text.or((!words.is_empty()).then(|| words.join(" ")));
     let due = due.map(|due| if due.eq_ignore_ascii_case("none") { String::new() } else { due });
-    let fields = [("text", text), ("title", title), ("due", due)];
+    let fields = [("text", text), ("title", title), ("due", due), ("timeZone", api.zone().await)];
     let edit = fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
     change(api, Items { ids: vec![id], json }, edit).await
 }
@@ -110,7 +110,13 @@ async fn read_all(api: &Api, ids: &[String]) -> anyhow::Result<Vec<Value>> {
     let mut items = Vec::new();
     for given in ids {
         let item = api.item(Method::GET, &full_id(api, given).await?, None).await;
-        let item = item.with_context(|| format!("cannot read the item {:?}", inert(given)))?;
+        let hint = if given.len() < LEAST_ID_CHARS {
+            "; a short id has at least four characters"
+        } else {
+            ""
+        };
+        let item =
+            item.with_context(|| format!("cannot read the item {:?}{hint}", inert(given)))?;
         if !item["id"].is_string() {
             bail!("{:?} is not an item's id", inert(given));
         }
@@ -125,7 +131,7 @@ pub async fn full_id(api: &Api, given: &str) -> anyhow::Result<String> {
     if given.len() < LEAST_ID_CHARS || given.parse::<Uuid>().is_ok() {
         return Ok(given.to_owned());
     }
-    let found = api.get("api/search", &[("id", given)]).await?;
+    let found = api.get("api/search", &[("id", &given.to_lowercase())]).await?;
     match found["items"].as_array().map_or(&[][..], Vec::as_slice) {
         [only] => Ok(only["id"].as_str().unwrap_or(given).to_owned()),
         several @ [_, _, ..] if several.iter().all(|item| item["id"] != given) => {

@@ -35,6 +35,7 @@ use crate::{
 #[into_params(parameter_in = Query)]
 pub struct ChangeParams {
     /// The `cursor` of an earlier reply, or the id of an event. `Last-Event-ID` beats it.
+    #[serde(alias = "cursor")]
     since: Option<String>,
 }
 
@@ -191,7 +192,7 @@ impl Change {
 
     fn event(&self, cursor: Position) -> String {
         let mut text = String::new();
-        sse::begin(&mut text, &cursor);
+        sse::begin(&mut text, cursor);
         text + &json::to_line(self) + sse::END
     }
 }

@@ -46,8 +46,8 @@ impl FromRequestParts<App> for Condition {
 }
 
 /// What is left out stays as it is.
-#[derive(Default, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+#[derive(Default, Deserialize, PartialEq, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
 pub struct ItemEdit {
     /// Null or empty goes back to a title that is made from the text.
     #[serde(deserialize_with = "present")]
@@ -76,6 +76,11 @@ pub async fn edit_item(
     Body(Patch(body)): Body<Patch<ItemEdit>>,
 ) -> Result<InboxItem, ApiError> {
     let inbox = &app.services.inbox;
+    if body == ItemEdit::default() {
+        return Err(invalid(
+            "Nothing is to be changed. Give title, text, bucket, due or done.".into(),
+        ));
+    }
     let ItemEdit { title, text, bucket, due, done, time_zone } = body;
     match (text.as_ref(), title.as_ref().and_then(Option::as_ref)) {
         (Some(text), _) if text.trim().is_empty() => {

@@ -47,7 +47,7 @@ pub async fn get_me(State(app): State<App>, Caller(user): Caller) -> Result<Json
 
 /// What is left out stays as it is, and null clears a setting.
 #[derive(Default, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+#[serde(rename_all = "camelCase", default)]
 pub struct MeEdit {
     /// A zone's name, such as `Europe/Lisbon`, or an offset.
     #[serde(deserialize_with = "present")]
@@ -64,6 +64,9 @@ pub async fn edit_me(
     Caller(user): Caller,
     Body(Patch(MeEdit { time_zone, date_order })): Body<Patch<MeEdit>>,
 ) -> Result<Json<Me>, ApiError> {
+    if time_zone.is_none() && date_order.is_none() {
+        return Err(invalid("Nothing is to be changed. Give timeZone or dateOrder.".into()));
+    }
     let time_zone = time_zone.map(read_zone).transpose()?;
     let edit = |profile: &mut Profile| {
         profile.time_zone = time_zone.clone().unwrap_or(profile.time_zone.take());

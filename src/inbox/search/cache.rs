@@ -64,9 +64,9 @@ impl Cache {
         self.entries.lock().pop(user);
     }
 
-    /// Whether what is left of its share is to be kept for new items.
-    pub fn is_nearly_full(&self, cached: &Cached) -> bool {
-        cached.index.bytes() > self.budget.share() / 10 * 9
+    /// A tenth of its share is kept for the items that are still to be captured.
+    pub fn has_room(&self, cached: &Cached, bytes: usize) -> bool {
+        cached.index.bytes() + bytes <= self.budget.share() / 10 * 9
     }
 
     /// Counts an index at its present size, and makes room by dropping those that were used longest ago.

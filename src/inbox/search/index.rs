@@ -78,6 +78,13 @@ impl Index {
         self.bytes
     }
 
+    /// What `item` could add, if each of its words were short and new.
+    pub fn most_bytes_for(item: &Item) -> usize {
+        let text = item.raw_text.len()
+            + item.title.iter().map(String::len).chain(item.answers().map(str::len)).sum::<usize>();
+        ENTRY_BYTES + VECTOR_BYTES + text.min(MOST_TEXT_BYTES) * TERM_BYTES / 2
+    }
+
     pub fn len(&self) -> usize {
         self.places.len()
     }

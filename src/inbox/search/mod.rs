@@ -28,6 +28,8 @@ use index::Index;
 use rank::Sense;
 
 const READ_AT_ONCE: u32 = 200;
+/// With less room than this left, older items are not worth reading.
+const STRETCH_BYTES: usize = 256 * 1024;
 /// Up to this many items that the queue has not got to are encoded for a search itself.
 const ENCODED_FOR_A_SEARCH: usize = 16;
 /// With a busy encoder, a search goes by words alone.
@@ -117,12 +119,15 @@ impl Search {
             }
             Stage::Items(after) => {
                 let (items, next) = store.stretch::<Item>(user, &stretch(after)).await?;
-                let mut items = items.iter();
-                while let Some(item) = items.next().filter(|_| !cached.is_partial) {
-                    cached.index.put(item);
-                    cached.is_partial = self.cache.is_nearly_full(cached);
+                for item in &items {
+                    match self.cache.has_room(cached, Index::most_bytes_for(item)) {
+                        true => cached.index.put(item),
+                        false => cached.is_partial = true,
+                    }
                 }
-                cached.stage = match next.filter(|_| !cached.is_partial) {
+                cached.stage = match next
+                    .filter(|_| self.cache.has_room(cached, STRETCH_BYTES) || !cached.is_partial)
+                {
                     Some(next) => Stage::Items(Some(next)),
                     None if cached.index.encoder.is_some() => Stage::Vectors(None),
                     None => Stage::Following,

@@ -9,6 +9,8 @@ use crate::inbox::Scale;
 
 /// Each word of a query costs a pass over the vocabulary.
 const MOST_WORDS: usize = 16;
+/// The encoder reads only the start of a long note, so being far from that must not bury its words.
+const FARTHEST: f32 = -0.25;
 const USUAL_WORDS: f32 = 8.0;
 const LENGTH: f32 = 0.12;
 /// What a word counts for that is found only joined to its neighbour, or cut in two.
@@ -39,7 +41,7 @@ pub fn best(index: &Index, request: &Request, sense: Option<&Sense>) -> Vec<Stri
         // Of two that hold the same words, the shorter is more about them.
         let brevity = 1.0 + 0.2 / (2.0 + entry.words as f32).sqrt();
         let is_result = share >= LEAST_SHARE || nearness > 0.0 || request.text.is_empty();
-        is_result.then_some(share * brevity + nearness)
+        is_result.then_some(share * brevity + nearness.max(FARTHEST))
     };
     let entries = index
         .entries

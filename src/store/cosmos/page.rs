@@ -23,9 +23,7 @@ impl Cosmos {
             self.run_query(partition, kind, &single).await
         };
         let mut records =
-            try_join_all([first].into_iter().chain(&query.alternatives).map(|value| read(value)))
-                .await?
-                .concat();
+            try_join_all([first].into_iter().chain(&query.alternatives).map(read)).await?.concat();
         records.sort_by(|one, other| one.index.sort.cmp(&other.index.sort));
         records.dedup_by(|one, other| one.id == other.id);
         if query.descending {

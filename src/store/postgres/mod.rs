@@ -112,8 +112,9 @@ impl Backend for Postgres {
         {
             return Err(StoreError::Conflict);
         }
+        let hints = self.notifier.owe(&commit.topics);
         transaction.commit().await?;
-        self.notifier.send(&commit.topics);
+        hints.pay();
         Ok(())
     }
 

@@ -14,6 +14,7 @@ use std::{
 
 use futures_util::{TryStreamExt, stream::poll_fn};
 use tokio::{
+    runtime::Handle,
     sync::{Notify, mpsc},
     time::{sleep, timeout},
 };
@@ -29,15 +30,59 @@ const QUEUE: usize = 4096;
 /// Topics in one payload, which may hold 8,000 bytes.
 const TOPICS_AT_ONCE: usize = 100;
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
+const UNSURE_PAUSES: [Duration; 3] =
+    [Duration::from_millis(100), Duration::from_secs(2), Duration::from_secs(30)];
 const PROBE_WAIT: Duration = Duration::from_secs(3);
 /// A probe may also have gone unheard because the server was busy.
 const PROBE_AGAIN: Duration = Duration::from_secs(3600);
 
 pub struct Notifier {
-    outbox: mpsc::Sender<String>,
-    has_overflowed: Arc<AtomicBool>,
+    outbox: Outbox,
     has_sent: AtomicBool,
     _task: AbortOnDropHandle<()>,
+}
+
+#[derive(Clone)]
+struct Outbox {
+    topics: mpsc::Sender<String>,
+    has_overflowed: Arc<AtomicBool>,
+}
+
+/// A commit's hints. If its caller leaves or its reply is lost it may land all the same, so unless
+/// they are paid they are sent a few times over.
+pub struct Owed<'a> {
+    outbox: &'a Outbox,
+    topics: &'a [String],
+}
+
+impl Outbox {
+    fn send(&self, topics: &[String]) {
+        for topic in topics {
+            if self.topics.try_send(topic.clone()).is_err() {
+                self.has_overflowed.store(true, Ordering::SeqCst);
+            }
+        }
+    }
+}
+
+impl Owed<'_> {
+    pub fn pay(mut self) {
+        self.outbox.send(std::mem::take(&mut self.topics));
+    }
+}
+
+impl Drop for Owed<'_> {
+    fn drop(&mut self) {
+        if let (Ok(runtime), [_, ..]) = (Handle::try_current(), self.topics) {
+            let (outbox, topics) = (self.outbox.clone(), self.topics.to_vec());
+            runtime.spawn(async move {
+                for pause in UNSURE_PAUSES {
+                    sleep(pause).await;
+                    outbox.send(&topics);
+                }
+            });
+        }
+    }
 }
 
 pub struct Listener {
@@ -63,16 +108,17 @@ impl Notifier {
                 }
             }
         });
-        Self { outbox, has_overflowed, has_sent: false.into(), _task: AbortOnDropHandle::new(task) }
+        Self {
+            outbox: Outbox { topics: outbox, has_overflowed },
+            has_sent: false.into(),
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
-    pub fn send(&self, topics: &[String]) {
-        for topic in topics {
-            self.has_sent.store(true, Ordering::Relaxed);
-            if self.outbox.try_send(topic.clone()).is_err() {
-                self.has_overflowed.store(true, Ordering::SeqCst);
-            }
-        }
+    /// For a commit that is about to be sent.
+    pub fn owe<'a>(&'a self, topics: &'a [String]) -> Owed<'a> {
+        self.has_sent.fetch_or(!topics.is_empty(), Ordering::Relaxed);
+        Owed { outbox: &self.outbox, topics }
     }
 
     /// Stands in for the hints that are still on their way when the process ends.

@@ -180,6 +180,31 @@ async fn hints_reach_another_replica_also_after_the_server_restarts() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn the_hints_of_a_commit_whose_caller_left_are_still_sent() {
+    let cluster = Cluster::start().await;
+    let here = open(&cluster.url()).await.unwrap();
+    let (client, mut connection) =
+        tokio_postgres::connect(&cluster.url(), tokio_postgres::NoTls).await.unwrap();
+    let heard = async {
+        loop {
+            let message = std::future::poll_fn(|context| connection.poll_message(context)).await;
+            if matches!(message, Some(Ok(tokio_postgres::AsyncMessage::Notification(note))) if note.payload() == "topic")
+            {
+                break;
+            }
+        }
+    };
+    let leaving = async {
+        client.batch_execute("LISTEN agui_hints").await.unwrap();
+        drop(here.notifier.owe(&["topic".to_owned()]));
+    };
+    tokio::time::timeout(Duration::from_secs(30), async { tokio::join!(heard, leaving) })
+        .await
+        .unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn tls_encrypts_and_verifies_when_asked_to() {
     let cluster = Cluster::start().await;
     let certificate = cluster.enable_tls().await;

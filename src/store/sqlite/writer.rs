@@ -27,6 +27,7 @@ const TIDY_PATIENCE: Duration = Duration::from_millis(20);
 
 type Reply = Result<(), StoreError>;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every request is a commit")]
 enum Request {
     Commit(Commit, oneshot::Sender<Reply>),
     Tidy,

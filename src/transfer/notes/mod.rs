@@ -1,32 +1,30 @@
 //! Importing notes as items. What the classifier is unsure of is left unresolved, and nobody is asked.
 
+mod draft;
+mod front_matter;
 mod read;
 
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
 pub use read::{Note, read};
 
 use super::patience::Patience;
 use crate::{
-    classify::{Answers, CLASSIFIER, Case, Classifier, Judgement, file_as_told, title::title},
+    classify::{Answers, CLASSIFIER, Case, Classifier, Judgement},
     clock,
-    due::{Due, Said},
-    ids::{RunId, UserId},
+    ids::UserId,
     inbox::{Backlog, Buckets, Correction, Item, Status},
     model::Discard,
     profile::Profiles,
     store::{Batch, Document, StoreError},
-    text::shorten,
 };
+use draft::{Draft, Drafter};
 
 /// Few enough for a hosted model's rate limit.
 const CONCURRENCY: usize = 4;
-const SOURCE: &str = "import";
 
 pub struct NoteImport<'a> {
     pub profiles: Profiles,
@@ -61,18 +59,25 @@ impl NoteImport<'_> {
         report: impl Fn(&str),
     ) -> Result<Tally, StoreError> {
         let (store, user, patience) = (&self.profiles.store, self.user, &Patience::new());
-        let said = &patience.persist(|| self.profiles.said(user, clock::now(), None)).await?;
+        let now = patience.persist(|| self.profiles.said(user, clock::now(), None)).await?;
+        let mut drafter = Drafter::new(self.buckets, now);
         let corrections = &match self.classifier {
             Some(classifier) => {
                 Correction::recent(store, user, classifier.corrections_wanted(), classifier).await?
             }
             None => Vec::new(),
         };
-        let add = async |note: Result<Note, String>| {
-            let (mut item, preamble) = match note.and_then(|note| self.item(note, said)) {
-                Ok(read) => read,
+        let add = async |draft: Result<Draft, String>| {
+            let Draft { place, mut item, preamble } = match draft {
+                Ok(draft) => draft,
                 Err(problem) => return Ok(Fate::Bad(problem)),
             };
+            if preamble.len() + item.raw_text.len() > self.max_text_bytes {
+                return Ok(Fate::Bad(format!(
+                    "{place}: it is longer than limits.text_bytes, which is {}",
+                    self.max_text_bytes
+                )));
+            }
             if patience.persist(|| store.contains(user, Item::KIND, &item.id)).await? {
                 return Ok(Fate::Present);
             }
@@ -82,10 +87,7 @@ impl NoteImport<'_> {
             if item.filing().is_none()
                 && let Err(cause) = self.classify(&mut item, classifier, corrections).await
             {
-                return Ok(Fate::Bad(format!(
-                    "{:?}: {cause}; run the import again",
-                    item.title.unwrap_or_default()
-                )));
+                return Ok(Fate::Bad(format!("{place}: {cause}; run the import again")));
             }
             item.raw_text.insert_str(0, &preamble);
             let batch = || Batch::of(|batch| Backlog::note(batch.insert(&item)));
@@ -109,58 +111,10 @@ impl NoteImport<'_> {
             Ok(tally)
         };
         stream::iter(notes)
-            .map(|note| add(note))
+            .map(|note| add(note.map(|note| drafter.draft(note))))
             .buffered(CONCURRENCY)
-            .try_fold(Tally::default(), |tally, fate| count(tally, fate))
+            .try_fold(Tally::default(), count)
             .await
-    }
-
-    /// The item, and what is to go before its text once that has been judged.
-    fn item(&self, note: Note, now: &Said) -> Result<(Item, String), String> {
-        if note.preamble.len() + note.text.len() > self.max_text_bytes {
-            return Err(format!(
-                "{}: it is longer than limits.text_bytes, which is {}",
-                note.place, self.max_text_bytes
-            ));
-        }
-        let time = |text: &String| -> Option<Timestamp> {
-            now.zone
-                .read_instant(text)
-                .or_else(|_| now.zone.read_instant(&format!("{text}T12:00")))
-                .ok()
-        };
-        let said = Said {
-            at: note.created.as_ref().and_then(time).unwrap_or(note.saved_at),
-            ..now.clone()
-        };
-        let id = note.id.clone().filter(|id| is_plain(id)).unwrap_or_else(|| id_of(&note));
-        let mut item = Item {
-            title: Some(
-                note.title
-                    .as_ref()
-                    .map_or_else(|| title(&note.text), |title| shorten(title, Item::TITLE_CHARS)),
-            ),
-            is_title_chosen: note.title.is_some(),
-            status: Status::Unresolved,
-            created_at: said.at,
-            source: SOURCE.to_owned(),
-            run_id: None,
-            completed_at: note
-                .is_done
-                .then(|| note.completed.as_ref().and_then(time).unwrap_or(note.saved_at)),
-            due: note.due.as_ref().and_then(|due| Due::parse(due, &said).ok()),
-            said: Some(said),
-            id: id.clone(),
-            ..Item::captured(&note.text, &id.as_str().into(), &id, &RunId::fresh())
-        };
-        // In an export, no date means that the item had none.
-        item.is_due_chosen = item.due.is_some() || note.id.is_some();
-        item.read_due();
-        file_as_told(&mut item, self.buckets);
-        if let Some(bucket) = note.bucket.and_then(|name| self.buckets.named(&name)) {
-            item.file_by_user(bucket);
-        }
-        Ok((item, note.preamble))
     }
 
     async fn classify(
@@ -192,18 +146,4 @@ impl NoteImport<'_> {
         }
         Ok(())
     }
-}
-
-/// The same note always gets the same id, which is how a repeat of the import knows it.
-fn id_of(note: &Note) -> String {
-    let hash = Sha256::digest(
-        [note.title.as_deref().unwrap_or_default(), "\0", note.text.trim()].concat(),
-    );
-    uuid::Builder::from_custom_bytes(std::array::from_fn(|place| hash[place]))
-        .into_uuid()
-        .to_string()
-}
-
-fn is_plain(id: &str) -> bool {
-    id.len() <= 100 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }

@@ -5,34 +5,28 @@ use std::{fs, io, path::Path, sync::LazyLock};
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use walkdir::WalkDir;
-use yaml_rust2::{Yaml, YamlLoader};
 
+use super::front_matter::FrontMatter;
 use crate::{clock, files, inbox::Buckets};
 
 const EXTENSIONS: [&str; 3] = ["md", "markdown", "txt"];
-/// Front matter with no other key says nothing that the item does not then hold.
-const KEYS: [&str; 10] =
-    ["id", "title", "bucket", "status", "source", "created", "date", "due", "done", "completed"];
 
 /// A bullet or a number, and a box that may be ticked.
-static MARKER: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"^(?:(?:[-*+•]|\d{1,3}[.)])\s+)?(?:\[([ xX])\]\s+)?").ok());
+static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"^(?:(?:[-*+•]|\d{1,3}[.)])\s+)?(\[[\sxX]?\]\s+|[☐☑☒✓✔]\s*)?").ok()
+});
 
 #[derive(Clone, Debug, Default)]
 pub struct Note {
     /// Its file, and its line if that holds several.
     pub place: String,
     pub text: String,
-    /// Front matter that is kept before the text, since it holds more than is understood.
-    pub preamble: String,
-    pub title: Option<String>,
+    pub front_matter: FrontMatter,
+    /// Of its file, without the extension. A line of a list has none.
+    pub name: Option<String>,
+    /// By the folder or the heading that it is under.
     pub bucket: Option<String>,
-    /// Set if a gateway exported it.
-    pub id: Option<String>,
-    pub created: Option<String>,
-    pub due: Option<String>,
     pub is_done: bool,
-    pub completed: Option<String>,
     pub saved_at: Timestamp,
 }
 
@@ -49,13 +43,15 @@ pub fn read<'a>(
         false => (files::read_text(path)?, saved_at(path)?),
     };
     if text.contains('\0') {
-        return Err(io::Error::other("it is not text"));
+        return Err(io::Error::other("it is not UTF-8 text"));
     }
     let blank = Note { place: path.display().to_string(), saved_at, ..Note::default() };
     let text = with_plain_line_ends(&text);
-    let notes = match front_matter(&text) {
-        Some(_) => vec![document(&text, path, blank)],
-        None => list(&text, &blank, buckets),
+    let is_markdown =
+        path.extension().is_some_and(|extension| extension == "md" || extension == "markdown");
+    let notes = match FrontMatter::split(&text).is_some() || (is_markdown && is_prose(&text)) {
+        true => vec![document(&text, path, blank)],
+        false => list(&text, &blank, buckets),
     };
     Ok(Box::new(notes.into_iter().map(Ok)))
 }
@@ -97,7 +93,8 @@ fn list(text: &str, blank: &Note, buckets: &Buckets) -> Vec<Note> {
     let (mut notes, mut bucket, mut open_indent) = (Vec::<Note>::new(), None, None);
     for (number, line) in (1..).zip(text.lines()) {
         let (words, indent) = (line.trim(), line.len() - line.trim_start().len());
-        if let Some(heading) = heading(words) {
+        let label = words.strip_suffix(':').filter(|label| buckets.named(label).is_some());
+        if let Some(heading) = heading(words).or(label) {
             (bucket, open_indent) = (buckets.named(heading), None);
         } else if words.trim_matches(['-', '*', '_', '=', ' ', '[', ']']).is_empty() {
             continue;
@@ -106,18 +103,12 @@ fn list(text: &str, blank: &Note, buckets: &Buckets) -> Vec<Note> {
         {
             note.text.extend(["\n", line.trim_end()]);
         } else {
-            let marker = MARKER.as_ref().and_then(|marker| marker.captures(words));
-            let part = |place| {
-                marker
-                    .as_ref()
-                    .and_then(|marker| marker.get(place))
-                    .map_or("", |part| part.as_str())
-            };
+            let (text, is_done) = without_marker(words);
             open_indent = Some(indent);
             notes.push(Note {
                 place: format!("{}, line {number}", blank.place),
-                text: words[part(0).len()..].to_owned(),
-                is_done: part(1).eq_ignore_ascii_case("x"),
+                text: text.to_owned(),
+                is_done,
                 bucket: bucket.map(str::to_owned),
                 // So that the inbox has them in the file's order.
                 saved_at: blank
@@ -131,45 +122,32 @@ fn list(text: &str, blank: &Note, buckets: &Buckets) -> Vec<Note> {
     notes
 }
 
-fn document(text: &str, path: &Path, blank: Note) -> Note {
-    let (fields, body) = front_matter(text).unwrap_or((Yaml::Null, text));
-    let field = |key: &str| match &fields[key] {
-        Yaml::String(text) | Yaml::Real(text) => {
-            Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-        }
-        Yaml::Integer(number) => Some(number.to_string()),
-        Yaml::Boolean(flag) => Some(flag.to_string()),
-        _ => None,
+/// The line's own words, and whether its box is ticked.
+fn without_marker(line: &str) -> (&str, bool) {
+    let marker = MARKER.as_ref().and_then(|marker| marker.captures(line));
+    let part = |place| {
+        marker.as_ref().and_then(|marker| marker.get(place)).map_or("", |part| part.as_str())
     };
-    let mut keys = fields.as_hash().into_iter().flat_map(|fields| fields.keys());
-    let is_understood = keys.all(|key| key.as_str().is_some_and(|key| KEYS.contains(&key)));
-    let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let title = field("title").unwrap_or_else(|| {
-        body.trim().lines().next().and_then(heading).unwrap_or(&name).to_owned()
-    });
-    let is_yes = |key| {
-        field(key).is_some_and(|value| ["true", "yes", "done"].contains(&&*value.to_lowercase()))
-    };
-    Note {
-        text: if body.trim().is_empty() { &title } else { body.trim_matches('\n') }.to_owned(),
-        preamble: if is_understood { "" } else { &text[..text.len() - body.len()] }.to_owned(),
-        title: Some(title),
-        bucket: field("bucket").or(blank.bucket),
-        id: field("id").filter(|_| field("status").is_some() && field("source").is_some()),
-        created: field("created").or_else(|| field("date")),
-        due: field("due"),
-        is_done: is_yes("done") || is_yes("completed") || is_yes("status"),
-        completed: field("completed"),
-        ..blank
+    match &line[part(0).len()..] {
+        "" => (line, false),
+        words => (words, part(1).contains(['x', 'X', '☑', '☒', '✓', '✔'])),
     }
 }
 
-/// Its fields, and the text after it. What is not a YAML mapping is no front matter.
-fn front_matter(text: &str) -> Option<(Yaml, &str)> {
-    let rest = text.strip_prefix("---\n")?;
-    let (yaml, body) =
-        rest.split_once("\n---\n").or_else(|| Some((rest.strip_suffix("\n---")?, "")))?;
-    Some((YamlLoader::load_from_str(yaml).ok()?.pop().filter(Yaml::is_hash)?, body))
+/// Whether fewer than half of its lines are those of a list.
+fn is_prose(markdown: &str) -> bool {
+    let lines = || {
+        markdown.lines().filter(|line| {
+            !line.starts_with(char::is_whitespace) && !line.is_empty() && heading(line).is_none()
+        })
+    };
+    lines().filter(|line| without_marker(line).0 != *line).count() * 2 < lines().count()
+}
+
+fn document(text: &str, path: &Path, blank: Note) -> Note {
+    let (front_matter, body) = FrontMatter::split(text).unwrap_or((FrontMatter::default(), text));
+    let name = path.file_stem().map(|name| name.to_string_lossy().into_owned());
+    Note { text: body.trim_matches('\n').to_owned(), front_matter, name, ..blank }
 }
 
 fn heading(line: &str) -> Option<&str> {

@@ -83,3 +83,24 @@ async fn a_spoken_date_is_read_once_it_is_heard() {
         Reply::to(gateway.request(Method::POST, "/api/voice-capture").multipart(form)).await.ok();
     assert_eq!(reply["items"][0]["due"]["datetime"], "2027-03-26T08:30:00.000000Z");
 }
+
+#[tokio::test]
+async fn an_edited_hour_stays_on_its_day_and_an_edited_day_is_counted_from_now() {
+    let (gateway, _) = start(r#"time_zone = "UTC""#).await;
+    let thursday = json!({"capturedAt": "2026-01-01T09:00", "timeZone": "America/Los_Angeles"});
+    let item = captured(&gateway, "vet Friday at 3pm", thursday).await;
+    let due_after = async |text: &str| {
+        gateway.edit(item["id"].as_str().unwrap(), json!({"text": text})).await.ok()["due"].take()
+    };
+    assert_eq!(due_after("vet Friday at 4pm").await["datetime"], "2026-01-03T00:00:00.000000Z");
+    let moved = due_after("vet tomorrow at 4pm").await;
+    assert!(moved["date"].as_str() > Some("2026-01-03"), "{moved}");
+    assert_eq!(due_after("the vet tomorrow at 5pm").await["date"], moved["date"]);
+
+    let parked = gateway.capture("unsure").await;
+    gateway.respond(parked.item_id(), "a chore, by 2031-05-06").await;
+    assert_eq!(
+        gateway.edit(parked.item_id(), json!({"text": "sure"})).await.ok()["due"]["date"],
+        "2031-05-06"
+    );
+}

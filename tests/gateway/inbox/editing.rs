@@ -159,19 +159,20 @@ async fn a_bad_edit_or_filter_is_named_and_changes_nothing() {
         (json!({"due": "2027-02-30"}), 422, "due date"),
         (json!({"due": "someday"}), 422, "due date"),
         (json!({"due": "3/4"}), 422, "dateOrder"),
+        (json!({"due": {"date": "2027-04-01", "datetime": SAID}}), 422, "due date"),
         (json!({"due": 7}), 422, "due date"),
         (json!({"due": {"date": "0001-01-01"}}), 422, "due date"),
         (json!({"due": "friday", "timeZone": "Mars"}), 422, "timeZone"),
         (json!({"text": " "}), 422, "empty"),
         (json!({"text": "x".repeat(101)}), 413, "text_bytes"),
         (json!({"title": "x".repeat(501)}), 422, "title"),
-        (json!({"titel": "x"}), 422, "titel"),
         (json!({"bucket": "Nowhere"}), 400, "no such bucket"),
     ] {
         edit["done"] = true.into();
         let reply = gateway.edit(&id, edit).await;
         assert!(reply.status == status && reply.body.to_string().contains(cause), "{}", reply.body);
     }
+    gateway.edit(&id, json!({"titel": "x"})).await.refused(422, "invalid_request");
     assert_eq!(gateway.item(&id).await, before);
 
     for query in ["dueBefore=soon", "dueBefore=2027-13-01", "done=maybe"] {

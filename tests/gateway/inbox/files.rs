@@ -35,8 +35,8 @@ async fn an_export_is_safe_to_unpack_and_imports_as_it_was(setup: Setup) {
 
     let folder = elsewhere.path("notes");
     let import = ["import", "--notes", folder.to_str().unwrap()];
-    assert!(setup.succeed(&import).await.contains("Imported 0 notes; 9 were there"));
-    assert!(elsewhere.succeed(&import).await.contains("Imported 9 notes"));
+    assert!(setup.succeed(&import).await.contains("Imported 0 of 9 notes. Already there: 9"));
+    assert!(elsewhere.succeed(&import).await.contains("Imported 9 of 9"));
     let essence = |item: &Value| {
         let fields =
             ["id", "title", "rawText", "createdAt", "completedAt"].map(|field| item[field].clone());
@@ -52,7 +52,7 @@ async fn an_export_is_safe_to_unpack_and_imports_as_it_was(setup: Setup) {
 #[tokio::test]
 async fn a_list_is_imported_once_and_asks_nothing() {
     let (gateway, model) = start("").await;
-    let list = "\u{feff}- [x] milk\r\n\r\n2. unsure\r\n   of this\r\n---\r\njunk\r\n## ideas\r\n* kayak by 2031-05-06\r\n* kayak by 2031-05-06\r\n";
+    let list = "\u{feff}- [x] milk\r\n\r\n2. unsure\r\n   of this\r\n---\r\njunk\r\n## ideas\r\n* kayak by 2031-05-06\r\nAdmin:\r\n- [\u{a0}] milk\r\n";
     fs::write(gateway.setup.path("list.txt"), list).unwrap();
     let import = ["import", "--notes", "list.txt"];
     assert!(
@@ -64,27 +64,34 @@ async fn a_list_is_imported_once_and_asks_nothing() {
     );
     assert!(gateway.items().await.is_empty() && model.calls().is_empty());
 
-    assert!(gateway.setup.succeed(&import).await.contains("Imported 4 notes; 1 were there"));
+    assert!(gateway.setup.succeed(&import).await.contains("Imported 5 of 5"));
     let items = json!(gateway.items().await);
     assert_eq!(
         each(&items, "rawText"),
-        ["kayak by 2031-05-06", "junk", "unsure\n   of this", "milk"]
+        ["milk", "kayak by 2031-05-06", "junk", "unsure\n   of this", "milk"]
     );
-    assert_eq!(each(&items, "status"), ["classified", "unclassified", "unresolved", "classified"]);
+    assert_eq!(
+        each(&items, "status"),
+        ["classified", "classified", "unclassified", "unresolved", "classified"]
+    );
     assert_eq!(listed(&gateway, "bucket=Ideas&dueBefore=2032-01-01").await.len(), 1);
     assert_eq!(listed(&gateway, "done=true").await, ["milk"]);
     assert!(gateway.pending().await.is_empty());
 
-    gateway.edit(items[3]["id"].as_str().unwrap(), json!({"text": "oat milk"})).await.ok();
+    gateway.edit(items[4]["id"].as_str().unwrap(), json!({"text": "oat milk"})).await.ok();
     fs::write(gateway.setup.path("list.txt"), format!("eggs\n{}", &list[3..])).unwrap();
-    assert!(gateway.setup.succeed(&import).await.contains("Imported 1 notes; 5 were there"));
+    assert!(gateway.setup.succeed(&import).await.contains("Imported 1 of 6"));
     assert_eq!(model.classifier_calls().len(), 4);
 }
 
 #[tokio::test]
 async fn a_folder_is_imported_but_for_what_cannot_be_read_or_judged() {
     let (gateway, model) = start("limits.text_bytes = 200").await;
-    let files: [(&str, &[u8]); 6] = [
+    let files: [(&str, &[u8]); 7] = [
+        (
+            "vault/Ideas/2020-03-02.md",
+            b"---\nbucket: Nope\nsource: a book\n---\n## Tasks\nring the roofer tomorrow",
+        ),
         ("vault/People/Gary.md", b""),
         (
             "vault/2026/plan.MD",
@@ -101,8 +108,8 @@ async fn a_folder_is_imported_but_for_what_cannot_be_read_or_judged() {
     }
     model.script([Script::Status(400, None)]);
     for counts in [
-        "Imported 1 notes; 0 were there already, and 3",
-        "Imported 1 notes; 1 were there already, and 2",
+        "Imported 2 of 5 notes. Already there: 0. Skipped: 3",
+        "Imported 1 of 5 notes. Already there: 2. Skipped: 2",
     ] {
         let output = gateway.setup.run(&["import", "--notes", "vault"]).await;
         let said = String::from_utf8(output.stderr).unwrap();
@@ -118,5 +125,18 @@ async fn a_folder_is_imported_but_for_what_cannot_be_read_or_judged() {
         ["Gary", "People"]
     );
     assert_eq!([&items[1]["title"], &items[1]["due"]["date"]], ["Beds", "2026-05-02"]);
-    assert_eq!(gateway.search("garden").await.len(), 1);
+    assert_eq!(
+        [&items[2]["title"], &items[2]["due"]["date"], &items[2]["classificationMeta"]["bucket"]],
+        ["2020-03-02", "2020-03-03", "Ideas"]
+    );
+    assert_eq!(
+        (gateway.search("garden").await.len(), gateway.search("nope book").await.len()),
+        (1, 1)
+    );
+
+    fs::write(gateway.setup.path("essay.md"), "One sentence that\nis wrapped.\n\n- and a point\n")
+        .unwrap();
+    assert!(
+        gateway.setup.succeed(&["import", "--notes", "essay.md"]).await.contains("Imported 1 of 1")
+    );
 }

@@ -50,3 +50,13 @@ async fn an_item_is_found_changed_and_deleted_by_its_short_id() {
     assert!(setup.succeed(&["delete", short]).await.contains("Roofer Gary"));
     assert_eq!(listed(&gateway, "").await, ["stamps"]);
 }
+
+#[tokio::test]
+async fn a_date_is_read_in_the_terminals_zone_until_its_user_sets_one() {
+    let gateway = Setup::new("").start().await;
+    let setup = gateway.setup.clone().env("AGUI_URL", &gateway.url).env("TZ", "Asia/Tokyo");
+    let capture = ["capture", "Admin: vet 2031-05-06 at 9am"];
+    assert!(setup.succeed(&capture).await.contains("(due 2031-05-06 09:00 JST)"));
+    gateway.call(Method::PATCH, "/api/me", &json!({"timeZone": "UTC"})).await.ok();
+    assert!(setup.succeed(&capture).await.contains("(due 2031-05-06 18:00 JST)"));
+}

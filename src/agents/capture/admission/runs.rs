@@ -9,7 +9,7 @@ use super::{
 use crate::{
     admit::Request,
     agents::capture::{
-        AGENT,
+        AGENT, mention_thread,
         task::{Job, Task},
     },
     classify::CLASSIFIER,
@@ -159,8 +159,9 @@ pub fn new_run(
     run_of(request, task, item, writes)
 }
 
-pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, writes: Batch) -> NewRun {
+pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, mut writes: Batch) -> NewRun {
     let Request { input, run_id, .. } = *request;
+    item.iter().for_each(|item| mention_thread(item, &mut writes));
     let task = Task { cue: request.submission.cue, ..task };
     let own = item.map(messages_of).unwrap_or_default();
     let spec = RunSpec {
