@@ -154,7 +154,7 @@ impl Config {
                 .unwrap_or_else(ZoneName::of_this_machine),
             search: search::Settings {
                 by_meaning: root.section("search").flag("meaning", model.is_none()),
-                cache_bytes: limits.number("search_bytes", 256 * MIB, 16 * MIB..=usize::MAX),
+                cache_bytes: limits.number("search_bytes", 512 * MIB, 16 * MIB..=usize::MAX),
             },
             brainstorm: brainstorm::read(&mut root, &agents, capture.max_text_bytes, &mut access),
             capture,

@@ -78,6 +78,11 @@ impl Index {
         self.bytes
     }
 
+    /// A pass over it takes about as long as parsing this many bytes.
+    pub fn weight(&self) -> usize {
+        self.bytes / 16
+    }
+
     /// What `item` could add, if each of its words were short and new.
     pub fn most_bytes_for(item: &Item) -> usize {
         let text = item.raw_text.len()

@@ -11,12 +11,12 @@ mod terms;
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use tokio::time::timeout;
 
 pub use backlog::{Backlog, Encoding, ItemVector, Progress};
 
-use super::{Embedder, Item, bucket};
+use super::{Embedder, Item, Scale, bucket};
 use crate::{
     budget::{self, Full},
     ids::UserId,
@@ -24,7 +24,7 @@ use crate::{
     store::{Batch, Document, Query, Store, StoreError, Versioned},
 };
 use cache::{Cache, Cached, Stage};
-use index::Index;
+use index::{Index, Point};
 use rank::Sense;
 
 const READ_AT_ONCE: u32 = 200;
@@ -72,22 +72,36 @@ impl Search {
 
     pub async fn find(&self, user: &UserId, request: Request) -> Result<Found, StoreError> {
         let request = Request { bucket: request.bucket.as_deref().map(bucket::key), ..request };
-        let sense = timeout(ENCODER_PATIENCE, self.sense(user, &request.text)).await.ok().flatten();
+        let encoder = timeout(ENCODER_PATIENCE, self.encoder(&request)).await.ok().flatten();
         let entry = self.cache.entry(user);
-        let mut cached = entry.lock().await;
-        if let Some(sense) =
-            sense.as_ref().filter(|sense| cached.index.encoder != Some(sense.encoder))
-        {
-            cached.clear(Index::by(Some(sense.encoder)));
-        }
-        while !self.catch_up(user, &mut cached).await? {}
-        if let Some(embedder) = self.embedder.as_deref().filter(|_| sense.is_some()) {
-            self.fill_in(user, &mut cached, embedder).await?;
-        }
-        let index = &cached.index;
-        let ids =
-            offload::run(user, index.bytes() / 16, || rank::best(index, &request, sense.as_ref()))
-                .await;
+        let by_words = async {
+            let mut cached = entry.lock().await;
+            if let Some((_, name, _)) =
+                encoder.filter(|(_, name, _)| cached.index.encoder != Some(name))
+            {
+                cached.clear(Index::by(Some(name)));
+            }
+            while !self.catch_up(user, &mut cached).await? {}
+            if let Some((embedder, ..)) = encoder {
+                self.fill_in(user, &mut cached, embedder).await?;
+            }
+            let shares = offload::run(user, cached.index.weight(), || {
+                rank::shares(&cached.index, &request.text)
+            })
+            .await;
+            Ok::<_, StoreError>((cached, shares))
+        };
+        // The encoder has a thread of its own, so the words are matched meanwhile.
+        let by_meaning = async {
+            let (embedder, _, scale) = encoder?;
+            let values =
+                timeout(ENCODER_PATIENCE, embedder.embed(user, &request.text)).await.ok()??;
+            Some(Sense { scale, point: Point::new(values) })
+        };
+        let (sense, by_words) = join(by_meaning, by_words).await;
+        let (cached, shares) = by_words?;
+        let best = || rank::best(&cached.index, &request, shares, sense.as_ref());
+        let ids = offload::run(user, cached.index.weight(), best).await;
         let is_partial = cached.is_partial;
         drop(cached);
         let items = self.store.get_all::<Item>(user, ids).await?;
@@ -99,10 +113,9 @@ impl Search {
         self.cache.remove(user);
     }
 
-    async fn sense(&self, user: &UserId, text: &str) -> Option<Sense> {
-        let embedder = self.embedder.as_ref().filter(|_| !text.is_empty())?;
-        let (encoder, scale) = (embedder.encoder().await?, embedder.scale().await?);
-        Some(Sense { encoder, scale, point: index::Point::new(embedder.embed(user, text).await?) })
+    async fn encoder(&self, request: &Request) -> Option<(&dyn Embedder, &'static str, Scale)> {
+        let embedder = self.embedder.as_deref().filter(|_| !request.text.is_empty())?;
+        Some((embedder, embedder.encoder().await?, embedder.scale().await?))
     }
 
     /// Takes one step, and returns whether the index is up to date. A search that is dropped between

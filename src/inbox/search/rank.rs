@@ -23,14 +23,17 @@ const STOP_WEIGHT: f32 = 0.05;
 
 /// What a query means.
 pub struct Sense {
-    pub encoder: &'static str,
     pub scale: Scale,
     pub point: Point,
 }
 
 /// The ids of the best items, best first.
-pub fn best(index: &Index, request: &Request, sense: Option<&Sense>) -> Vec<String> {
-    let shares = shares(index, &request.text);
+pub fn best(
+    index: &Index,
+    request: &Request,
+    shares: Vec<f32>,
+    sense: Option<&Sense>,
+) -> Vec<String> {
     let score = |(entry, share): (&'_ Entry, f32)| {
         let nearness = sense.zip(entry.point.as_ref()).map_or(0.0, |(sense, point)| {
             let Scale { unrelated, same } = sense.scale;
@@ -72,7 +75,7 @@ fn is_wanted(entry: &Entry, Request { id_part, bucket, is_done, .. }: &Request) 
 }
 
 /// For each place in the index, the share of the query that its item holds. Rare words count for more.
-fn shares(index: &Index, query: &str) -> Vec<f32> {
+pub fn shares(index: &Index, query: &str) -> Vec<f32> {
     let words = terms::words(query);
     let words = &words[..words.len().min(MOST_WORDS)];
     let (mut sums, mut whole) = (vec![0.0; index.entries.len()], 0.0);
@@ -134,8 +137,12 @@ mod tests {
     ];
 
     fn found(index: &Index, items: &[Item], query: &str) -> Vec<String> {
-        let ids =
-            best(index, &Request { text: query.into(), limit: 3, ..Request::default() }, None);
+        let ids = best(
+            index,
+            &Request { text: query.into(), limit: 3, ..Request::default() },
+            shares(index, query),
+            None,
+        );
         ids.iter()
             .map(|id| items.iter().find(|item| item.id == *id).unwrap().raw_text.clone())
             .collect()
