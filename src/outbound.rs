@@ -24,7 +24,7 @@ const IDLE_CONNECTIONS: usize = 128;
 /// the close cannot be sent again.
 const IDLE_TIME: Duration = Duration::from_secs(4);
 
-/// A server that takes JSON and answers with an event stream: a model, or a remote agent.
+/// A server that takes JSON: a model or a remote agent, which answer with an event stream, or ntfy.
 #[async_trait]
 pub trait Endpoint: Send + Sync {
     async fn post(&self, headers: HeaderMap, json: Bytes) -> Result<Response, NoReply>;
@@ -74,7 +74,11 @@ pub fn client_for(url: &Url) -> ClientBuilder {
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_max_idle_per_host(IDLE_CONNECTIONS)
         .pool_idle_timeout(IDLE_TIME);
-    if url.host().is_some_and(|host| is_loopback(&host)) { builder.no_proxy() } else { builder }
+    if is_local(url) { builder.no_proxy() } else { builder }
+}
+
+pub fn is_local(url: &Url) -> bool {
+    url.host().is_some_and(|host| is_loopback(&host))
 }
 
 /// Reads the end of a response whose last event has come, so that its connection can be used again.

@@ -1,4 +1,4 @@
-//! Text cut to fit.
+//! Text made fit for where it goes.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
@@ -21,6 +21,19 @@ pub fn shorten(text: &str, limit: usize) -> String {
         line.push_str(word);
     }
     line
+}
+
+/// Text from users and models, with nothing in it that a terminal would obey or that would make it
+/// read as other than it is.
+pub fn inert(text: &str) -> String {
+    let reorders = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let shown = |letter: char| match letter {
+        '\n' => letter,
+        '\t' | '\r' => ' ',
+        _ if letter.is_control() || reorders(letter) => '\u{fffd}',
+        _ => letter,
+    };
+    text.chars().map(shown).collect()
 }
 
 /// A short, safe key for text from outside, which may be long or hold any character.

@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Admission, Plan, Receipts, Request, Response, Ruled, Submission, turns::Turns};
+use super::{
+    Admission, Plan, Receipts, Request, Response, Ruled, Submission, ask::Asks, turns::Turns,
+};
 use crate::{
     clock,
     ids::RunId,
@@ -32,6 +34,7 @@ impl Admitter {
             others: BTreeMap::new(),
             engine,
         }
+        .with(Question::NO_AGENT, Asks)
     }
 
     pub fn with(mut self, agent: &str, admission: impl Admission + 'static) -> Self {

@@ -8,6 +8,7 @@ use super::{Admitter, Response, Submission};
 use crate::{
     ids::UserId,
     jobs::Job,
+    notify::Topic,
     protocol::ResumeStatus,
     question::{Address, Question, Via},
     run::Refusal,
@@ -28,12 +29,18 @@ impl Job for QuestionExpiry {
         mut question: Versioned<Question>,
     ) -> Result<(), StoreError> {
         let (admitter, store) = (&self.0, &self.0.engine.store);
+        let mut batch = Batch::default();
+        if question.owes_notice() {
+            question.is_watched = false;
+            let rules = &admitter.engine.settings.notify;
+            rules.note(Topic::QuestionExpired, &question.id, batch.update(&question));
+            return store.commit(user, batch).await.map(drop);
+        }
         let mut pause = question.relatives(store, user).await?;
         pause.retain(|other| other.shares_pause_with(&question));
         // Answers that were held for it can go to the agent only beside its cancel.
         let holds_up_answers =
             pause.iter().any(|other| other.is_held()) && !pause.iter().any(|other| other.is_open());
-        let mut batch = Batch::default();
         if question.deadline.is_some()
             || holds_up_answers
             || admitter.admission(&question.agent).cancels_expired()

@@ -4,6 +4,7 @@
 //! if that loses a race it plans again.
 
 mod admitter;
+mod ask;
 mod expiry;
 mod receipt;
 mod suggestion;
@@ -16,6 +17,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 pub use admitter::Admitter;
+pub use ask::Ask;
 pub use expiry::QuestionExpiry;
 pub use receipt::{Receipt, ReceiptExpiry, ReceiptKey, Receipts};
 pub use suggestion::asks_for_suggestions;

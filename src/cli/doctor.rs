@@ -51,6 +51,12 @@ fn checks(config: &Config) -> Vec<(String, LocalBoxFuture<'_, Diagnosis>)> {
         checks.push(("encoder".to_owned(), config.encoder.diagnose().boxed_local()));
     }
     checks.push(("speech".to_owned(), speech::diagnose(&config.speech).boxed_local()));
+    if let Some(ntfy) = &config.notify.ntfy {
+        checks.push((
+            "ntfy".to_owned(),
+            ntfy.diagnose(config.notify.public_url.is_some()).boxed_local(),
+        ));
+    }
     for issuer in &config.http.auth.issuers {
         checks.push((format!("issuer {}", issuer.name), issuer.diagnose().boxed_local()));
     }

@@ -49,6 +49,8 @@ enum Command {
     Capture(Remote<client::CaptureArguments>),
     /// Answer the question about an item
     Answer(Remote<client::AnswerArguments>),
+    /// Ask the user something on their phone, wait, and print the answer
+    Ask(Remote<client::AskArguments>),
     /// List a running gateway's inbox
     Inbox(Remote<client::InboxArguments>),
     /// Find items by their words and their meaning
@@ -81,7 +83,7 @@ enum Configured {
     /// Look after the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
-    /// Try the store, the model, the speech server, the issuers and the agents, and say what to change
+    /// Try the store, the model, the speech server, ntfy, the issuers and the agents, and say what to change
     Doctor,
     /// Look after the store
     #[command(subcommand)]
@@ -115,10 +117,10 @@ struct Remote<T: Args> {
 }
 
 impl<T: Args> Remote<T> {
-    async fn run(
+    async fn run<R>(
         self,
-        command: impl AsyncFnOnce(&client::Api, T) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
+        command: impl AsyncFnOnce(&client::Api, T) -> anyhow::Result<R>,
+    ) -> anyhow::Result<R> {
         command(&client::Api::new(&self.url)?, self.arguments).await
     }
 }
@@ -189,6 +191,7 @@ async fn run(Arguments { command, config, listen, store }: Arguments) -> anyhow:
         }
         Command::Capture(remote) => remote.run(client::capture).await?,
         Command::Answer(remote) => remote.run(client::answer).await?,
+        Command::Ask(remote) => return remote.run(client::ask).await,
         Command::Inbox(remote) => remote.run(client::inbox).await?,
         Command::Search(remote) => remote.run(client::search).await?,
         Command::Show(remote) => remote.run(client::show).await?,

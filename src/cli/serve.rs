@@ -3,29 +3,29 @@
 use std::{
     future::Future,
     io::{self, Write},
-    net::{Ipv4Addr, SocketAddr},
+    net::SocketAddr,
 };
 
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
 
-use crate::{agents::capture, config::Config, gateway::Gateway, outbound, store::Purpose};
+use crate::{
+    agents::capture, config::Config, gateway::Gateway, notify::link::LinkKey, outbound,
+    store::Purpose,
+};
 
 /// Room for the phones that all reconnect after a restart.
 const BACKLOG: u32 = 4096;
 
-pub async fn serve(config: Config) -> anyhow::Result<()> {
+pub async fn serve(mut config: Config) -> anyhow::Result<()> {
     let shutdown = shutdown_signal()?;
     // Each stream takes a file descriptor or two, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let listener = bind(config.listen, "--listen")?;
     let metrics =
         config.metrics_listen.map(|address| bind(address, "metrics.listen")).transpose()?;
-    let welcome = welcome(
-        &config,
-        listener.local_addr()?,
-        metrics.as_ref().map(TcpListener::local_addr).transpose()?,
-    );
+    config.listen = listener.local_addr()?;
+    let welcome = welcome(&config, metrics.as_ref().map(TcpListener::local_addr).transpose()?);
     super::with_store(
         &config.store.clone(),
         &config.time_zone.clone(),
@@ -34,7 +34,9 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
             if let Err(error) = capture::reoffer(store, &config.buckets).await {
                 tracing::warn!(%error, "some open questions may still offer earlier buckets");
             }
-            let gateway = Gateway::assemble(config, store.clone(), &outbound::over_http)?;
+            let key =
+                LinkKey::load(store).await.context("cannot read or store the key for links")?;
+            let gateway = Gateway::assemble(config, store.clone(), &key, &outbound::over_http)?;
             // Nobody may be reading, which is no reason to stop.
             let _ = io::stdout().write_all(welcome.as_bytes());
             gateway.serve(listener, metrics, shutdown).await;
@@ -54,20 +56,16 @@ fn bind(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {
     listen().with_context(|| format!("cannot listen on {address}; choose another with {setting}"))
 }
 
-fn welcome(config: &Config, address: SocketAddr, metrics: Option<SocketAddr>) -> String {
+fn welcome(config: &Config, metrics: Option<SocketAddr>) -> String {
     let metrics = metrics
         .map(|address| format!("  metrics     http://{address}/metrics\n"))
         .unwrap_or_default();
-    let reachable = if address.ip().is_unspecified() {
-        (Ipv4Addr::LOCALHOST, address.port()).into()
-    } else {
-        address
-    };
+    let (address, reachable) = (config.listen, config.local_url());
     let header =
         if config.http.auth.is_open() { "" } else { " -H \"Authorization: Bearer $AGUI_API_KEY\"" };
     format!(
-        "agui-gateway is listening on http://{address}\n{}  console     http://{reachable}/\n{metrics}\
-         Try: curl -N http://{reachable}/api/capture{header} -d '{{\"text\": \"Renew the car insurance by Friday\"}}'\n",
+        "agui-gateway is listening on http://{address}\n{}  console     {reachable}/\n{metrics}\
+         Try: curl -N {reachable}/api/capture{header} -d '{{\"text\": \"Renew the car insurance by Friday\"}}'\n",
         summary(config),
     )
 }
@@ -84,7 +82,7 @@ pub fn summary(config: &Config) -> String {
 
 /// Installed before the gateway says that it is up, so that no signal is missed.
 #[cfg(unix)]
-fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -102,6 +100,6 @@ fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(not(unix))]
-fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

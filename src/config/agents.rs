@@ -5,7 +5,12 @@ use super::{
     sections::Frames,
     values::{DAY, headers, plain_name, web_url},
 };
-use crate::{agents::relay, protocol::Unwanted, question::Timeout, run::Access};
+use crate::{
+    agents::relay,
+    protocol::Unwanted,
+    question::{Approval, Timeout},
+    run::Access,
+};
 
 const BUILT_IN: [&str; 3] = ["capture", "brainstorm", "panel"];
 /// An agent of this name would give a second `handoff_to_classifier`.
@@ -44,6 +49,7 @@ fn read_one(name: String, mut agent: Section, frames: Frames) -> Option<relay::S
         ask_tools: agent.texts("ask_tools"),
         keep_thread_ids: agent.flag("keep_thread_ids", false),
         question_timeout,
+        approval: approval(&mut agent),
         unwanted: Unwanted {
             speakers: agent.texts("mute"),
             steps: agent.texts("drop_steps"),
@@ -66,6 +72,16 @@ fn timeout(agent: &mut Section) -> Option<Timeout> {
         agent.complain("on_timeout", "needs answer_within_seconds");
     }
     is_set.then_some(Timeout { after, payload })
+}
+
+fn approval(agent: &mut Section) -> Option<Approval> {
+    match (agent.anything("on_approve"), agent.anything("on_decline")) {
+        (Some(yes), Some(no)) => return Some(Approval { yes, no }),
+        (Some(_), None) => agent.complain("on_approve", "needs on_decline"),
+        (None, Some(_)) => agent.complain("on_decline", "needs on_approve"),
+        (None, None) => {}
+    }
+    None
 }
 
 /// The agents that `/api/info` leaves out.

@@ -9,6 +9,7 @@ mod brainstorm;
 mod cosmos;
 mod credentials;
 mod model;
+mod notify;
 mod operations;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -30,7 +31,6 @@ use crate::{
     due::ZoneName,
     files, http,
     inbox::{Buckets, search},
-    notify::webhook,
     run,
     store::Location,
     telemetry,
@@ -59,7 +59,7 @@ pub struct Config {
     /// Where `/metrics` is served with no key.
     pub metrics_listen: Option<SocketAddr>,
     pub telemetry: telemetry::Settings,
-    pub webhook: Option<webhook::Settings>,
+    pub notify: crate::notify::Settings,
 }
 
 /// What the command line said.
@@ -82,6 +82,16 @@ impl Config {
         };
         let text = file.map(read).transpose()?.unwrap_or_default();
         Self::parse(&text, overrides, &|name| std::env::var(name).ok())
+    }
+
+    /// How a program on this machine reaches it.
+    pub fn local_url(&self) -> String {
+        match self.listen {
+            any if any.ip().is_unspecified() => {
+                format!("http://{}:{}", Ipv4Addr::LOCALHOST, any.port())
+            }
+            address => format!("http://{address}"),
+        }
     }
 
     /// Reports every mistake at once.
@@ -139,7 +149,7 @@ impl Config {
         let (mut capture, mut metrics) = (root.section("capture"), root.section("metrics"));
         access.limit(capture::AGENT, capture.optional_texts("users"));
         let capture = sections::capture(capture, &mut limits, &agents, model.is_some());
-        let webhook = operations::webhook(root.section("webhook"));
+        let (notify, rules) = notify::read(&mut root, &agents, environment);
         let encoder = sections::encoder(root.section("encoder"), environment);
         Self {
             listen,
@@ -158,7 +168,7 @@ impl Config {
             },
             brainstorm: brainstorm::read(&mut root, &agents, capture.max_text_bytes, &mut access),
             capture,
-            runs: sections::runs(&mut runs, &mut limits, access, &agents, webhook.is_some()),
+            runs: sections::runs(&mut runs, &mut limits, access, &agents, rules),
             http: sections::http(
                 auth,
                 frames,
@@ -170,7 +180,7 @@ impl Config {
             ),
             metrics_listen: metrics.parsed("listen", values::address),
             telemetry: operations::telemetry(&mut root, environment),
-            webhook,
+            notify,
             model,
             agents,
         }

@@ -1,13 +1,10 @@
-//! What an operator watches the gateway by: logs, traces and the webhook.
+//! What an operator watches the gateway by: logs and traces.
 
 use super::{
     section::{Environment, Section},
     values::{headers, web_url},
 };
-use crate::{
-    notify::{Signer, webhook},
-    telemetry,
-};
+use crate::telemetry;
 
 pub fn telemetry(root: &mut Section, environment: Environment) -> telemetry::Settings {
     root.replace("log_format", environment("AGUI_LOG_FORMAT"));
@@ -22,12 +19,4 @@ pub fn telemetry(root: &mut Section, environment: Environment) -> telemetry::Set
         json_logs: json_logs.unwrap_or(false),
         collector: url.map(|url| telemetry::Collector { url, headers }),
     }
-}
-
-pub fn webhook(mut webhook: Section) -> Option<webhook::Settings> {
-    if !webhook.is_empty() {
-        webhook.require(&["url", "secret"]);
-    }
-    let (url, signer) = (webhook.parsed("url", web_url), webhook.parsed("secret", Signer::new));
-    Some(webhook::Settings { url: url?, signer: signer? })
 }

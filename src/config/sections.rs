@@ -13,7 +13,8 @@ use crate::{
     budget::Budget,
     classify, http,
     inbox::{Bucket, Buckets},
-    run,
+    jobs::LONGEST_POLL,
+    notify, run,
 };
 
 const MAX_BUCKETS: usize = 50;
@@ -145,16 +146,16 @@ pub fn runs(
     limits: &mut Section,
     access: run::Access,
     agents: &[relay::Settings],
-    notes_parks: bool,
+    notify: notify::Rules,
 ) -> run::Settings {
     let timeout =
         |agent: &relay::Settings| Some((agent.name.clone(), agent.question_timeout.clone()?));
     run::Settings {
         access,
         question_timeouts: agents.iter().filter_map(timeout).collect(),
-        notes_parks,
+        notify,
         max_runs: limits.number("runs", 20_000, 1..=10_000_000),
-        lease: runs.seconds("lease_seconds", 15.0, 0.1..=3600.0),
+        lease: runs.seconds("lease_seconds", 15.0, 0.1..=LONGEST_POLL.as_secs_f64()),
         timeout: runs.seconds("timeout_seconds", 1800.0, 0.05..=DAY),
         drain: runs.seconds("drain_seconds", 5.0, 0.0..=3600.0),
         retention: runs.seconds("retention_seconds", 7.0 * DAY, 1.0..=3650.0 * DAY),

@@ -115,7 +115,8 @@ const REFERENCE: &str = include_str!("../../deploy/gateway.toml");
 #[cfg(feature = "cosmos")]
 fn the_reference_file_is_valid_and_shows_the_real_defaults() {
     let defaults = |Config { listen, store, runs, capture, http, .. }| {
-        let runs = run::Settings { access: Default::default(), notes_parks: false, ..runs };
+        let notify = crate::notify::Rules { delay: runs.notify.delay, ..Default::default() };
+        let runs = run::Settings { access: Default::default(), notify, ..runs };
         let runs = run::Settings { question_timeouts: Default::default(), ..runs };
         let capture = capture::Settings { handoffs: Vec::new(), ..capture };
         let times = (

@@ -194,7 +194,9 @@ async fn survives_at_every_write(fault: Fault) {
     let store = Arc::new(Faulty { inner, plan: Mutex::default() });
     let file = "runs.lease_seconds = 0.2\nlimits.requests_per_second = 0\ncapture.embedded_threshold = 0.9\nencoder.enabled = false";
     let config = Config::parse(file, Overrides::default(), &|_| None).unwrap();
-    let gateway = Gateway::assemble(config, Store::new(store.clone()), &over_http).unwrap();
+    let gateway =
+        Gateway::assemble(config, Store::new(store.clone()), &Default::default(), &over_http)
+            .unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(gateway.serve(listener, None, std::future::pending()));

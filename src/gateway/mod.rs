@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod fault_tests;
+mod reach;
 
 use std::{sync::Arc, time::Duration};
 
@@ -27,7 +28,7 @@ use crate::{
     },
     jobs::{Garbage, LogExpiry, Queue},
     model::Model,
-    notify::webhook::Webhook,
+    notify::link::{LinkKey, Links},
     outbound::Connect,
     profile::Profiles,
     recording::RecordingRemoval,
@@ -74,7 +75,15 @@ fn embedded_classifier(Config { buckets, capture, encoder, .. }: &Config) -> Arc
 }
 
 impl Gateway {
-    pub fn assemble(config: Config, store: Store, connect: Connect) -> anyhow::Result<Self> {
+    pub fn assemble(
+        config: Config,
+        store: Store,
+        key: &LinkKey,
+        connect: Connect,
+    ) -> anyhow::Result<Self> {
+        let home =
+            config.notify.public_url.clone().map_or_else(|| config.local_url().parse(), Ok)?;
+        let links = Links::new(key, &home, config.notify.link_lifetime)?;
         let (model, classifier) = classifier(&config, connect)?;
         let fallback = config.capture.falls_back.then(|| embedded_classifier(&config));
         let by_meaning = config.search.by_meaning && config.encoder.is_enabled;
@@ -84,11 +93,9 @@ impl Gateway {
         });
         let search = Search::new(store.clone(), embedder.clone(), config.search.cache_bytes);
         let profiles = Profiles { store: store.clone(), usual_zone: config.time_zone.clone() };
-        let Config { agents, brainstorm, buckets, capture, runs, http, speech, webhook, .. } =
+        let Config { agents, brainstorm, buckets, capture, runs, http, speech, notify, .. } =
             config;
         let transcriber = speech::transcriber(speech)?;
-        let webhook =
-            webhook.map(|settings| Webhook::new(store.clone(), settings, &runs)).transpose()?;
         let mut all: Vec<Arc<dyn Agent>> = Vec::new();
         for settings in agents {
             all.push(Arc::new(RemoteAgent::new(settings, connect)?));
@@ -140,12 +147,8 @@ impl Gateway {
         let _ = admitter_to_come.set(Arc::downgrade(&admitter));
         let sessions = Sessions::new(engine.clone(), admitter.clone(), brainstorm);
 
-        let queue = Queue {
-            store: store.clone(),
-            poll: engine.settings.lease,
-            slow_poll: HOUSEKEEPING.min(engine.settings.retention),
-            stopped: CancellationToken::new(),
-        };
+        let slow_poll = HOUSEKEEPING.min(engine.settings.retention);
+        let mut queue = Queue::new(store.clone(), engine.settings.lease, slow_poll);
         queue.serve(Deletions(engine.clone()));
         queue.serve(RunExpiry(engine.clone()));
         queue.serve(ReceiptExpiry(store.clone()));
@@ -156,7 +159,7 @@ impl Gateway {
             .into_iter()
             .for_each(|embedder| queue.serve(Encoding { store: store.clone(), embedder }));
         queue.serve(Garbage(store));
-        webhook.into_iter().for_each(|webhook| queue.serve(webhook));
+        let reach = reach::serve(notify, &engine.settings, &inbox, links, &mut queue, connect)?;
         let threads = Threads::new(engine.clone());
         let services = Services {
             engine: engine.clone(),
@@ -167,13 +170,14 @@ impl Gateway {
             sessions,
             classifier,
             transcriber,
+            reach,
         };
         let patience = http.patience;
         Ok(Self {
             service: http::service(services, http),
             engine,
             patience,
-            closing: queue.stopped,
+            closing: queue.keep_watch(),
         })
     }
 

@@ -10,7 +10,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use url::Url;
 
 use super::{ApiError, App, Settings, load::Ticket};
-use crate::{auth::DEFAULT_USER, ids::UserId, outbound::is_loopback};
+use crate::{auth::DEFAULT_USER, ids::UserId, outbound::is_local};
 
 /// The user that a request acts for, within their limits.
 pub struct Caller(pub UserId);
@@ -77,7 +77,7 @@ pub fn has_foreign_origin(headers: &HeaderMap, settings: &Settings) -> bool {
 /// loopback too, and not whoever is behind a proxy.
 fn check_local(headers: &HeaderMap, settings: &Settings) -> Result<(), ApiError> {
     let own = Url::parse(&format!("http://{}", text(headers, header::HOST).unwrap_or("localhost")));
-    let cause = if !own.is_ok_and(|url| url.host().is_some_and(|host| is_loopback(&host))) {
+    let cause = if !own.is_ok_and(|url| is_local(&url)) {
         "names a foreign Host"
     } else if has_foreign_origin(headers, settings) {
         "comes from a foreign Origin"

@@ -33,7 +33,11 @@ const TREE_COPIES: usize = 3;
 const TEXT_COPIES: usize = 2;
 
 /// The fields that may also be written in snake_case. Any other is left as it is, for a remote agent.
-const ALIASED: [&str; 14] = [
+const ALIASED: [&str; 18] = [
+    "ntfyTopic",
+    "digestAt",
+    "responseSchema",
+    "timeoutSeconds",
     "capturedAt",
     "timeZone",
     "dateOrder",
@@ -204,9 +208,14 @@ pub fn identify(submission: &mut Submission, path: &str, json: &Value) {
     submission.names_its_run = !json["runId"].is_null() && json["runId"] != "";
 }
 
-async fn parse<T: Payload>(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {
+/// Counts what a body is about to become.
+pub async fn charge(bytes: &[u8]) -> Result<(), ApiError> {
     budget::charge(TEXT_COPIES * bytes.len()).await?;
-    budget::charge(TREE_COPIES * std::str::from_utf8(&bytes).map_or(0, json::weight)).await?;
+    Ok(budget::charge(TREE_COPIES * std::str::from_utf8(bytes).map_or(0, json::weight)).await?)
+}
+
+pub async fn parse<T: Payload>(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError> {
+    charge(&bytes).await?;
     match json::parse(&bytes, app.settings.max_json_depth) {
         Ok(Value::Object(mut fields)) => {
             fields.retain(|_, value| T::KEEPS_NULLS || !value.is_null());
@@ -224,7 +233,7 @@ async fn parse<T: Payload>(bytes: Vec<u8>, app: &App) -> Result<Value, ApiError>
     }
 }
 
-async fn read_bytes<T: Payload>(request: Request, app: &App) -> Result<Vec<u8>, ApiError> {
+pub async fn read_bytes<T: Payload>(request: Request, app: &App) -> Result<Vec<u8>, ApiError> {
     let (key, bytes) = T::limit(app);
     let bounds = Bounds {
         key,

@@ -22,7 +22,7 @@ use crate::{
 #[schema(as = Error)]
 pub struct ApiError {
     #[serde(skip)]
-    status: StatusCode,
+    pub(super) status: StatusCode,
     /// A sentence that names the cause.
     detail: String,
     /// A stable name for it, which `RUN_ERROR` uses too.

@@ -37,6 +37,7 @@ use crate::{
     auth::Auth,
     classify::Classifier,
     inbox::{Inbox, search::Search},
+    notify::{Askings, link::Links, push},
     run::Engine,
     speech::Transcriber,
     thread::Threads,
@@ -81,6 +82,15 @@ pub struct Services {
     pub sessions: Sessions,
     pub classifier: Arc<dyn Classifier>,
     pub transcriber: Arc<dyn Transcriber>,
+    pub reach: Reach,
+}
+
+/// For reaching a person who has no app open.
+pub struct Reach {
+    pub links: Links,
+    pub askings: Arc<Askings>,
+    pub push: push::Settings,
+    pub ntfy_origin: Option<String>,
 }
 
 struct Context {
@@ -113,7 +123,7 @@ pub fn service(services: Services, settings: Settings) -> NormalizePath<Router> 
             "/openapi.json",
             get(async move || ([("content-type", "application/json")], description)),
         )
-        .merge(routes::console_pages())
+        .merge(routes::undescribed())
         .fallback(async || {
             ApiError::new(
                 StatusCode::NOT_FOUND,

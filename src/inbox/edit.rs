@@ -104,11 +104,14 @@ impl Inbox {
 impl Item {
     /// Made from what it holds, so it is the same on every replica and after an export.
     pub fn etag(&self) -> String {
-        digest(&[&json::to_line(self)])
+        // That a reminder went out is no change to its user.
+        let unreminded = self.reminder.map(|_| Self { reminder: None, ..self.clone() });
+        digest(&[&json::to_line(unreminded.as_ref().unwrap_or(self))])
     }
 
     /// All of `edit` but its bucket, which concerns other documents too.
     fn apply(&mut self, edit: &Edit, said: &Said) -> Result<(), EditError> {
+        let before = (self.due.clone(), self.is_done());
         if let Some(text) = edit.text.as_ref().filter(|text| **text != self.raw_text) {
             // A classifier's titles and splits point into the text that it was given.
             if self.status == Status::Processing && edit.bucket.is_none() {
@@ -130,6 +133,9 @@ impl Item {
         }
         if let Some(is_done) = edit.is_done {
             self.completed_at = is_done.then(|| self.completed_at.unwrap_or(said.at));
+        }
+        if before != (self.due.clone(), self.is_done()) {
+            self.set_reminder(&said.zone);
         }
         Ok(())
     }

@@ -37,6 +37,19 @@ impl Filter {
         }
     }
 
+    /// The open items that are due on `date` or later, soonest first.
+    pub async fn due_from(
+        store: &Store,
+        user: &UserId,
+        date: Date,
+        after: Option<Cursor>,
+        limit: u32,
+    ) -> Result<Page<Item>, StoreError> {
+        let after = after.unwrap_or_else(|| Cursor::at(format!("{}{date}", Item::BY_DUE)));
+        let filter = Self { is_done: Some(false), due_before: Some(Date::MAX), ..Self::default() };
+        filter.page(store, user, Paging { after: Some(after), offset: 0, limit }).await
+    }
+
     /// Whether `cursor` is a place in the order that this lists by.
     pub fn takes(&self, cursor: &Cursor) -> bool {
         match self.due_before {

@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Delegation, Split, Voice, bucket};
+use super::{Delegation, Reminder, Split, Voice, bucket};
 use crate::{
     clock,
     due::{Due, Said, ZoneName},
     ids::{RunId, ThreadId, UserId},
+    jobs,
     recording::Recording,
     store::{Document, Index, Query, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
 };
@@ -91,6 +92,8 @@ pub struct Item {
     pub is_title_chosen: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_due_chosen: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reminder: Option<Reminder>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -149,6 +152,11 @@ impl Document for Item {
             .tag(Self::BUCKET, self.bucket_key().map(|key| tag(&key)))
             .tag(Self::ORIGIN, Some(origin))
             .search(&format!("{}\n{}", title.unwrap_or_default(), self.raw_text))
+            .sweep(self.reminds_at().map(time_key))
+    }
+
+    fn is_urgent(&self) -> bool {
+        self.reminds_at().is_some_and(|time| clock::until(time) < jobs::LONGEST_POLL)
     }
 
     /// Soonest first. What is due on a day comes after what is due at a time on it.
@@ -201,6 +209,7 @@ impl Item {
             original_text: None,
             is_title_chosen: false,
             is_due_chosen: false,
+            reminder: None,
         }
     }
 
@@ -222,6 +231,10 @@ impl Item {
         self.original_text.as_ref().unwrap_or(&self.raw_text)
     }
 
+    pub fn heading(&self) -> &str {
+        self.title.as_ref().unwrap_or(&self.raw_text)
+    }
+
     pub fn answers(&self) -> impl Iterator<Item = &str> {
         self.exchanges.iter().filter_map(|exchange| exchange.answer.as_deref())
     }
@@ -241,8 +254,10 @@ impl Item {
     }
 
     pub fn suggest_due(&mut self, due: Option<Due>) {
-        if !self.is_due_chosen {
+        if !self.is_due_chosen && self.due != due {
             self.due = due;
+            let zone = self.said.as_ref().map(|said| said.zone.clone());
+            self.set_reminder(&zone.unwrap_or_else(ZoneName::of_this_machine));
         }
     }
 
@@ -259,6 +274,7 @@ impl Item {
         let said = Said { at: self.created_at, zone: zone.clone(), date_order: None };
         self.due = Due::find(&self.raw_text, &said);
         self.said = self.due.is_some().then_some(said);
+        self.set_reminder(zone);
         self.due.is_some()
     }
 

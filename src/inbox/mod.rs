@@ -7,6 +7,7 @@ mod edit;
 mod filter;
 mod item;
 pub mod markdown;
+mod reminder;
 pub mod search;
 mod split;
 mod tasks;
@@ -21,6 +22,7 @@ pub use delegation::Delegation;
 pub use edit::{Condition, DueEdit, Edit, EditError};
 pub use filter::Filter;
 pub use item::{Classification, Exchange, Item, LastAnswer, Status};
+pub use reminder::Reminder;
 pub use search::Backlog;
 pub use split::{MAX_PARTS, Split};
 pub use vector::{Embedder, Scale};
@@ -143,6 +145,7 @@ impl Inbox {
             batch.overwrite(&Correction::new(item, bucket, user, &*self.embedder).await);
         }
         item.file_by_user(bucket);
+        self.engine.settings.notify.note_if_filed(item, batch);
         Ok(())
     }
 

@@ -23,6 +23,9 @@ use crate::{
     store::{Batch, Document, Store, StoreError, Versioned, time_key, time_of_key},
 };
 
+/// The most that `runs.lease_seconds` allows between two looks. What is due later needs no hint.
+pub const LONGEST_POLL: Duration = Duration::from_secs(3600);
+
 /// Entries of one job at once, whose writes a store can commit together.
 const CONCURRENCY: usize = 16;
 
@@ -51,44 +54,70 @@ pub fn wake<Entry: Document>(batch: &mut Batch) {
 
 #[derive(Clone)]
 pub struct Queue {
-    pub store: Store,
+    store: Store,
     /// Between looks for punctual entries whose hint did not come, and after a failure.
-    pub poll: Duration,
+    poll: Duration,
     /// Between looks for housekeeping.
-    pub slow_poll: Duration,
-    pub stopped: CancellationToken,
+    slow_poll: Duration,
+    stopped: CancellationToken,
+    punctual_kinds: Vec<String>,
 }
 
 impl Queue {
+    pub fn new(store: Store, poll: Duration, slow_poll: Duration) -> Self {
+        Self {
+            store,
+            poll,
+            slow_poll,
+            stopped: CancellationToken::new(),
+            punctual_kinds: Vec::new(),
+        }
+    }
+
     /// Each job has a task, so that a slow one delays no other.
-    pub fn serve<J: Job>(&self, job: J) {
+    pub fn serve<J: Job>(&mut self, job: J) {
+        self.punctual_kinds.extend(J::IS_PUNCTUAL.then(|| J::Entry::KIND.to_owned()));
         let (queue, mut hints) = (self.clone(), self.store.watch(J::Entry::KIND));
         tokio::spawn(self.stopped.clone().run_until_cancelled_owned(async move {
             loop {
                 let next = queue.run_due(&job).await.unwrap_or_else(|error| {
                     tracing::warn!(kind = J::Entry::KIND, %error, "could not look for work that is due");
-                    clock::now() + queue.poll
+                    Some(clock::now() + queue.poll)
                 });
-                hints.wait(clock::until(next)).await;
+                hints.wait(next.map_or(Duration::MAX, clock::until)).await;
             }
         }));
     }
 
-    /// Runs what is due, and returns when to look again.
-    async fn run_due<J: Job>(&self, job: &J) -> Result<Timestamp, StoreError> {
+    /// Looks out for all the punctual jobs, so that an idle gateway makes one request however many
+    /// there are. Cancelling what it returns stops the queue.
+    pub fn keep_watch(self) -> CancellationToken {
+        let stopped = self.stopped.clone();
+        tokio::spawn(stopped.clone().run_until_cancelled_owned(async move {
+            loop {
+                tokio::time::sleep(self.poll).await;
+                let horizon = time_key(clock::now() + self.poll);
+                match self.store.kinds_due(&self.punctual_kinds, horizon).await {
+                    Ok(kinds) => kinds.iter().for_each(|kind| self.store.hint(kind)),
+                    Err(error) => tracing::warn!(%error, "could not look for work that is due"),
+                }
+            }
+        }));
+        stopped
+    }
+
+    /// Runs what is due, and returns when to look again, if that is before the next hint.
+    async fn run_due<J: Job>(&self, job: &J) -> Result<Option<Timestamp>, StoreError> {
         let now = clock::now();
         let (horizon, next) = match J::IS_PUNCTUAL {
-            true => (now + self.poll, now + self.poll),
-            false => (now, now + self.slow_poll),
+            true => (now + self.poll, None),
+            false => (now, Some(now + self.slow_poll)),
         };
         self.store
             .sweep::<J::Entry>(job.due_by(horizon))
             .map_ok(|(user, entry)| async move { Ok(self.run_if_due(job, &user, entry).await) })
             .try_buffer_unordered(CONCURRENCY)
-            .try_fold(
-                next,
-                |next, again| async move { Ok(again.map_or(next, |again| next.min(again))) },
-            )
+            .try_fold(next, |next, again| async move { Ok(next.into_iter().chain(again).min()) })
             .await
     }
 

@@ -9,11 +9,14 @@
 //! ```
 
 mod address;
+mod calls;
 mod changes;
 mod cue;
 mod deadline;
+mod form;
 mod life;
 mod lookup;
+pub mod schema;
 mod table;
 
 use jiff::Timestamp;
@@ -22,19 +25,18 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use address::Address;
+pub use calls::Call;
 pub use changes::Changes;
 pub use cue::Cue;
 pub use deadline::{Deadline, Timeout};
+pub use form::{Approval, Choice, Field, Form, Input};
 pub use lookup::Filter;
 pub use table::{Answer, Ruling, Target, rule};
 
 use crate::{
     clock,
     ids::{RunId, ThreadId},
-    protocol::{
-        Interrupt, ResumeEntry, ResumeStatus, json,
-        pause::{self, AnswerBy},
-    },
+    protocol::{Interrupt, ResumeEntry, ResumeStatus, json, pause},
     run::Failure,
     store::{Document, Index, Tag, digest, new_id, time_key},
 };
@@ -79,6 +81,12 @@ pub struct Question {
     /// The run whose edit superseded it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edited_out_by: Option<RunId>,
+    /// What its agent is about to do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    /// The webhook is to be told if its time runs out, and has not been yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_watched: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -129,6 +137,16 @@ pub struct Previous {
     pub is_in_doubt: bool,
 }
 
+impl Previous {
+    /// For the person who is asked again.
+    pub fn warning(&self) -> &'static str {
+        match self.is_in_doubt {
+            true => "Asked again: the agent was cut off, and may have acted on the last answer.",
+            false => "Asked again, since the last answer failed.",
+        }
+    }
+}
+
 impl Document for Question {
     const KIND: &'static str = "question";
     const IS_LOGGED: bool = true;
@@ -142,14 +160,24 @@ impl Document for Question {
         Index::sorted(format!("{}.{}", time_key(self.asked_at), self.id))
             .tag(STATE, matches!(status, Status::Open | Status::Held).then_some(WAITING))
             .search(&digest(&[&self.interrupt.id]))
-            .sweep(self.closes_at().filter(|_| status == Status::Open).map(time_key))
+            .sweep(
+                self.closes_at()
+                    .filter(|_| status == Status::Open || self.owes_notice())
+                    .map(time_key),
+            )
             .tag(THREAD, Some(digest(&[&self.thread_id])))
             .tag(Self::SUBJECT, self.subject.as_ref())
+    }
+
+    fn is_urgent(&self) -> bool {
+        self.owes_notice()
     }
 }
 
 impl Question {
     pub const SUBJECT: Tag = Tag::Third;
+    /// The agent of a question that belongs to no run. No configured agent can have this name.
+    pub const NO_AGENT: &str = "$ask";
 
     pub fn new(
         interrupt: Interrupt,
@@ -175,6 +203,8 @@ impl Question {
             announced_by: None,
             deadline: None,
             edited_out_by: None,
+            calls: Vec::new(),
+            is_watched: false,
         }
     }
 
@@ -192,6 +222,15 @@ impl Question {
 
     pub fn is_held(&self) -> bool {
         self.stored_status() == Status::Held
+    }
+
+    /// Whether it is stored as closed by its time running out, and the webhook is yet to be told.
+    pub fn owes_notice(&self) -> bool {
+        self.is_watched && (self.stored_status() == Status::Expired || self.met_its_deadline())
+    }
+
+    pub fn met_its_deadline(&self) -> bool {
+        self.answer.as_ref().is_some_and(|given| given.via == Via::Deadline)
     }
 
     pub fn took_a_cancel(&self) -> bool {
@@ -220,10 +259,7 @@ impl Question {
 
     /// The `CUSTOM` event by which a client that knows only LangGraph's way learns of it.
     pub fn announcement(&self) -> Option<Value> {
-        match self.interrupt.answer_by() {
-            Some(AnswerBy::Command { event, .. }) => Some(event),
-            _ => self.announced_by.clone(),
-        }
+        self.interrupt.announcement().or_else(|| self.announced_by.clone())
     }
 
     pub fn is_announced_as(&self, value: &Value) -> bool {
@@ -247,6 +283,18 @@ impl Question {
             .into_iter()
             .chain(self.deadline.as_ref().map(|deadline| deadline.at))
             .min()
+    }
+
+    /// What was decided, for one who answers too late.
+    pub fn decision(&self) -> String {
+        let payload = self.answer.as_ref().and_then(|given| given.payload.as_ref());
+        match (self.status(clock::now()), payload) {
+            (Status::Superseded, _) => {
+                "The agent has moved on, so this answer was not sent.".to_owned()
+            }
+            (Status::Cancelled, _) | (_, None) => "It was cancelled.".to_owned(),
+            (_, Some(payload)) => format!("The answer was {:.200}.", payload.to_string()),
+        }
     }
 
     /// The inbox item that it is about.

@@ -30,7 +30,7 @@ pub use removal::{Deletions, RunExpiry, Tombstone};
 pub use spec::{RunSpec, StoredSpec};
 pub use stream::{Entry, EventId, Follow, Restatement, RestatementId, journal::Segment};
 
-use crate::{budget::Budget, question::Timeout, thread::Snapshot};
+use crate::{budget::Budget, notify, question::Timeout, thread::Snapshot};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -53,8 +53,7 @@ pub struct Settings {
     pub access: Access,
     /// By agent, for those whose questions do not wait for ever.
     pub question_timeouts: BTreeMap<String, Timeout>,
-    /// Whether a pause leaves a notice for the webhook.
-    pub notes_parks: bool,
+    pub notify: notify::Rules,
 }
 
 impl Settings {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Engine, Halt, RunRecord, StoredSpec, stream::journal::Segment};
 use crate::{
     ids::{RunId, UserId},
-    jobs::{self, Job},
+    jobs::Job,
     question::Question,
     store::{
         Batch, Document, Index, Query, Record, StoreError, Versioned, retry_on_conflict,
@@ -65,7 +65,7 @@ impl Engine {
                 Err(_) => true,
             };
             if is_unfinished {
-                engine.delete_later(&user).await;
+                engine.store.hint(Tombstone::KIND);
             }
             Ok(buried?.is_some())
         });
@@ -145,14 +145,6 @@ impl Engine {
         }
         batch.delete(&history);
         self.store.commit(user, batch).await.map(drop)
-    }
-
-    /// Has the queue finish a deletion that was cut short.
-    async fn delete_later(&self, user: &UserId) {
-        let mut hint = Batch::default();
-        jobs::wake::<Tombstone>(&mut hint);
-        // With no write in it, this cannot fail.
-        let _ = self.store.commit(user, hint).await;
     }
 
     /// Returns whether there were any.

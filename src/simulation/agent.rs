@@ -12,6 +12,9 @@ use crate::{clock, store::new_id};
 /// A message that starts so gets a slow reply, with no question and no fault.
 pub const TAKE_YOUR_TIME: &str = "Talk for";
 
+/// What a deadline answers, in a world that has them.
+pub const TOO_LATE: &str = "too late";
+
 pub struct Payer {
     store: Arc<SharedStore>,
     ledger: Arc<Ledger>,
@@ -95,6 +98,7 @@ impl Payer {
             *payments += 1;
             thread.waiting.push((id, *payments));
             thread.asked.push(*payments);
+            self.ledger.allow_sending(*payments, TOO_LATE);
             let mut interrupt =
                 json!({"id": id, "reason": "approval", "message": format!("Pay {payments}?")});
             if fastrand::u8(..8) == 0 {

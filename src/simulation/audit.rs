@@ -4,18 +4,15 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::{
-    agent::payment_in,
+    agent::{TOO_LATE, payment_in},
     client::Call,
     person::{Conversation, RESPOND, decide},
     world::{LEASE, World},
 };
 
 pub async fn audit(world: &World, conversations: &[Conversation]) {
-    // Long enough for the last question that expires, and for what that sets going.
-    for _ in 0..3 {
-        world.until_no_run_is_live().await;
-        sleep(2 * LEASE).await;
-    }
+    world.until_nothing_is_due(&["run", "question"]).await;
+    sleep(2 * LEASE).await;
     let mut questions = Vec::new();
     for conversation in conversations {
         let asked =
@@ -81,7 +78,7 @@ async fn nothing_is_lost(world: &World, conversation: &Conversation, questions: 
 /// An asking takes only an answer that was decided for it, or for one that failed before it.
 fn only_its_person_answered(world: &World, conversation: &Conversation, question: &Value) {
     let Some(answer) =
-        question["answer"].get("payload").filter(|_| question["answer"]["via"] == "api")
+        question["answer"].get("payload").filter(|_| question["answer"]["via"] != "deadline")
     else {
         return;
     };
@@ -120,6 +117,8 @@ fn count(world: &World, questions: &[Value]) {
             ("questions", true),
             ("reopened", !question["previous"].is_null()),
             ("in doubt", question["previous"]["error"]["code"] == "run_interrupted"),
+            ("answered by a link", question["answer"]["via"] == "link"),
+            ("answered by a deadline", question["answer"]["payload"] == TOO_LATE),
             ("superseded", question["status"] == "superseded"),
             ("expired", question["status"] == "expired"),
             (

@@ -8,7 +8,7 @@ use tower::ServiceExt;
 
 use super::{
     random_time, trace,
-    world::{REPLICAS, Replica, World},
+    world::{HOME, REPLICAS, Replica, World},
 };
 use crate::testing::validity;
 
@@ -18,6 +18,7 @@ pub struct Call {
     /// Null for a GET.
     pub body: Value,
     pub key: Option<String>,
+    pub is_patch: bool,
 }
 
 impl Call {
@@ -26,7 +27,16 @@ impl Call {
     }
 
     pub fn post(path: &str, body: Value) -> Self {
-        Self { path: path.to_owned(), body, key: None }
+        Self { path: path.to_owned(), body, ..Self::default() }
+    }
+
+    pub fn patch(path: &str, body: Value) -> Self {
+        Self { is_patch: true, ..Self::post(path, body) }
+    }
+
+    /// To a link, as its address is given out.
+    pub fn to_link(url: &Value, body: Value) -> Self {
+        Self::post(url.as_str().unwrap().trim_start_matches(HOME), body)
     }
 }
 
@@ -65,7 +75,7 @@ impl World {
         let (method, body) = if call.body.is_null() {
             ("GET", String::new())
         } else {
-            ("POST", call.body.to_string())
+            (if call.is_patch { "PATCH" } else { "POST" }, call.body.to_string())
         };
         let request = Request::builder().method(method).uri(&call.path);
         let request =
@@ -82,7 +92,7 @@ impl World {
         }
         let mut heard = Heard { status: parts.status.as_u16(), ..Heard::default() };
         self.ledger.expect(heard.status != 500, || format!("{call:?} got {text}"));
-        let Some(location) = parts.headers.get("location") else {
+        let Some(location) = parts.headers.get("location").filter(|_| heard.status != 201) else {
             return Some(Heard { json: text.parse().ok()?, ..heard });
         };
         heard.run = location.to_str().unwrap().split('/').nth(3).unwrap().to_owned();

@@ -89,6 +89,10 @@ impl Tally {
             "superseded",
             "expired",
             "handed over",
+            "answered by a link",
+            "answered by a deadline",
+            "reminders",
+            "summaries",
         ];
         for what in kinds {
             assert!(self.counts.contains_key(what), "no {what}");

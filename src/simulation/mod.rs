@@ -1,7 +1,7 @@
 //! A whole cluster in one thread, on a paused clock, from a seed.
 //!
 //! The replicas are the real gateway from its router down. Only the store, the remote agent, the
-//! model and the people are made up. `SIMULATION_SEEDS=FROM..TO` picks the seeds, and `SIMULATION_TRACE=1`
+//! model, ntfy and the people are made up. `SIMULATION_SEEDS=FROM..TO` picks the seeds, and `SIMULATION_TRACE=1`
 //! prints what happens.
 
 mod agent;
@@ -11,6 +11,7 @@ mod ledger;
 mod listener;
 mod model;
 mod person;
+mod phone;
 mod scenarios;
 mod store;
 mod world;
@@ -21,6 +22,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
+use agent::TOO_LATE;
 use ledger::Tally;
 use listener::Listener;
 use person::Person;
@@ -78,17 +80,24 @@ fn random_time(milliseconds: Range<u64>) -> Duration {
 
 /// Returns what happened, with a hash of every write, or else what went wrong.
 fn live(seed: u64) -> Result<Tally, Vec<String>> {
-    simulate(seed, "", async |world| {
+    let deadlines =
+        format!("agents.payer.answer_within_seconds = 1.5\nagents.payer.on_timeout = '{TOO_LATE}'");
+    simulate(seed, if seed % 3 == 2 { &deadlines } else { "" }, async |world| {
+        phone::subscribe(world).await;
+        let reminders = phone::keep_setting_reminders(world);
         let people = join_all((0..PEOPLE).map(|_| Person::live(world)));
         let mut listener = Listener::begin(world).await;
-        let (conversations, (), ()) = futures_util::join!(people, listener.listen(), async {
-            disturb(world).await;
-            world.closing_time.cancel();
-        });
+        let (conversations, ..) =
+            futures_util::join!(people, reminders, listener.listen(), async {
+                disturb(world).await;
+                world.closing_time.cancel();
+            });
         audit::audit(world, &conversations.concat()).await;
         world.until_no_run_is_live().await;
         sleep(4 * LEASE).await;
         listener.audit().await;
+        world.until_nothing_is_due(&["item", "alert", "notification"]).await;
+        phone::audit(world).await;
         world.verdict()
     })
 }

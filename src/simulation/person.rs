@@ -103,7 +103,7 @@ impl<'a> Person<'a> {
         };
         let (question_id, interrupt_id) = (&question["questionId"], &question["interruptId"]);
         let mut call = Call::post(RESPOND, json!({"status": status, "response": answer}));
-        let way = fastrand::u8(..5);
+        let way = fastrand::u8(..6);
         match way {
             0 => call.body["question_id"] = question_id.clone(),
             1 => call.body["thread_id"] = json!(thread_id),
@@ -111,6 +111,9 @@ impl<'a> Person<'a> {
                 (call.body["thread_id"], call.body["interrupt_id"]) =
                     (json!(thread_id), interrupt_id.clone());
                 call.key = (way == 3).then(new_id);
+            }
+            4 if question["answerUrl"].is_string() => {
+                call = Call::to_link(&question["answerUrl"], call.body)
             }
             _ => {
                 let thread = world
@@ -131,7 +134,7 @@ impl<'a> Person<'a> {
             }
         };
         let (heard, ()) = join(world.insist(&call), twin).await;
-        if heard.status == 200 && way == 0 {
+        if heard.status == 200 && (way == 0 || call.path.starts_with("/answer")) {
             self.conversation.answers.push((question_id.as_str().unwrap().to_owned(), answer));
         }
         // One that was refused is no retry if it comes again.

@@ -10,6 +10,7 @@ use super::{
     agent::TAKE_YOUR_TIME,
     client::{Call, Heard},
     person::{RESPOND, decide, message},
+    phone,
     store::Weather,
     world::{LEASE, World, simulate},
 };
@@ -204,6 +205,65 @@ fn a_question_expires_on_time_and_the_answers_held_for_it_are_sent() {
     });
 }
 
+#[test]
+fn three_replicas_send_a_reminder_and_a_digest_once() {
+    for seed in 0..5 {
+        simulate(seed, "", async |world| {
+            phone::subscribe(world).await;
+            // The simulated clock starts at 08:00 UTC.
+            let settings = json!({"digestAt": "9:02", "timeZone": "Europe/Paris"});
+            world.insist(&Call::patch("/api/me", settings)).await;
+            phone::set_reminder(world, 60_000).await;
+            sleep(110 * SECOND).await;
+            assert_eq!(each(world.phone.received.lock().clone(), "title"), ["Reminder"]);
+            sleep(60 * SECOND).await;
+            let received = world.phone.received.lock().clone();
+            assert_eq!(each(received.clone(), "title"), ["Reminder", "Your day"]);
+            assert!(received[1]["message"].as_str().unwrap().starts_with("Due today:\n• 09:0"));
+        });
+    }
+}
+
+#[test]
+fn a_burst_is_one_summary_of_what_still_waits() {
+    for (seed, (asked, answered, title)) in (0..).zip([
+        (150, 0, Some("150 questions are waiting")),
+        (250, 0, Some("At least 200 questions are waiting")),
+        (150, 150, None),
+        (6, 5, Some("A question for you")),
+    ]) {
+        simulate(seed, "", async |world| {
+            phone::subscribe(world).await;
+            let ask = async |number: usize| {
+                sleep(number as u32 * SECOND / 50).await;
+                let asked =
+                    world.insist(&Call::post("/api/ask", json!({"message": "Ship?"}))).await.json;
+                if number < answered {
+                    world
+                        .insist(&Call::to_link(&asked["answerUrl"], json!({"response": "yes"})))
+                        .await;
+                }
+            };
+            join_all((0..asked).map(ask)).await;
+            world.until_nothing_is_due(&["alert", "notification"]).await;
+            assert_eq!(each(world.phone.received.lock().clone(), "title"), title.as_slice());
+        });
+    }
+}
+
+#[test]
+fn an_idle_replica_looks_for_all_that_is_due_in_one_request() {
+    simulate(0, "runs.lease_seconds = 15", async |world| {
+        (1..3).for_each(|replica| world.crash(replica));
+        sleep(20 * SECOND).await;
+        let before = *world.store.reads_and_writes.lock();
+        sleep(300 * SECOND).await;
+        let after = *world.store.reads_and_writes.lock();
+        // The others are its looks for replicas that have died.
+        assert_eq!([after[0] - before[0], after[1] - before[1]], [20 + 20, 0]);
+    });
+}
+
 /// The figures in docs/stores.md.
 #[test]
 fn a_capture_costs_a_few_requests_and_an_idle_gateway_none() {
@@ -226,7 +286,7 @@ fn a_capture_costs_a_few_requests_and_an_idle_gateway_none() {
         };
         cost(mobile("milk, to take the lease")).await;
         assert_eq!(cost(mobile("milk")).await, [8, 2]);
-        assert_eq!(cost(mobile("unsure")).await, [8, 2]);
+        assert_eq!(cost(mobile("unsure")).await, [9, 2]);
         assert_eq!(
             cost(Some(Call::post(RESPOND, json!({"thread_id": "unsure", "response": "Ideas"}))))
                 .await,

@@ -14,7 +14,9 @@ use url::Url;
 use super::{
     agent::Payer,
     ledger::{Ledger, Tally},
-    model, random_time,
+    model,
+    phone::Phone,
+    random_time,
     store::{Link, SharedStore},
 };
 use crate::{
@@ -22,11 +24,13 @@ use crate::{
     config::{Config, Overrides},
     gateway::Gateway,
     outbound::{Endpoint, NoReply},
-    store::{Record, Store},
+    store::{Store, time_key},
 };
 
 pub const REPLICAS: usize = 3;
 pub const LEASE: Duration = Duration::from_secs(2);
+
+pub const HOME: &str = "http://gateway.invalid";
 
 /// No name in it is ever looked up.
 const CONFIG: &str = "
@@ -35,6 +39,9 @@ const CONFIG: &str = "
     runs.drain_seconds = 0.2
     capture.handoffs = ['payer']
     model = { url = 'http://model.invalid/v1', name = 'scripted', retries = 0 }
+    public_url = 'http://gateway.invalid'
+    time_zone = 'UTC'
+    notify = { ntfy_url = 'http://ntfy.invalid', delay_seconds = 1 }
     agents.payer.url = 'http://payer.invalid'
 ";
 
@@ -42,6 +49,7 @@ pub struct World {
     pub store: Arc<SharedStore>,
     pub ledger: Arc<Ledger>,
     pub payer: Arc<Payer>,
+    pub phone: Arc<Phone>,
     /// Tells people to begin nothing new.
     pub closing_time: CancellationToken,
     config: String,
@@ -71,6 +79,7 @@ pub fn simulate<T>(seed: u64, config: &str, story: impl AsyncFnOnce(&World) -> T
         };
         let world = World {
             payer: Arc::new(Payer::new(store.clone(), ledger.clone())),
+            phone: Arc::default(),
             store,
             ledger,
             closing_time: CancellationToken::new(),
@@ -93,11 +102,18 @@ impl World {
                 hints: Default::default(),
             };
             let connect = |url: Url| {
-                let payer = (url.host_str() == Some("payer.invalid")).then(|| self.payer.clone());
-                Ok(Box::new(Wire { payer, crashed: crashed.clone() }) as Box<dyn Endpoint>)
+                let (payer, phone) = (self.payer.clone(), self.phone.clone());
+                Ok(Box::new(Wire { url, payer, phone, crashed: crashed.clone() })
+                    as Box<dyn Endpoint>)
             };
             let config = Config::parse(&self.config, Overrides::default(), &|_| None).unwrap();
-            let gateway = Gateway::assemble(config, Store::new(Arc::new(link)), &connect).unwrap();
+            let gateway = Gateway::assemble(
+                config,
+                Store::new(Arc::new(link)),
+                &Default::default(),
+                &connect,
+            )
+            .unwrap();
             Replica { gateway: Arc::new(gateway), crashed }
         });
     }
@@ -132,9 +148,16 @@ impl World {
     }
 
     pub async fn until_no_run_is_live(&self) {
-        let is_live =
-            |run: &Record| run.index.sweep.as_ref().is_some_and(|key| key.starts_with("live/"));
-        while self.store.memory.all("run").iter().any(is_live) {
+        self.until_nothing_is_due(&["run"]).await;
+    }
+
+    /// Or not for minutes, since a deadline tries an agent that keeps refusing for ever.
+    pub async fn until_nothing_is_due(&self, kinds: &[&str]) {
+        let all = || kinds.iter().flat_map(|kind| self.store.memory.all(kind));
+        let is_due = |key: String| {
+            key.starts_with("live/") || key < time_key(clock::now() + Duration::from_secs(120))
+        };
+        while all().filter_map(|record| record.index.sweep).any(is_due) {
             sleep(Duration::from_millis(100)).await;
         }
     }
@@ -152,9 +175,11 @@ pub enum Reply {
     Events(Vec<(Duration, Value)>),
 }
 
-/// One replica's way to the remote agent, or else to the model.
+/// One replica's way to the remote agent, to ntfy or to the model.
 struct Wire {
-    payer: Option<Arc<Payer>>,
+    url: Url,
+    payer: Arc<Payer>,
+    phone: Arc<Phone>,
     crashed: CancellationToken,
 }
 
@@ -163,10 +188,11 @@ impl Endpoint for Wire {
     async fn post(&self, _: HeaderMap, json: Bytes) -> Result<Response, NoReply> {
         sleep(random_time(1..20)).await;
         let request = serde_json::from_slice(&json).unwrap();
-        let reply = match &self.payer {
+        let reply = match self.url.host_str() {
             _ if self.crashed.is_cancelled() => Reply::Unreachable,
-            Some(payer) => payer.reply(&request),
-            None => model::reply(&request),
+            Some("payer.invalid") => self.payer.reply(&request),
+            Some("ntfy.invalid") => self.phone.receive(request),
+            _ => model::reply(&request),
         };
         let (status, events) = match reply {
             Reply::Unreachable => {

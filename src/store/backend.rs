@@ -204,6 +204,8 @@ pub enum Scope {
     Partition(String),
     /// A kind, and a range of its sweep keys.
     Sweep(String, Range<String>),
+    /// At least one record of each of these kinds that has a sweep key before this one.
+    Due(Vec<String>, String),
 }
 
 #[derive(Debug)]

@@ -179,6 +179,9 @@ impl Batch {
                 Expect::Anything,
             );
         }
+        if document.is_urgent() {
+            self.announce(T::KIND);
+        }
         self.log::<T>(|| document.logged_as(), false)
     }
 }

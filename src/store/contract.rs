@@ -329,6 +329,11 @@ pub async fn sweeps_cross_partitions(store: Store) {
         found.iter().map(|(partition, note)| (partition, note.id())).collect();
     assert_eq!((found.len(), distinct.len()), (90, 90));
     assert_eq!(record_count(&store).await, 225);
+
+    let kinds = [OtherKind::KIND, Note::KIND].map(String::from);
+    assert!(store.kinds_due(&kinds, "a".into()).await.unwrap().is_empty());
+    assert_eq!(store.kinds_due(&kinds, "b".into()).await.unwrap(), [Note::KIND]);
+    assert!(store.kinds_due(&kinds, "d".into()).await.unwrap().contains(&kinds[1]));
 }
 
 async fn collect_garbage(store: &Store, now: jiff::Timestamp) {

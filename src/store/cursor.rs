@@ -14,6 +14,10 @@ pub struct Paging {
 }
 
 impl Paging {
+    pub fn first(limit: u32) -> Self {
+        Self { after: None, offset: 0, limit }
+    }
+
     pub fn newest_first(self) -> Query {
         Query {
             after: self.after.map(|cursor| cursor.0),
@@ -42,6 +46,10 @@ pub struct Page<T> {
 pub struct Cursor(pub(super) String);
 
 impl Cursor {
+    pub fn at(key: String) -> Self {
+        Self(key)
+    }
+
     pub fn key(&self) -> &str {
         &self.0
     }

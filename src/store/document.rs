@@ -30,6 +30,11 @@ pub trait Document: Serialize + DeserializeOwned + Send + Sync + 'static {
     fn index(&self) -> Index {
         Index::default()
     }
+
+    /// Whether writing it [announces](super::Batch::announce) its kind.
+    fn is_urgent(&self) -> bool {
+        false
+    }
 }
 
 /// A document as it was read. Writing it back succeeds only if nobody changed it since.

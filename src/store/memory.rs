@@ -145,11 +145,14 @@ impl Backend for Memory {
             Scope::Sweep(_, keys) => {
                 record.index.sweep.as_ref().is_some_and(|key| keys.contains(key))
             }
+            Scope::Due(_, end) => record.index.sweep.as_ref().is_some_and(|key| key < end),
         };
         let records = self.records.lock();
-        let kinds = records.iter().filter(
-            |(kind, _)| !matches!(&scan.within, Scope::Sweep(wanted, _) if wanted != *kind),
-        );
+        let kinds = records.iter().filter(|(kind, _)| match &scan.within {
+            Scope::Sweep(wanted, _) => wanted == *kind,
+            Scope::Due(wanted, _) => wanted.contains(kind),
+            Scope::Everything | Scope::Partition(_) => true,
+        });
         let found = kinds
             .flat_map(|(_, all)| all.values())
             .filter(|record| is_within(record) && is_beyond(record));

@@ -100,6 +100,11 @@ impl Store {
         self.backend.hints().watch(topic)
     }
 
+    /// Wakes those in this process who watch `topic`.
+    pub fn hint(&self, topic: &str) {
+        self.backend.hints().notify(topic);
+    }
+
     /// Whether it has format 1, which it keeps only if it was opened for reading.
     pub fn is_outdated(&self) -> bool {
         self.backend.is_outdated()

@@ -199,6 +199,21 @@ impl Store {
         )
     }
 
+    /// Those of `kinds` that may have a sweep key before `end`, in one request.
+    pub async fn kinds_due(
+        &self,
+        kinds: &[String],
+        end: String,
+    ) -> Result<Vec<String>, StoreError> {
+        let scan = Scan { within: Scope::Due(kinds.to_vec(), end), resume: None, limit: SCAN_PAGE };
+        let page =
+            persist("scan", self.backend.query_timeout(), || self.backend.scan(&scan)).await?;
+        let may_be_due = |kind: &&String| {
+            page.resume.is_some() || page.records.iter().any(|record| record.kind == **kind)
+        };
+        Ok(kinds.iter().filter(may_be_due).cloned().collect())
+    }
+
     /// Every record of every user that `is_wanted`, each with its whole body.
     pub fn dump(
         &self,

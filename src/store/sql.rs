@@ -92,6 +92,7 @@ impl Select {
                 "kind = $1 AND sweep >= $2 AND sweep < $3 AND (sweep, partition, id) > ($4, $5, $6) ORDER BY sweep, partition, id",
                 &[kind, (&keys.start).max(&sweep), &keys.end, &sweep, &partition, &id],
             ),
+            Scope::Due(kinds, end) => Self::first_of_each(kinds, end),
             Scope::Partition(partition) => Self::of(
                 "partition = $1 AND (kind, id) > ($2, $3) ORDER BY kind, id",
                 &[partition, &kind, &id],
@@ -111,6 +112,17 @@ impl Select {
             self.text = self.text.replace("revision", "version");
         }
         self
+    }
+
+    fn first_of_each(kinds: &[String], end: &str) -> Self {
+        let mut select = Self::of("sweep < $1", &[end]);
+        let common = select.text.clone();
+        let first = |kind: &String| {
+            let kind = select.parameter(kind);
+            format!("SELECT * FROM ({common} AND kind = {kind} ORDER BY sweep LIMIT 1) AS earliest")
+        };
+        select.text = kinds.iter().map(first).collect::<Vec<_>>().join(" UNION ALL ");
+        select
     }
 
     fn of(condition: &str, parameters: &[&str]) -> Self {

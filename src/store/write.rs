@@ -139,7 +139,7 @@ impl Store {
             applied?;
         }
         tallies.iter().for_each(|counter| _ = counter.inc());
-        commit.topics.iter().for_each(|topic| self.backend.hints().notify(topic));
+        commit.topics.iter().for_each(|topic| self.hint(topic));
         Ok(())
     }
 

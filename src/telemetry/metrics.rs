@@ -33,6 +33,7 @@ pub struct Metrics {
     pub store_calls: Times<Label>,
     pub store_errors: Counter,
     pub webhooks: Family<Label, Counter>,
+    pub notifications: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
 impl Metrics {
@@ -77,6 +78,12 @@ impl Metrics {
                 Counter::default(),
             ),
             webhooks: add(all, "webhooks", "Webhook deliveries, by result", Family::default()),
+            notifications: add(
+                all,
+                "notifications",
+                "Tries to notify a user, by channel and result",
+                Family::default(),
+            ),
             registry,
         }
     }

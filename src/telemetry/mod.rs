@@ -39,8 +39,14 @@ pub fn start(settings: &Settings) -> anyhow::Result<Telemetry> {
         EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,agui_gateway=info".into());
     // At debug level these log statements' parameters and sockets' messages, which users wrote.
     // Symphonia warns of files that are sound, and quotes each damaged part of those that are not.
-    let quiet =
-        ["tokio_postgres=info", "tokio_postgres::query=info", "tungstenite=info", "symphonia=off"];
+    // The MCP library quotes whole requests.
+    let quiet = [
+        "tokio_postgres=info",
+        "tokio_postgres::query=info",
+        "tungstenite=info",
+        "symphonia=off",
+        "rmcp=off",
+    ];
     let filter = quiet.into_iter().flat_map(str::parse).fold(filter, EnvFilter::add_directive);
     let logs = tracing_subscriber::fmt::layer()
         .with_target(false)

@@ -7,7 +7,7 @@ fn passes(folder: &str) -> bool {
 }
 
 #[test]
-#[ignore = "needs Node, Python and nginx, as .ci/run sets them up"]
+#[ignore = "needs Node, Python, nginx and ntfy, as .ci/run sets them up"]
 fn third_party_clients_and_peers_work() {
     assert!(passes("clients"));
 }

@@ -19,6 +19,7 @@ mod models;
 mod operating;
 mod providers;
 mod questions;
+mod reaching;
 mod recovery;
 mod rejoining;
 mod relay;

@@ -6,6 +6,12 @@ use crate::support::{stores::on_every_store, *};
 
 on_every_store!(""; data_moves_in_and_out_whole);
 
+/// Each store has its own key for links.
+fn unlinked(mut questions: Vec<Value>) -> Vec<Value> {
+    questions.iter_mut().for_each(|question| assert!(question["answerUrl"].take().is_string()));
+    questions
+}
+
 /// An export's lines, in an order that does not depend on the store.
 async fn exported(setup: &Setup) -> Vec<String> {
     setup.succeed(&["export", "export.jsonl"]).await;
@@ -35,7 +41,10 @@ async fn data_moves_in_and_out_whole(destination: Setup) {
     assert!(exported(&destination).await == original);
 
     let gateway = destination.with_model(&model).start().await;
-    assert_eq!((gateway.items().await, gateway.pending().await), (items, pending));
+    assert_eq!(
+        (gateway.items().await, unlinked(gateway.pending().await)),
+        (items, unlinked(pending))
+    );
     assert_eq!(gateway.run(&request).await, filed);
     assert_eq!(gateway.run(&resume(&parked, json!("Ideas"))).await.text(), "Filed → Ideas (0.85)");
 }
@@ -167,7 +176,7 @@ async fn an_export_that_is_cut_short_says_so_and_leaves_no_item_stuck() {
     );
     let gateway = setup.start().await;
     assert_eq!(gateway.items().await[0]["status"], "unresolved");
-    assert_eq!(gateway.pending().await, source.pending().await);
+    assert_eq!(unlinked(gateway.pending().await), unlinked(source.pending().await));
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ mod idle;
 mod inbox;
 mod parked;
 mod relay;
+mod reminders;
 mod search;
 mod soak;
 mod speech;
@@ -19,7 +20,7 @@ use anyhow::{Result, bail};
 use crate::upstream::Upstream;
 
 /// Those that fill the disk's queue or take long come last.
-pub const NAMES: [&str; 13] = [
+pub const NAMES: [&str; 14] = [
     "capture",
     "relay",
     "idle",
@@ -29,6 +30,7 @@ pub const NAMES: [&str; 13] = [
     "throughput",
     "changes",
     "parked",
+    "reminders",
     "search",
     "inbox",
     "speech",
@@ -51,6 +53,7 @@ impl Bench {
             "strain" => strain::run(self).await,
             "throughput" => throughput::run(self).await,
             "parked" => parked::run(self).await,
+            "reminders" => reminders::run(self).await,
             "changes" => changes::run(self).await,
             "search" => search::run(self).await,
             "inbox" => inbox::run(self).await,

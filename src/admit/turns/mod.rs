@@ -24,6 +24,7 @@ use crate::{
     store::StoreError,
     thread::Thread,
 };
+pub(super) use stale::refusal;
 use turn::Turn;
 pub use words::words;
 

@@ -87,9 +87,9 @@ impl Turn<'_> {
 }
 
 /// For an answer that came on its own.
-fn refusal(ruling: Ruling) -> Refusal {
+pub fn refusal(ruling: Ruling) -> Refusal {
     match ruling {
-        Ruling::Closed(question) => Refusal::AlreadyAnswered(decision(question)),
+        Ruling::Closed(question) => Refusal::AlreadyAnswered(question.decision()),
         Ruling::Expired(_) => Refusal::QuestionExpired,
         Ruling::Ambiguous => Refusal::AmbiguousQuestion,
         _ => Refusal::QuestionNotFound,
@@ -108,27 +108,14 @@ fn explain(ruling: &Ruling) -> String {
         Ruling::Closed(question) if question.is_held() => {
             format!(
                 "That question was already answered. {} Nothing was sent, so answer the others again.",
-                decision(question)
+                question.decision()
             )
         }
         Ruling::Closed(question) => {
-            format!("That question was already answered. {}", decision(question))
+            format!("That question was already answered. {}", question.decision())
         }
         Ruling::Expired(_) => "That question has expired, so the answer was not sent.".to_owned(),
         Ruling::Ambiguous => Refusal::AmbiguousQuestion.to_string(),
         _ => "That question is no longer open, so nothing was changed.".to_owned(),
-    }
-}
-
-fn decision(question: &Question) -> String {
-    match (
-        question.status(clock::now()),
-        question.answer.as_ref().and_then(|given| given.payload.as_ref()),
-    ) {
-        (Status::Superseded, _) => {
-            "The agent has moved on, so this answer was not sent.".to_owned()
-        }
-        (Status::Cancelled, _) | (_, None) => "It was cancelled.".to_owned(),
-        (_, Some(payload)) => format!("The answer was {:.200}.", payload.to_string()),
     }
 }

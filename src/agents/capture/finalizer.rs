@@ -102,8 +102,9 @@ impl Finalizer for CaptureFinalizer {
                 asks.extend(self.ask_again(run, item, &error, &mut writes).await?);
             }
             writes.update(item).announce(&item.id);
+            run.settings.notify.note_if_filed(item, &mut writes);
             for part in &parts {
-                writes.insert(part);
+                run.settings.notify.note_if_filed(part, writes.insert(part));
             }
         } else if let Some(item) = item.as_ref().filter(|item| item.last_answer.is_none()) {
             // It is the capture that is reported, and not an answer about one of its parts.

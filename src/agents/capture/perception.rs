@@ -45,8 +45,12 @@ impl Perception {
                 let mut batch = Batch::default();
                 match heard.clone() {
                     Ok(text) => {
+                        let (rules, was_filed) = (&run.settings.notify, item.filing().is_some());
                         for part in self.take_down(run, &mut item, text, bucket, may_split) {
-                            batch.insert(&part);
+                            rules.note_if_filed(&part, batch.insert(&part));
+                        }
+                        if !was_filed {
+                            rules.note_if_filed(&item, &mut batch);
                         }
                     }
                     Err(unheard) => item.leave_unheard(unheard),

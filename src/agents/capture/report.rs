@@ -7,7 +7,7 @@ use crate::{
     classify::CLASSIFIER,
     inbox::{Buckets, Classification, Exchange, Item, Status},
     protocol::{Event, Interrupt},
-    question::{Cue, Question},
+    question::{Call, Cue, Question},
     run::{Run, Verdict},
 };
 
@@ -148,6 +148,14 @@ pub fn open_question(item: &Item, buckets: &Buckets) -> Option<Question> {
     );
     // So that the interrupt's id alone finds the item.
     (question.id, question.asked_at) = (exchange.interrupt_id.clone(), exchange.asked_at);
+    if let Some(delegation) = &item.delegation {
+        question.calls = Vec::from_iter(
+            delegation
+                .unanswered()
+                .into_iter()
+                .flat_map(|it| Call::behind(it, &delegation.messages)),
+        );
+    }
     Some(question)
 }
 

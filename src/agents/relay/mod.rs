@@ -17,7 +17,10 @@ pub use agent::RemoteAgent;
 pub use diagnosis::diagnose;
 pub use forwarding::check_forwardable;
 
-use crate::{protocol::Unwanted, question::Timeout};
+use crate::{
+    protocol::Unwanted,
+    question::{Approval, Timeout},
+};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -32,6 +35,7 @@ pub struct Settings {
     pub ask_tools: Vec<String>,
     pub keep_thread_ids: bool,
     pub question_timeout: Option<Timeout>,
+    pub approval: Option<Approval>,
     pub unwanted: Unwanted,
     /// Whether it takes the answers to one pause as they come.
     pub partial_resume: bool,

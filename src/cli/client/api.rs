@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
-use backon::{BackoffBuilder, ExponentialBuilder};
+use backon::{BackoffBuilder, ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
@@ -24,6 +24,8 @@ use crate::{
 const MAX_EVENT_BYTES: usize = 64 * 1024 * 1024;
 /// A stream has a heartbeat well within this.
 const SILENCE: Duration = Duration::from_secs(90);
+const PAUSES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(4);
 
 pub struct Api {
     http: Client,
@@ -41,7 +43,7 @@ pub enum Payload {
 /// Why a request may work if it is sent again.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct Passing(String);
+pub struct Passing(String);
 
 impl Api {
     /// `address` is a URL, or a host and a port.
@@ -59,6 +61,14 @@ impl Api {
         let mut url = self.url.join(path)?;
         url.query_pairs_mut().extend_pairs(query);
         read_json(self.send(self.http.get(url)).await?).await
+    }
+
+    /// A request that is cut off is sent again, and known by its key.
+    pub async fn post(&self, path: &str, body: &Value) -> anyhow::Result<Value> {
+        let (url, key) = (self.url.join(path)?, new_id());
+        let send =
+            || self.send(self.http.post(url.clone()).header("idempotency-key", &key).json(body));
+        read_json(send.retry(PAUSES).when(anyhow::Error::is::<Passing>).await?).await
     }
 
     /// This machine's zone, unless the user has set their own. UTC is likelier a server's than a person's.
@@ -95,11 +105,7 @@ impl Api {
         mut show: impl FnMut(&Value),
     ) -> anyhow::Result<Value> {
         let (url, key) = (self.url.join(path)?, new_id());
-        let mut pauses = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(250))
-            .with_max_times(4)
-            .build();
-
+        let mut pauses = PAUSES.build();
         let mut last_id = String::new();
         loop {
             let request = self.http.post(url.clone()).header("last-event-id", &last_id);

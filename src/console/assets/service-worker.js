@@ -1,5 +1,5 @@
-// Lets the console open with no connection. The network always comes first, so it is never stale,
-// and only the page's own files are kept: nothing from the API.
+// Shows notifications, and lets the console open with no connection. The network always comes first,
+// so it is never stale, and only the page's own files are kept: nothing from the API.
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 const CACHE = "console";
@@ -34,6 +34,40 @@ async function keep(addresses) {
   }
 }
 
+/**
+ * @typedef {{title: string, body: string}} Action `body` is what it posts to the message's `url`.
+ * @typedef {{title: string, body: string, url: string, tag: string, actions: Action[]}} Push
+ */
+
+/** @param {Push} push */
+function show(push) {
+  const actions = push.actions.map(({ title }, place) => ({ title, action: String(place) }));
+  const options = {
+    body: push.body,
+    tag: push.tag,
+    icon: "/console/icon.svg",
+    actions,
+    data: push,
+  };
+  return worker.registration.showNotification(push.title, options);
+}
+
+/**
+ * A button whose answer was not taken opens the page, which says why.
+ * @param {Push} push
+ * @param {string} pressed
+ */
+async function act({ url, actions }, pressed) {
+  const body = pressed && actions[Number(pressed)]?.body;
+  const reply = body ? await fetch(url, { method: "POST", body }).catch(() => {}) : undefined;
+  if (!reply?.ok) await worker.clients.openWindow(url);
+}
+
+worker.addEventListener("push", (event) => event.waitUntil(show(event.data?.json())));
+worker.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(act(event.notification.data, event.action));
+});
 worker.addEventListener("install", () => worker.skipWaiting());
 worker.addEventListener("message", (event) => event.waitUntil(keep(event.data).catch(() => {})));
 worker.addEventListener("fetch", (event) => {

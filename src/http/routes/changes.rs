@@ -160,10 +160,9 @@ impl Change {
                 .get::<Item>(user, &id)
                 .await?
                 .map(|item| Changed::Item(Box::new(item.into_inner().into()))),
-            Question::KIND => store
-                .get::<Question>(user, &id)
-                .await?
-                .map(|question| Changed::Question(Box::new(question.into_inner().into()))),
+            Question::KIND => store.get::<Question>(user, &id).await?.map(|question| {
+                Changed::Question(Box::new(QuestionView::of(app, user, question.into_inner())))
+            }),
             Thread::KIND => {
                 let (name, thread_id) = Thread::named_in_log(&id);
                 let thread = Thread::get(store, user, name, &thread_id).await?;

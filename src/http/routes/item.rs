@@ -20,7 +20,7 @@ use crate::{
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InboxItem {
-    id: String,
+    pub id: String,
     /// Exactly what the user sent, or what was heard in their recording, until they edit it.
     raw_text: String,
     /// That capture, once it has been edited.
@@ -50,6 +50,12 @@ pub struct InboxItem {
     captured_at: Time,
     /// For `If-Match`, as in the `ETag` header.
     etag: String,
+}
+
+impl InboxItem {
+    pub fn heading(&self) -> &str {
+        self.title.as_ref().unwrap_or(&self.raw_text)
+    }
 }
 
 impl IntoResponse for InboxItem {

@@ -1,6 +1,7 @@
 //! The caller's own account.
 
 use axum::{Json, extract::State, http::StatusCode};
+use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -13,6 +14,7 @@ use crate::{
         params::{Params, invalid_query},
     },
     ids::UserId,
+    notify::ntfy,
     profile::Profile,
 };
 
@@ -25,15 +27,25 @@ pub struct Me {
     /// What counts while they have set none.
     default_time_zone: String,
     date_order: Option<DateOrder>,
+    ntfy_topic: Option<String>,
+    /// The server to subscribe to that topic on. Null if the gateway has none.
+    ntfy_url: Option<String>,
+    digest_at: Option<String>,
 }
 
 impl Me {
-    fn of(app: &App, user: UserId, Profile { time_zone, date_order }: Profile) -> Json<Self> {
+    fn of(app: &App, user: UserId, profile: Profile) -> Json<Self> {
+        let Profile { time_zone, date_order, ntfy_topic, digest_at, .. } = profile;
+        let on_the_clock =
+            |time: Time| time.strftime(if time.second() == 0 { "%R" } else { "%T" }).to_string();
         Json(Self {
             user: user.into(),
             time_zone: time_zone.map(|zone| zone.to_string()),
             default_time_zone: app.services.inbox.profiles.usual_zone.to_string(),
             date_order,
+            ntfy_topic,
+            ntfy_url: app.services.reach.ntfy_origin.clone(),
+            digest_at: digest_at.map(on_the_clock),
         })
     }
 }
@@ -46,7 +58,7 @@ pub async fn get_me(State(app): State<App>, Caller(user): Caller) -> Result<Json
 }
 
 /// What is left out stays as it is, and null clears a setting.
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Deserialize, PartialEq, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct MeEdit {
     /// A zone's name, such as `Europe/Lisbon`, or an offset.
@@ -55,6 +67,12 @@ pub struct MeEdit {
     /// With none, a date such as 3/4 is not read.
     #[serde(deserialize_with = "present")]
     date_order: Option<Option<DateOrder>>,
+    /// Whoever can read the topic can answer, so make it long and random.
+    #[serde(deserialize_with = "present")]
+    ntfy_topic: Option<Option<String>>,
+    /// When the daily digest comes, in the user's zone, such as `07:30`.
+    #[serde(deserialize_with = "present")]
+    digest_at: Option<Option<String>>,
 }
 
 /// Change the caller's settings.
@@ -62,18 +80,46 @@ pub struct MeEdit {
 pub async fn edit_me(
     State(app): State<App>,
     Caller(user): Caller,
-    Body(Patch(MeEdit { time_zone, date_order })): Body<Patch<MeEdit>>,
+    Body(Patch(body)): Body<Patch<MeEdit>>,
 ) -> Result<Json<Me>, ApiError> {
-    if time_zone.is_none() && date_order.is_none() {
-        return Err(invalid("Nothing is to be changed. Give timeZone or dateOrder.".into()));
+    if body == MeEdit::default() {
+        let detail = "Nothing is to be changed. Give timeZone, dateOrder, ntfyTopic or digestAt.";
+        return Err(invalid(detail.into()));
     }
-    let time_zone = time_zone.map(read_zone).transpose()?;
+    let time_zone = body.time_zone.map(read_zone).transpose()?;
+    let ntfy_topic =
+        body.ntfy_topic.map(|topic| given(topic).map(read_topic).transpose()).transpose()?;
+    let digest_at =
+        body.digest_at.map(|time| given(time).map(read_time).transpose()).transpose()?;
     let edit = |profile: &mut Profile| {
         profile.time_zone = time_zone.clone().unwrap_or(profile.time_zone.take());
-        profile.date_order = date_order.unwrap_or(profile.date_order);
+        profile.date_order = body.date_order.unwrap_or(profile.date_order);
+        profile.ntfy_topic = ntfy_topic.clone().unwrap_or(profile.ntfy_topic.take());
+        profile.digest_at = digest_at.unwrap_or(profile.digest_at);
     };
-    let profile = app.services.inbox.profiles.edit(&user, edit).await?;
+    let inbox = &app.services.inbox;
+    let profile = inbox.profiles.edit(&user, edit).await?;
+    if time_zone.is_some() {
+        inbox.move_reminders(&user, inbox.profiles.zone_of(&profile)).await?;
+    }
     Ok(Me::of(&app, user, profile))
+}
+
+/// A field that a form left empty clears its setting.
+fn given(text: Option<String>) -> Option<String> {
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn read_topic(topic: String) -> Result<String, ApiError> {
+    ntfy::check_topic(&topic)
+        .map(|()| topic)
+        .map_err(|problem| invalid(format!("ntfyTopic {problem}.")))
+}
+
+fn read_time(text: String) -> Result<Time, ApiError> {
+    let forms = ["%H:%M", "%H:%M:%S", "%H.%M", "%I:%M %p", "%I %p"];
+    let time = forms.iter().find_map(|form| Time::strptime(form, &text).ok());
+    time.ok_or_else(|| invalid("digestAt must be a time of day, such as 07:30.".into()))
 }
 
 pub fn read_zone(name: Option<String>) -> Result<Option<ZoneName>, ApiError> {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod answers;
+mod ask;
 mod audio;
 mod brainstorm;
 mod buckets;
@@ -13,7 +14,10 @@ mod edit;
 mod export;
 mod inbox;
 mod item;
+mod link;
+mod mcp;
 mod me;
+mod notifications;
 mod outcome;
 mod questions;
 mod runs;
@@ -23,7 +27,10 @@ mod tasks;
 mod threads;
 mod voice;
 
-pub(super) use console::pages as console_pages;
+use axum::{
+    Router,
+    routing::{get, post},
+};
 use jiff::Timestamp;
 pub(super) use outcome::Outcome;
 use serde::{Serialize, Serializer};
@@ -49,6 +56,7 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(questions::list_pending))
         .routes(routes!(questions::list_questions))
         .routes(routes!(questions::get_question))
+        .routes(routes!(ask::ask))
         .routes(routes!(inbox::list_items))
         .routes(routes!(inbox::get_item, edit::edit_item, edit::delete_item))
         .routes(routes!(edit::recategorize))
@@ -74,21 +82,32 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(copilotkit::edit_thread, copilotkit::remove_thread))
         .routes(routes!(copilotkit::archive_thread))
         .routes(routes!(me::get_me, me::edit_me, me::erase_me))
+        .routes(routes!(notifications::push_key))
+        .routes(routes!(
+            notifications::subscribe,
+            notifications::list_subscriptions,
+            notifications::unsubscribe
+        ))
+        .routes(routes!(notifications::send_test))
         .routes(routes!(brainstorm::create_session, brainstorm::list_sessions))
         .routes(routes!(brainstorm::get_session, brainstorm::delete_session))
         .routes(routes!(brainstorm::send_message))
         .routes(routes!(brainstorm::hand_off))
         .routes(routes!(brainstorm::files::get_artifact))
-        .route(
-            brainstorm::files::NESTED_ARTIFACT,
-            axum::routing::get(brainstorm::files::get_artifact),
-        )
+        .route(brainstorm::files::NESTED_ARTIFACT, get(brainstorm::files::get_artifact))
         .routes(routes!(brainstorm::files::export_session))
         .routes(routes!(brainstorm::socket::open_socket))
         .routes(routes!(console::render))
         .routes(routes!(service::health))
         .routes(routes!(service::ready))
         .routes(routes!(service::metrics))
+}
+
+/// Pages, and a protocol that describes itself.
+pub(super) fn undescribed() -> Router<App> {
+    console::pages()
+        .route("/answer/{*token}", get(link::show).post(link::answer))
+        .route("/mcp", post(mcp::serve))
 }
 
 /// RFC 3339 in UTC, always with six decimals, so that times sort as text.
@@ -116,9 +135,15 @@ struct Listing<T> {
 
 impl<S, T: From<S>> From<Page<S>> for Listing<T> {
     fn from(page: Page<S>) -> Self {
+        Self::of(page, T::from)
+    }
+}
+
+impl<T> Listing<T> {
+    fn of<S>(page: Page<S>, view: impl Fn(S) -> T) -> Self {
         Self {
             count: page.items.len(),
-            items: page.items.into_iter().map(T::from).collect(),
+            items: page.items.into_iter().map(view).collect(),
             next_cursor: page.next.map(|cursor| cursor.to_string()),
         }
     }

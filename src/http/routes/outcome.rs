@@ -33,11 +33,11 @@ use crate::{
 #[schema(as = RunResult)]
 pub struct Outcome {
     /// What the capture became: one item, or its parts. Empty for another agent's question.
-    items: Vec<InboxItem>,
+    pub items: Vec<InboxItem>,
     /// The question that is open now, if there is one.
-    question: Option<QuestionView>,
+    pub question: Option<QuestionView>,
     /// What the run said, with a line for each message.
-    text: String,
+    pub text: String,
 }
 
 /// Describes both replies in the OpenAPI file.
@@ -64,29 +64,32 @@ pub async fn reply(
     if wants_stream.unwrap_or(true) {
         return Ok(stream(app, user, follow));
     }
-    let (engine, run_id, _counted) =
-        (&app.services.engine, follow.run_id.clone(), OpenStream::new(app, user));
-    let location = [(header::LOCATION, format!("/api/runs/{run_id}/events"))];
-    let text = match what_is_said(app, user, Follow { after: None, ..follow }).await {
-        Ok(text) => text,
-        Err(error) => return Ok((location, error).into_response()),
-    };
-    let subject = engine
-        .find(user, &run_id)
-        .await?
-        .and_then(|run| run.into_inner().subject)
-        .unwrap_or_default();
-    let items = match app.services.inbox.get(user, &subject).await? {
-        Some(part) if part.split.is_some() && part.last_answer.is_none() => {
-            part.parts(&engine.store, user).await?
-        }
-        item => Vec::from_iter(item),
-    };
-    let waiting = Question::waiting(&engine.store, user, &subject).await?;
-    let question =
-        waiting.into_iter().map(Versioned::into_inner).rfind(Question::is_open).map(Into::into);
-    let items = items.into_iter().map(|item| item.into_inner().into()).collect();
-    Ok((location, Json(Outcome { items, question, text })).into_response())
+    let location = [(header::LOCATION, format!("/api/runs/{}/events", follow.run_id))];
+    Ok((location, Outcome::of(app, user, follow).await.map(Json)).into_response())
+}
+
+impl Outcome {
+    /// Waits for the run to end.
+    pub async fn of(app: &App, user: &UserId, follow: Follow) -> Result<Self, ApiError> {
+        let (engine, run_id, _counted) =
+            (&app.services.engine, follow.run_id.clone(), OpenStream::new(app, user));
+        let text = what_is_said(app, user, Follow { after: None, ..follow }).await?;
+        let run = engine.find(user, &run_id).await?;
+        let subject = run.and_then(|run| run.into_inner().subject).unwrap_or_default();
+        let items = match app.services.inbox.get(user, &subject).await? {
+            Some(part) if part.split.is_some() && part.last_answer.is_none() => {
+                part.parts(&engine.store, user).await?
+            }
+            item => Vec::from_iter(item),
+        };
+        let waiting = Question::waiting(&engine.store, user, &subject).await?;
+        let open = waiting.into_iter().map(Versioned::into_inner).rfind(Question::is_open);
+        Ok(Self {
+            items: items.into_iter().map(|item| item.into_inner().into()).collect(),
+            question: open.map(|question| QuestionView::of(app, user, question)),
+            text,
+        })
+    }
 }
 
 async fn what_is_said(app: &App, user: &UserId, follow: Follow) -> Result<String, ApiError> {

@@ -16,8 +16,9 @@ use crate::{
         load::OpenStream,
         params::{Id, PageParams, Params, invalid_query},
     },
+    ids::UserId,
     protocol::Interrupt,
-    question::{Filter, Question, Status, Via},
+    question::{Call, Filter, Question, Status, Via},
     run::Failure,
     store::Paging,
 };
@@ -40,13 +41,18 @@ pub struct PendingQuestion {
     /// When it closes by itself. Null if it waits for ever.
     expires_at: Option<Time>,
     interrupt: Interrupt,
+    /// What its agent is about to do.
+    tool_calls: Vec<Call>,
+    /// A page that answers it with no other credential, while it is open. Keep it as you would a key.
+    answer_url: Option<String>,
 }
 
-impl From<Question> for PendingQuestion {
-    fn from(question: Question) -> Self {
+impl PendingQuestion {
+    fn of(app: &App, user: &UserId, question: Question) -> Self {
+        let answer_url = app.services.reach.links.to_question(user, &question);
         let inbox_item_id = question.item_id().map(str::to_owned);
         let expires_at = question.closes_at().map(Time);
-        let Question { id, interrupt, agent, thread_id, run_id, asked_at, .. } = question;
+        let Question { id, interrupt, agent, thread_id, run_id, asked_at, calls, .. } = question;
 
         Self {
             question_id: id,
@@ -59,6 +65,8 @@ impl From<Question> for PendingQuestion {
             created_at: Time(asked_at),
             expires_at,
             interrupt,
+            tool_calls: calls,
+            answer_url,
         }
     }
 }
@@ -74,7 +82,8 @@ pub async fn list_pending(
     paging: Paging,
 ) -> Result<Json<Listing<PendingQuestion>>, ApiError> {
     let open = Filter { status: Some(Status::Open), ..Filter::default() };
-    Ok(Json(open.page(&app.services.engine.store, &user, paging).await?.into()))
+    let page = open.page(&app.services.engine.store, &user, paging).await?;
+    Ok(Json(Listing::of(page, |question| PendingQuestion::of(&app, &user, question))))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -106,8 +115,8 @@ struct PreviousView {
     error: Failure,
 }
 
-impl From<Question> for QuestionView {
-    fn from(mut question: Question) -> Self {
+impl QuestionView {
+    pub fn of(app: &App, user: &UserId, mut question: Question) -> Self {
         let status = question.status(clock::now());
         let answer = question.answer.take().zip(question.settled_at).map(|(given, time)| {
             AnswerView { payload: given.payload, answered_at: Time(time), via: given.via }
@@ -116,7 +125,7 @@ impl From<Question> for QuestionView {
             .previous
             .take()
             .map(|failed| PreviousView { payload: failed.payload, error: failed.error });
-        Self { asked: question.into(), status, answer, previous }
+        Self { asked: PendingQuestion::of(app, user, question), status, answer, previous }
     }
 }
 
@@ -143,7 +152,8 @@ pub async fn list_questions(
     paging: Paging,
 ) -> Result<Json<Listing<QuestionView>>, ApiError> {
     let filter = Filter { status, agent, thread_id: thread_id.map(Into::into) };
-    Ok(Json(filter.page(&app.services.engine.store, &user, paging).await?.into()))
+    let page = filter.page(&app.services.engine.store, &user, paging).await?;
+    Ok(Json(Listing::of(page, |question| QuestionView::of(&app, &user, question))))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -151,7 +161,7 @@ pub async fn list_questions(
 pub struct WaitParams {
     /// How many seconds to wait while it is open. More than 60 counts as 60.
     #[param(minimum = 0)]
-    wait: Option<f64>,
+    pub wait: Option<f64>,
 }
 
 /// Read a question, or wait for it to close.
@@ -176,5 +186,6 @@ pub async fn get_question(
         question = read(wait) => question?,
         () = engine.stopped() => read(Duration::ZERO).await?,
     };
-    Ok(Json(question.ok_or_else(|| ApiError::not_found("question"))?.into()))
+    let question = question.ok_or_else(|| ApiError::not_found("question"))?;
+    Ok(Json(QuestionView::of(&app, &user, question)))
 }

@@ -31,7 +31,7 @@ pub struct SearchParams {
 
 #[derive(Serialize, ToSchema)]
 pub struct Results {
-    items: Vec<InboxItem>,
+    pub items: Vec<InboxItem>,
     count: usize,
     /// The user's oldest items were not searched, since `limits.search_bytes` has no room for them.
     partial: bool,

@@ -50,6 +50,11 @@ impl Interrupt {
         AnswerBy::deserialize(self.metadata.as_ref()?.get(OURS)?).ok()
     }
 
+    /// The `CUSTOM` event that it was made from.
+    pub fn announcement(&self) -> Option<Value> {
+        if let AnswerBy::Command { event, .. } = self.answer_by()? { Some(event) } else { None }
+    }
+
     /// The call whose result is the only answer that its agent takes.
     pub fn awaited_call(&self) -> Option<&str> {
         let way = &self.metadata.as_ref()?[OURS]["answerBy"];

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     clock,
+    notify::Topic,
     protocol::{Dialect, Envelope, Event, Interrupt, Outcome, Usage, pause},
     question::Question,
     run::{
@@ -129,7 +130,7 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
         pipeline.usage.clone(),
         terminal,
     )]));
-    questions::write(run, &changes, &mut writes);
+    questions::write(store, run, changes, &mut writes).await?;
     let muted_messages = pipeline.echo.muted_messages;
     Remembered { transcript, muted_messages, continuation }.write(store, run, &mut writes).await?;
 
@@ -142,6 +143,10 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     (next.finished_at, next.status) = (Some(clock::now()), status_of(&result));
     (next.outcome, next.error) = (result.clone().ok(), result.err());
     next.mention_thread(&mut writes);
+    if !next.is_narration && next.status != RunStatus::Interrupted {
+        let topic = if next.error.is_some() { Topic::RunFailed } else { Topic::RunFinished };
+        run.settings.notify.note(topic, &run.id, &mut writes);
+    }
     writer.commit(writes, next, &[writer.unjournaled(), announced.clone()].concat()).await?;
     report(&writer.record);
     run.feed.finish(announced);

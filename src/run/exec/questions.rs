@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use crate::{
-    notify::Notice,
     protocol::{Interrupt, Message, Role, Transcript},
-    question::{Changes, Question},
+    question::{Call, Changes, Question},
     run::{Run, RunRecord, Verdict},
     store::{Batch, Store, StoreError, Versioned},
 };
@@ -51,6 +50,10 @@ pub async fn changes(
     let state_hash = state.filter(|_| is_announced).and_then(Question::hash_of_state);
     for question in &mut asks {
         (question.last_message, question.state_hash) = (last_message.clone(), state_hash.clone());
+        // The gateway's own agents ask by a call, and have nothing approved.
+        if run.dispatched_to().is_some() {
+            question.calls = Call::behind(&question.interrupt, &transcript.messages);
+        }
     }
     let waiting = Question::waiting(store, &run.user, subject).await?;
     let carried = if waiting.is_empty() { Vec::new() } else { carried().await? };
@@ -88,12 +91,16 @@ pub fn withdraw_results(changes: &Changes, transcript: &mut Transcript) {
     }
 }
 
-/// Adds the changes to the run's last commit, with a notice if one is wanted.
-pub fn write(run: &Run, changes: &Changes, batch: &mut Batch) {
+/// Adds the changes to the run's last commit, with word of them for whoever is to hear.
+pub async fn write(
+    store: &Store,
+    run: &Run,
+    mut changes: Changes,
+    batch: &mut Batch,
+) -> Result<(), StoreError> {
+    run.settings.notify.note_pause(store, &run.user, &run.id, &mut changes.asked, batch).await?;
     changes.write(batch);
-    if run.settings.notes_parks && !changes.asked.is_empty() {
-        Notice::of_pause(&run.id, &changes.asked).add_to(batch);
-    }
+    Ok(())
 }
 
 /// The thread's questions that stay open, besides those `raised`. A run must not end in success

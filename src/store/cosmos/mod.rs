@@ -114,6 +114,17 @@ impl Backend for Cosmos {
             .with_parameter("@kind", kind)?
             .with_parameter("@start", &keys.start)?
             .with_parameter("@end", &keys.end)?,
+            Scope::Due(kinds, end) => {
+                let mut sql = Sql::from("SELECT * FROM c WHERE c.sweep < @end AND (")
+                    .with_parameter("@end", end)?;
+                for (number, kind) in kinds.iter().enumerate() {
+                    let or = if number == 0 { "" } else { " OR " };
+                    sql = sql
+                        .append_text(&format!("{or}c.kind = @kind{number}"))
+                        .with_parameter(format!("@kind{number}"), kind)?;
+                }
+                sql.append_text(")")
+            }
         };
         let scope = match &scan.within {
             Scope::Partition(partition) => FeedScope::partition(partition.clone()),

@@ -98,6 +98,7 @@ impl<'a> Drafter<'a> {
             ..Item::captured(&text, &id.as_str().into(), &id, &RunId::fresh())
         };
         item.read_due();
+        item.set_reminder(&self.now.zone);
         file_as_told(&mut item, self.buckets);
         bucket.into_iter().for_each(|bucket| item.file_by_user(bucket));
         Draft { place, item, preamble }

@@ -15,6 +15,7 @@ if (!process.env.AGUI_GATEWAY_BIN) {
 const BINARY = resolve(process.env.AGUI_GATEWAY_BIN);
 
 export const KEY = "key-of-the-client-tests";
+export const OTHER_KEY = "key-of-another-user";
 export const AUTHORIZATION = { Authorization: `Bearer ${KEY}` };
 /** Options for a suite, so that a stream which never ends fails instead of hanging. */
 export const SUITE = { timeout: 120_000 };
@@ -32,7 +33,7 @@ export async function start(t, { modelPath = "/v1", config = "" } = {}) {
   });
   await writeFile(
     join(directory, "gateway.toml"),
-    `keys = [{ user = "ana", key = "${KEY}" }]
+    `keys = [{ user = "ana", key = "${KEY}" }, { user = "ben", key = "${OTHER_KEY}" }]
      model = { url = "${model.url}${modelPath}", name = "scripted", key = "${MODEL_KEY}" }
      speech = { url = "${model.url}/v1", name = "whisper-1", key = "${MODEL_KEY}" }
      ${config}`,

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 
 export function launch(program, flags, options) {
@@ -28,4 +29,13 @@ export function launch(program, flags, options) {
       await closed;
     },
   };
+}
+
+/** For a server that cannot be asked to pick a port. */
+export async function freeAddress() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return `127.0.0.1:${port}`;
 }

@@ -7,13 +7,13 @@ import { existsSync } from "node:fs";
 import { chmod, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
 import { AUTHORIZATION } from "./gateway.js";
+import { freeAddress } from "./launch.js";
 
 const COMPOSE = join(import.meta.dirname, "../../../deploy/compose/nginx.conf");
 
@@ -91,15 +91,6 @@ async function selfSign(cwd) {
     -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem`;
   await promisify(execFile)("openssl", flags.split(/\s+/), { cwd });
   return readFile(join(cwd, "fullchain.pem"));
-}
-
-/** nginx cannot be asked to pick a port. */
-async function freeAddress() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return `127.0.0.1:${port}`;
 }
 
 class Nginx {

@@ -51,6 +51,7 @@ async fn held(client: &Client) -> Copy {
 }
 
 async fn a_client_that_applies_it_ends_with_what_the_server_holds(setup: Setup) {
+    let setup = setup.env("AGUI_PUBLIC_URL", "https://notes.example");
     let setup = setup.with_model(&MockModel::start().await);
     let replicas: [Gateway; 2] = tokio::join!(setup.start(), setup.start()).into();
     let start = cursor(&replicas[0]).await;

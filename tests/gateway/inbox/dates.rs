@@ -20,7 +20,7 @@ async fn a_date_is_counted_from_when_and_where_it_was_said() {
     let me = set(json!({"time_zone": "europe/lisbon", "dateOrder": "dmy"})).await.ok();
     assert_eq!(
         me,
-        json!({"user": "default", "timeZone": "Europe/Lisbon", "defaultTimeZone": "Asia/Tokyo", "dateOrder": "dmy"})
+        json!({"user": "default", "timeZone": "Europe/Lisbon", "defaultTimeZone": "Asia/Tokyo", "dateOrder": "dmy", "ntfyTopic": null, "ntfyUrl": null, "digestAt": null})
     );
     assert_eq!(due("bins tomorrow", late).await["date"], "2027-03-26");
     assert_eq!(due("report by 5/6", json!({})).await["date"], "2027-06-05");

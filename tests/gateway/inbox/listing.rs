@@ -83,7 +83,7 @@ async fn deleting_takes_the_question_and_every_journal_too() {
     gateway.delete(parked.item_id()).await.refused(404, "not_found");
     gateway.get(&format!("/api/runs/{}/events", again.run)).await.refused(404, "not_found");
     let store = rusqlite::Connection::open(gateway.setup.path("data/gateway.db")).unwrap();
-    let left = "SELECT count(*) FROM agui_documents WHERE kind NOT IN ('receipt', 'lease', 'change', 'vector_backlog') OR body LIKE '%private%'";
+    let left = "SELECT count(*) FROM agui_documents WHERE kind NOT IN ('receipt', 'lease', 'link_key', 'change', 'vector_backlog') OR body LIKE '%private%'";
     assert_eq!(store.query_row(left, [], |row| row.get(0)), Ok(0));
 }
 

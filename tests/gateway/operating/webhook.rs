@@ -27,10 +27,11 @@ async fn until_the_outbox_is_empty(setup: &Setup) {
 }
 
 async fn it_is_signed_and_outlasts_a_failing_receiver_and_a_kill(setup: Setup) {
-    let (gateway, receiver) = hooked(setup, 500).await;
+    let (gateway, receiver) =
+        hooked(setup.env("AGUI_PUBLIC_URL", "https://notes.example"), 500).await;
     gateway.capture("milk").await;
     let parked = gateway.capture("unsure").await;
-    let question_id = gateway.pending().await[0]["questionId"].clone();
+    let pending = gateway.pending().await.remove(0);
     receiver.until(2).await;
     let setup = gateway.kill().await;
     let failures = receiver.received().len();
@@ -51,7 +52,7 @@ async fn it_is_signed_and_outlasts_a_failing_receiver_and_a_kill(setup: Setup) {
             (id, &body["type"], &body["data"]["user"]),
             (&*parked.run, &json!("run.parked"), &json!("default"))
         );
-        let question = json!({"questionId": question_id, "interruptId": parked.interrupt_id(), "questionText": parked.text(), "inboxItemId": parked.item_id(), "isOpen": true});
+        let question = json!({"questionId": pending["questionId"], "answerUrl": pending["answerUrl"], "interruptId": parked.interrupt_id(), "questionText": parked.text(), "inboxItemId": parked.item_id(), "isOpen": true});
         assert_eq!(body["data"]["questions"], json!([question]));
     }
 }

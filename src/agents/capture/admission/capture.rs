@@ -78,7 +78,7 @@ impl Captures {
         let (mut writes, mut first) = (Batch::default(), whole.clone());
         for part in follow_directions(&mut first, given, may_split, buckets).iter().chain([&first])
         {
-            writes.insert(part);
+            self.engine.settings.notify.note_if_filed(part, writes.insert(part));
         }
         let job = if first.filing().is_some() { Job::Report } else { Job::Classify };
         let task = Task { may_split, ..Task::new(job, Some(whole.id.clone()), alongside) };

@@ -8,7 +8,7 @@ use crate::{
     clock,
     ids::RunId,
     inbox::{Bucket, Buckets, Item, Status},
-    question::{self, Answer, Question, Ruling, Target},
+    question::{self, Answer, Question, Ruling, Target, Via},
     run::{Objection, Refusal},
     store::Versioned,
 };
@@ -79,6 +79,8 @@ impl Reply<'_> {
             Words::Data(_) | Words::Cancel => None,
         };
         let said = bucket.or(self.words.text().map(str::trim));
+        // A link answers its one asking, and files nothing once that has closed.
+        let bucket = bucket.filter(|_| is_accepted || self.answer.via != Via::Link);
         let repeated = item.last_answer.as_ref().filter(|last| Some(last.text.trim()) == said);
 
         Ok(match (ruling, bucket, repeated) {

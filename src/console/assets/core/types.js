@@ -42,6 +42,7 @@
  * @property {string} threadId
  * @property {string | null} inboxItemId
  * @property {Interrupt} interrupt
+ * @property {string} answerUrl
  */
 
 /**

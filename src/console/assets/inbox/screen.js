@@ -106,19 +106,25 @@ const captureButton = () => linkButton("Capture a thought", link(["chat"]), { ki
 const fits = (item, { status, bucket } = {}) =>
   (!status || item.status === status) && (!bucket || item.classificationMeta?.bucket === bucket);
 
+/** The agent of a question from `/api/ask`, which has no thread to open. */
+const NO_AGENT = "$ask";
+
+/** On this origin, since `public_url` may be unset. @param {string} url */
+const ownPage = (url) => url.slice(url.lastIndexOf("/answer/"));
+
 /** The badge also counts questions that are about no item, so they need a place here. */
 function agentQuestions() {
   return pending.questions
     .filter(({ agent }) => agent !== "capture")
-    .map(({ agent, threadId, interrupt }) =>
+    .map(({ agent, threadId, interrupt, answerUrl }) =>
       h(
         "a",
-        { href: threadLink({ agent, id: threadId }) },
+        { href: agent === NO_AGENT ? ownPage(answerUrl) : threadLink({ agent, id: threadId }) },
         agentIcon(agent),
         h(
           "span",
           {},
-          h("strong", {}, `${agentName(agent)} asks `),
+          h("strong", {}, `${agent === NO_AGENT ? "A script" : agentName(agent)} asks `),
           shorten(interrupt.message ?? "for an answer", 90),
         ),
         icon("chevron"),

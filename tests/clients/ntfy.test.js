@@ -1,0 +1,85 @@
+// Real agents' questions through a real ntfy server, and back by its buttons.
+
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { describe, it } from "node:test";
+
+import { SUITE, start } from "./support/gateway.js";
+import { calls } from "./support/model.js";
+import { press, startNtfy } from "./support/ntfy.js";
+import { PEER_SUITE, usePeer } from "./support/peer.js";
+
+async function setUp(t, more = "") {
+  const ntfy = await startNtfy(t);
+  const config = `notify = { ntfy_url = "${ntfy.url}", delay_seconds = 0 }\n${more}`;
+  const { gateway } = await start(t, { config });
+  await gateway.request("PATCH", "/api/me", { ntfyTopic: "phone" });
+  return { gateway, firstMessage: () => ntfy.firstMessage("phone") };
+}
+
+describe("LangGraph and ntfy", PEER_SUITE, () => {
+  const peer = usePeer("frameworks/langgraph_shop.py");
+  for (const [path, label, paid] of [
+    ["", "Yes", 1],
+    ["standard", "Yes", 1],
+    ["", "No", 0],
+  ]) {
+    it(`goes on once at /${path} when ${label} is pressed twice`, async (t) => {
+      peer.model.after("Pay Al", calls("pay", { to: "Al" }));
+      peer.model.addFixture({
+        match: { predicate: () => true },
+        response: { content: "Settled." },
+      });
+      const agent = `[agents.shop]
+        url = "${peer.url}${path}"
+        on_approve = { approved = true }
+        on_decline = { approved = false }`;
+      const { gateway, firstMessage } = await setUp(t, agent);
+      const messages = [{ id: "m", role: "user", content: "Pay Al" }];
+      const input = { threadId: randomUUID(), runId: "r", protocolVersion: "1.0", messages };
+      await gateway.stream("POST", "/api/agent/shop/run", input);
+
+      const message = await firstMessage();
+      assert.deepEqual([message.title, message.message], ["shop asks", 'Pay Al?\npay {"to":"Al"}']);
+      const presses = await Promise.all([press(message, label), press(message, label)]);
+      assert.deepEqual(
+        presses.map(({ status }) => status),
+        [200, 200],
+      );
+      const [{ id }] = (await gateway.request("GET", "/api/runs")).items;
+      await gateway.stream("GET", `/api/runs/${id}/events`);
+      assert.equal((await press(message, label)).status, 200);
+      assert.equal((await press(message, label === "Yes" ? "No" : "Yes")).status, 409);
+
+      assert.equal((await peer.ledger()).length, paid);
+      assert.equal(peer.model.getRequests().length, 2);
+      assert.equal(
+        (await gateway.thread("shop", input.threadId)).messages.at(-1).content,
+        "Settled.",
+      );
+    });
+  }
+});
+
+describe("ntfy", SUITE, () => {
+  it("takes awkward text and buttons as they are", async (t) => {
+    const { gateway, firstMessage } = await setUp(t);
+    const options = ['Ja, "bitte"; 🏺', "a=b, c", "x".repeat(300), "a fourth"];
+    const text = "<b>Zoë</b> {{.x}} \\n =?UTF-8?B?aGk=?=\nsecond line";
+    const { questionId } = await gateway.request("POST", "/api/ask", { message: text, options });
+    const message = await firstMessage();
+    assert.deepEqual([message.message, message.actions.length], [text, 3]);
+    await press(message, options[0]);
+    const { answer } = await gateway.request("GET", `/api/questions/${questionId}`);
+    assert.equal(answer.payload, options[0]);
+  });
+
+  it("takes a question that is too long for it, cut and with a link to the rest", async (t) => {
+    const { gateway, firstMessage } = await setUp(t);
+    const body = { message: `${'"<😀'.repeat(5000)} The end?`, options: ["yes"] };
+    await gateway.request("POST", "/api/ask", body);
+    const { message, actions, attachment, click } = await firstMessage();
+    assert.deepEqual([message.at(-1), actions, attachment], ["…", undefined, undefined]);
+    assert.match(await (await fetch(click)).text(), /The end\?/);
+  });
+});
