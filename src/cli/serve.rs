@@ -1,7 +1,6 @@
 //! `agui-gateway serve`.
 
 use std::{
-    future::Future,
     io::{self, Write},
     net::SocketAddr,
 };
@@ -18,7 +17,10 @@ use crate::{
 const BACKLOG: u32 = 4096;
 
 pub async fn serve(mut config: Config) -> anyhow::Result<()> {
-    let shutdown = shutdown_signal()?;
+    // Before the gateway says that it is up, so that no signal is missed.
+    let shutdown = super::stop_signal()?;
+    #[cfg(unix)]
+    ignore_hangups()?;
     // Each stream takes a file descriptor or two, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let listener = bind(config.listen, "--listen")?;
@@ -80,26 +82,15 @@ pub fn summary(config: &Config) -> String {
     format!("  store       {}\n  classifier  {classifier}\n  access      {access}\n", config.store)
 }
 
-/// Installed before the gateway says that it is up, so that no signal is missed.
+/// Service managers and log rotation send it to mean "reload", and by default it kills.
 #[cfg(unix)]
-pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+fn ignore_hangups() -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // Service managers and log rotation send it to mean "reload", and by default it kills.
-    let mut hangup = signal(SignalKind::hangup())?;
-    Ok(async move {
-        loop {
-            tokio::select! {
-                _ = terminate.recv() => break,
-                _ = interrupt.recv() => break,
-                _ = hangup.recv() => tracing::warn!("ignored SIGHUP; restart to read the configuration again"),
-            }
+    let mut hangups = signal(SignalKind::hangup())?;
+    tokio::spawn(async move {
+        while hangups.recv().await.is_some() {
+            tracing::warn!("ignored SIGHUP; restart to read the configuration again");
         }
-    })
-}
-
-#[cfg(not(unix))]
-pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    });
+    Ok(())
 }

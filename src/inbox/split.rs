@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Item;
+use super::{Item, Reminder};
 use crate::{
     clock,
     ids::UserId,
@@ -68,9 +68,11 @@ impl Item {
         let is_edited = all().any(|part| part.original_text.is_some());
         let original = is_edited.then(|| all().map(Self::as_sent).collect());
         let soonest = all().filter(|part| part.due.is_some()).min_by_key(|part| part.second_sort());
+        let next_reminder = all().filter_map(Self::reminds_at).min();
         (self.due, self.is_due_chosen, self.reminder) = soonest
             .map(|part| (part.due.clone(), part.is_due_chosen, part.reminder))
             .unwrap_or_default();
+        self.reminder = next_reminder.map(Reminder::Waiting).or(self.reminder);
         (self.original_text, self.is_title_chosen) = (original, like.is_title_chosen);
         for other in others {
             // An edit may have trimmed the space that parted them.

@@ -47,7 +47,10 @@ impl Document for Alert {
     }
 
     fn index(&self) -> Index {
-        Index::sorted(&self.id).sweep(Some(time_key(self.due_at)))
+        let due = time_key(self.due_at);
+        let place =
+            if self.id == SUMMARY { SUMMARY.to_owned() } else { format!("{due}.{}", self.id) };
+        Index::sorted(place).sweep(Some(due))
     }
 }
 
@@ -93,9 +96,11 @@ impl Job for Alerts {
 impl Alerts {
     /// Returns whether more may follow.
     async fn deal_with_a_page(&self, user: &UserId) -> Result<bool, StoreError> {
-        let alerts = self.store.list_readable::<Alert>(user, &Query::first(PAGE)).await?;
-        let (has_more, now) = (alerts.len() == PAGE as usize, clock::now());
-        if !has_more && alerts.iter().all(|alert| alert.due_at > now) {
+        let mut alerts = self.store.list_readable::<Alert>(user, &Query::first(PAGE)).await?;
+        let now = clock::now();
+        alerts.retain(|alert| alert.due_at <= now + LONGEST_GATHERING);
+        let has_more = alerts.len() == PAGE as usize;
+        if alerts.iter().all(|alert| alert.due_at > now) {
             return Ok(false);
         }
         let (profile, mut batch) = (Profile::read(&self.store, user).await?, Batch::default());

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     agents::capture,
     ids::UserId,
     inbox::{Buckets, Item},
-    protocol::pause::decoded,
-    question::{Approval, Form, Question},
+    protocol::{Interrupt, pause::langchain::ACTIONS},
+    question::{Approval, Form, Question, schema::list},
     store::{Store, StoreError},
 };
+
+const SHOWN_OTHERWISE: [&str; 6] =
+    ["options", "choices", "responseSchema", "response_schema", "review_configs", "inboxItemId"];
 
 pub struct Asking {
     /// Such as "shop asks".
@@ -21,6 +24,8 @@ pub struct Asking {
     pub capture: Option<String>,
     /// What its agent sent with it besides its text and its choices.
     pub details: Option<Value>,
+    /// Its agent has several calls waiting, and does not say which this is about.
+    pub is_vague: bool,
     pub form: Form,
 }
 
@@ -41,15 +46,18 @@ impl Askings {
         let agent = delegation.map_or(&question.agent, |delegation| &delegation.agent);
         let raised = delegation.and_then(|it| it.unanswered()).filter(|_| question.is_open());
         let interrupt = raised.unwrap_or(&question.interrupt);
-        let text = question.interrupt.message.clone().filter(|text| !text.trim().is_empty());
+        let text = question.lead_in.clone().or(question.interrupt.message.clone());
+        let text = text.filter(|text| !text.trim().is_empty());
         let text = text.unwrap_or_else(|| "It needs an answer to go on.".to_owned());
+        let covers_all = question.graph_value(interrupt).is_some_and(|it| it[ACTIONS].is_array());
         Ok(Asking {
+            is_vague: question.calls.len() > 1 && !covers_all,
             heading: match &**agent {
                 capture::AGENT => "About your capture".to_owned(),
                 Question::NO_AGENT => "A question for you".to_owned(),
                 agent => format!("{agent} asks"),
             },
-            details: details(interrupt.announcement().or(question.announcement()), &text),
+            details: details(question, interrupt, &text),
             form: match item.as_deref().filter(|_| delegation.is_none()) {
                 Some(item) => Form::offering(self.likeliest(item).map(|name| (None, name.into()))),
                 None => Form::of(question, interrupt, self.approvals.get(agent)),
@@ -77,10 +85,31 @@ impl Askings {
     }
 }
 
-fn details(event: Option<Value>, text: &str) -> Option<Value> {
-    let Value::Object(mut fields) = decoded(&event?["value"]) else { return None };
-    let shown_otherwise =
-        ["options", "choices", "responseSchema", "response_schema", "review_configs"];
-    fields.retain(|name, value| value != text && !shown_otherwise.contains(&&**name));
+fn details(question: &Question, interrupt: &Interrupt, text: &str) -> Option<Value> {
+    if let [poll] = list(&interrupt.metadata.as_ref().unwrap_or(&Value::Null)["questions"]) {
+        return explained(list(&poll["options"]));
+    }
+    let mut fields = match question.graph_value(interrupt) {
+        Some(Value::Object(fields)) => fields,
+        Some(other) => return other.is_array().then_some(other),
+        // What nests in there is a framework's own bookkeeping, and may be the whole conversation.
+        None => {
+            let all = interrupt.metadata.as_ref()?.as_object()?.clone().into_iter();
+            all.filter(|(_, value)| !(value.is_object() || value.is_array())).collect()
+        }
+    };
+    fields.retain(|name, value| value != text && !SHOWN_OTHERWISE.contains(&&**name));
+    fields.retain(|name, _| name != ACTIONS || question.calls.is_empty());
     (!fields.is_empty()).then(|| fields.into())
+}
+
+/// What each option of a brainstorm's question would mean.
+fn explained(options: &[Value]) -> Option<Value> {
+    let meanings = options.iter().filter_map(|option| {
+        Some((
+            option["label"].as_str()?,
+            option["description"].as_str().filter(|it| !it.is_empty())?,
+        ))
+    });
+    Some(Value::from_iter(meanings)).filter(|all| *all != json!({}))
 }

@@ -42,10 +42,7 @@ pub struct Button {
 
 impl Button {
     fn new(label: &str, response: &Value) -> Self {
-        Self {
-            label: shorten(label, LABEL_CHARS),
-            request: json!({"response": response}).to_string(),
-        }
+        Self { label: label.to_owned(), request: json!({"response": response}).to_string() }
     }
 }
 
@@ -53,8 +50,15 @@ impl Message {
     /// As `encode` writes it, within what a service takes. One that is cut has no buttons, so that
     /// nobody approves what they were not shown.
     pub(super) fn fitted(mut self, encode: impl Fn(&Self) -> Value) -> String {
-        self.body = inert(&self.body);
         self.buttons.truncate(MAX_BUTTONS);
+        // Labels that are cut may look alike, so the body has them whole.
+        for (number, Button { label, .. }) in (1..).zip(&mut self.buttons) {
+            if label.chars().count() > LABEL_CHARS {
+                self.body += &format!("\n{number}. {label}");
+                *label = shorten(&format!("{number}. {label}"), LABEL_CHARS);
+            }
+        }
+        self.body = inert(&self.body);
         if self.body.len() > BODY_BYTES {
             self.body.replace_range(self.body.floor_char_boundary(BODY_BYTES).., "…");
             self.buttons.clear();
@@ -110,16 +114,16 @@ impl Composer {
         user: &UserId,
         question: &Question,
     ) -> Result<Option<Message>, StoreError> {
-        let Asking { heading, text, capture, details, form } =
+        let Asking { heading, text, capture, details, is_vague, form } =
             self.askings.of(user, question).await?;
         let again = question.previous.as_ref().map(|failed| failed.warning().to_owned());
         let capture = capture.map(|text| format!("“{}”", shorten(&text, 3 * LINE_CHARS)));
         let call = |Call { name, arguments, .. }: &Call| format!("{name} {arguments}");
         let lines = again.into_iter().chain(capture).chain([text]);
         let lines =
-            lines.chain(question.calls.iter().map(call)).chain(details.map(|it| it.to_string()));
-        let is_whole = question.calls.iter().all(|call| !call.is_cut);
-        let choices = form.choices.iter().filter(|_| is_whole);
+            lines.chain(question.calls.iter().map(call)).chain(details.as_ref().map(by_line));
+        let is_clear = !is_vague && question.calls.iter().all(|call| !call.is_cut);
+        let choices = form.choices.iter().filter(|_| is_clear);
         Ok(self.links.to_question(user, question).map(|url| Message {
             title: heading,
             body: lines.collect::<Vec<_>>().join("\n"),
@@ -165,6 +169,14 @@ impl Composer {
             buttons: Vec::new(),
         }
     }
+}
+
+fn by_line(details: &Value) -> String {
+    let Value::Object(fields) = details else { return details.to_string() };
+    let line = |(name, value): (&String, &Value)| {
+        format!("{name}: {}", value.as_str().unwrap_or(&value.to_string()))
+    };
+    fields.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// Nothing for none.

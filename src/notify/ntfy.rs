@@ -1,7 +1,5 @@
 //! Publishing to an ntfy server.
 
-use std::time::Duration;
-
 use reqwest::{
     Response,
     header::{AUTHORIZATION, HeaderMap, HeaderValue},
@@ -10,10 +8,14 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::message::{Button, Message};
+use super::{
+    message::{Button, Message},
+    outbox::TIMEOUT,
+};
 use crate::{
     diagnosis::Diagnosis,
     outbound::{self, Connect, Endpoint},
+    store::new_id,
 };
 
 #[derive(Clone)]
@@ -70,23 +72,33 @@ impl Settings {
         bearer.collect()
     }
 
-    /// It publishes nothing.
+    /// Publishes a word that the server does not keep, to a topic that nobody reads.
     pub async fn diagnose(&self, has_public_url: bool) -> Diagnosis {
-        let mut url = self.url.clone();
-        url.set_path(&format!("{}/v1/account", self.url.path().trim_end_matches('/')));
-        let asked = async {
-            let client = outbound::client_for(&url).timeout(Duration::from_secs(10)).build()?;
-            client.get(url).headers(self.headers()).send().await
+        let topic = format!("agui-doctor-{}", new_id());
+        let published = async {
+            let client = outbound::client_for(&self.url).timeout(TIMEOUT).build()?;
+            let request =
+                client.post(self.url.clone()).headers(self.headers()).header("cache", "no");
+            let response = request.json(&json!({"topic": topic, "message": "Test"})).send().await?;
+            Ok((response.status().as_u16(), response.json::<Value>().await.unwrap_or_default()))
         };
-        match asked.await.map(|response| response.status().as_u16()) {
-            Ok(200) if has_public_url => Diagnosis::sound("it answers"),
-            Ok(200) => Diagnosis::doubtful(
-                "it answers, but a phone's buttons would lead to the listening address",
-                "set public_url",
+        match published.await {
+            Ok((200, reply)) if reply["topic"] == topic => match has_public_url {
+                true => Diagnosis::sound("it took a message"),
+                false => Diagnosis::doubtful(
+                    "it took a message, but a phone's buttons would lead to the listening address",
+                    "set public_url",
+                ),
+            },
+            Ok((403, _)) if self.token.is_some() => Diagnosis::doubtful(
+                "the token may not publish to every topic",
+                "check that it may to those of your users",
             ),
-            Ok(401 | 403) => Diagnosis::broken("it refused the token", "check notify.ntfy_token"),
-            Ok(status) => Diagnosis::broken(
-                format!("it answered with HTTP {status}"),
+            Ok((401 | 403, _)) => {
+                Diagnosis::broken("it refused a message", "set notify.ntfy_token to a valid token")
+            }
+            Ok((status, _)) => Diagnosis::broken(
+                format!("it did not answer as ntfy does (HTTP {status})"),
                 "check notify.ntfy_url, which names the server and no topic",
             ),
             Err(error) => Diagnosis::broken("it could not be reached", "check notify.ntfy_url")

@@ -77,7 +77,10 @@ impl<S: Sender> Job for Outbox<S> {
         let version = self.store.commit(user, Batch::of(|batch| batch.update(&entry))).await?;
         let mut entry = Versioned::committed(entry.into_inner(), version);
 
-        let delivery = self.sender.send(user, &entry).await?;
+        let delivery = self.sender.send(user, &entry).await.unwrap_or_else(|error| {
+            tracing::warn!(id = entry.id(), %error, "could not read what a {} is about", S::Entry::KIND);
+            Delivery::Failed(Duration::ZERO)
+        });
         let (tries, mut batch) = (S::tries(&mut entry), Batch::default());
         match delivery {
             Delivery::Ended => _ = batch.delete(&entry),

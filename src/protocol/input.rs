@@ -68,11 +68,7 @@ impl ResumeEntry {
     /// An answer in the form that the interrupt asks for. People type text, and Agent Framework
     /// takes only a list of messages.
     pub fn answering(interrupt: &Interrupt, answer: Value) -> Self {
-        let wants_messages = interrupt
-            .response_schema
-            .as_ref()
-            .is_some_and(|schema| schema["type"] == "array" && schema["items"]["type"] == "object");
-        let payload = if wants_messages && answer.is_string() {
+        let payload = if interrupt.wants_messages() && answer.is_string() {
             json!([{"role": "user", "content": answer}])
         } else {
             answer

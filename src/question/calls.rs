@@ -1,4 +1,4 @@
-//! The tool calls that a question is about, kept with it so that its person sees what they approve.
+//! What a question keeps of its conversation, so that its person sees what they approve.
 
 use std::collections::HashSet;
 
@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::Question;
 use crate::protocol::{
     Interrupt, Message, Role,
     pause::{AnswerBy, decoded},
@@ -14,6 +15,7 @@ use crate::protocol::{
 /// Of all the calls of one question. Every list of questions reads them.
 const ARGUMENT_BYTES: usize = 8 * 1024;
 const MAX_CALLS: usize = 20;
+const LEAD_IN_CHARS: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -26,9 +28,24 @@ pub struct Call {
     pub is_cut: bool,
 }
 
+impl Question {
+    /// `raised` is its interrupt as its agent raised it, after `messages`.
+    pub fn keep_context(&mut self, raised: &Interrupt, messages: &[Message]) {
+        // That call is only how Agent Framework waits, and quotes the conversation.
+        if !raised.wants_messages() {
+            self.calls = Call::behind(raised, messages);
+        }
+        if raised.message.is_none() && self.calls.is_empty() {
+            let said = last_turn(messages).iter().rev().filter(|it| it.role == Role::Assistant);
+            let text = said.map(Message::text).find(|text| !text.trim().is_empty());
+            self.lead_in = text.map(|text| format!("{text:.LEAD_IN_CHARS$}"));
+        }
+    }
+}
+
 impl Call {
     /// The call that `interrupt` names or, if it names none, those that its agent has left waiting.
-    pub fn behind(interrupt: &Interrupt, messages: &[Message]) -> Vec<Self> {
+    fn behind(interrupt: &Interrupt, messages: &[Message]) -> Vec<Self> {
         if let Some(AnswerBy::ToolResult { tool, arguments }) = interrupt.answer_by() {
             let original = &arguments["originalFunctionCall"];
             return vec![match original["name"].as_str() {
@@ -71,9 +88,13 @@ impl Call {
     }
 }
 
-/// The calls with no result since the user last spoke.
+/// What has come since the user last spoke.
+fn last_turn(messages: &[Message]) -> &[Message] {
+    messages.rsplit(|message| message.role == Role::User).next().unwrap_or_default()
+}
+
 fn waiting(messages: &[Message]) -> Vec<&Value> {
-    let turn = messages.rsplit(|message| message.role == Role::User).next().unwrap_or_default();
+    let turn = last_turn(messages);
     let answered: HashSet<_> = turn.iter().filter_map(Message::answered_call).collect();
     let calls = turn.iter().flat_map(|message| message.tool_calls.iter().flatten());
     calls.filter(|call| call["id"].as_str().is_some_and(|id| !answered.contains(id))).collect()

@@ -84,6 +84,9 @@ pub struct Question {
     /// What its agent is about to do.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
+    /// What its agent said last, if the interrupt has no words of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lead_in: Option<String>,
     /// The webhook is to be told if its time runs out, and has not been yet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_watched: bool,
@@ -204,6 +207,7 @@ impl Question {
             deadline: None,
             edited_out_by: None,
             calls: Vec::new(),
+            lead_in: None,
             is_watched: false,
         }
     }
@@ -260,6 +264,11 @@ impl Question {
     /// The `CUSTOM` event by which a client that knows only LangGraph's way learns of it.
     pub fn announcement(&self) -> Option<Value> {
         self.interrupt.announcement().or_else(|| self.announced_by.clone())
+    }
+
+    /// See [`Interrupt::graph_value`]. `raised` is its interrupt as its agent raised it.
+    pub fn graph_value(&self, raised: &Interrupt) -> Option<Value> {
+        raised.graph_value().or_else(|| Some(pause::decoded(&self.announcement()?["value"])))
     }
 
     pub fn is_announced_as(&self, value: &Value) -> bool {

@@ -119,6 +119,11 @@ impl<'a> Person<'a> {
                 let thread = world
                     .insist(&Call::get(&format!("/api/agent/{agent}/threads/{thread_id}")))
                     .await;
+                // A client that has read on to the next question shows that one.
+                let asked = format!("/api/questions/{}", question_id.as_str().unwrap());
+                if world.insist(&Call::get(&asked)).await.json["answer"]["via"] == "deadline" {
+                    return;
+                }
                 call = message(agent, thread_id, "");
                 call.body["messages"] = thread.json["messages"].clone();
                 call.body["resume"] =

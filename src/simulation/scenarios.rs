@@ -252,6 +252,21 @@ fn a_burst_is_one_summary_of_what_still_waits() {
 }
 
 #[test]
+fn questions_that_are_still_held_back_make_no_burst_of_a_reminder() {
+    simulate(0, "notify.delay_seconds = 600", async |world| {
+        phone::subscribe(world).await;
+        for _ in 0..3 {
+            world.insist(&Call::post("/api/ask", json!({"message": "Ship?"}))).await;
+        }
+        phone::set_reminder(world, 1).await;
+        sleep(590 * SECOND).await;
+        assert_eq!(each(world.phone.received.lock().clone(), "title"), ["Reminder"]);
+        sleep(60 * SECOND).await;
+        assert_eq!(world.phone.received.lock().len(), 4);
+    });
+}
+
+#[test]
 fn an_idle_replica_looks_for_all_that_is_due_in_one_request() {
     simulate(0, "runs.lease_seconds = 15", async |world| {
         (1..3).for_each(|replica| world.crash(replica));

@@ -41,7 +41,7 @@ const CONFIG: &str = "
     model = { url = 'http://model.invalid/v1', name = 'scripted', retries = 0 }
     public_url = 'http://gateway.invalid'
     time_zone = 'UTC'
-    notify = { ntfy_url = 'http://ntfy.invalid', delay_seconds = 1 }
+    notify.ntfy_url = 'http://ntfy.invalid'
     agents.payer.url = 'http://payer.invalid'
 ";
 
@@ -72,18 +72,16 @@ pub fn simulate<T>(seed: u64, config: &str, story: impl AsyncFnOnce(&World) -> T
         fastrand::seed(seed);
         clock::simulated::begin();
         let (store, ledger) = (Arc::<SharedStore>::default(), Arc::<Ledger>::default());
-        let lease = if config.contains("lease_seconds") {
-            String::new()
-        } else {
-            format!("runs.lease_seconds = {}", LEASE.as_secs())
-        };
+        let usual = [("runs.lease_seconds", LEASE.as_secs()), ("notify.delay_seconds", 1)];
+        let usual = usual.iter().filter(|(key, _)| !config.contains(key));
+        let usual: String = usual.map(|(key, seconds)| format!("{key} = {seconds}\n")).collect();
         let world = World {
             payer: Arc::new(Payer::new(store.clone(), ledger.clone())),
             phone: Arc::default(),
             store,
             ledger,
             closing_time: CancellationToken::new(),
-            config: [CONFIG, &lease, config].join("\n"),
+            config: [CONFIG, &usual, config].join("\n"),
             replicas: Mutex::default(),
         };
         (0..REPLICAS).for_each(|replica| world.start_if_down(replica));

@@ -17,6 +17,28 @@ async function setUp(t, more = "") {
   return { gateway, firstMessage: () => ntfy.firstMessage("phone") };
 }
 
+/** Has the peer's model pay these people in one turn, and returns the message that asks. */
+async function askToPay(t, peer, people, path = "") {
+  peer.model.after("Pay", { toolCalls: people.flatMap((to) => calls("pay", { to }).toolCalls) });
+  peer.model.addFixture({ match: { predicate: () => true }, response: { content: "Settled." } });
+  const agent = `[agents.shop]
+    url = "${peer.url}${path}"
+    on_approve = { approved = true }
+    on_decline = { approved = false }`;
+  const { gateway, firstMessage } = await setUp(t, agent);
+  const messages = [{ id: "m", role: "user", content: "Pay" }];
+  const input = { threadId: randomUUID(), runId: "r", protocolVersion: "1.0", messages };
+  await gateway.stream("POST", "/api/agent/shop/run", input);
+
+  /** What the agent has said last, once its newest run has ended. */
+  async function lastWords() {
+    const [{ id }] = (await gateway.request("GET", "/api/runs")).items;
+    await gateway.stream("GET", `/api/runs/${id}/events`);
+    return (await gateway.thread("shop", input.threadId)).messages.at(-1).content;
+  }
+  return { message: await firstMessage(), lastWords };
+}
+
 describe("LangGraph and ntfy", PEER_SUITE, () => {
   const peer = usePeer("frameworks/langgraph_shop.py");
   for (const [path, label, paid] of [
@@ -25,38 +47,43 @@ describe("LangGraph and ntfy", PEER_SUITE, () => {
     ["", "No", 0],
   ]) {
     it(`goes on once at /${path} when ${label} is pressed twice`, async (t) => {
-      peer.model.after("Pay Al", calls("pay", { to: "Al" }));
-      peer.model.addFixture({
-        match: { predicate: () => true },
-        response: { content: "Settled." },
-      });
-      const agent = `[agents.shop]
-        url = "${peer.url}${path}"
-        on_approve = { approved = true }
-        on_decline = { approved = false }`;
-      const { gateway, firstMessage } = await setUp(t, agent);
-      const messages = [{ id: "m", role: "user", content: "Pay Al" }];
-      const input = { threadId: randomUUID(), runId: "r", protocolVersion: "1.0", messages };
-      await gateway.stream("POST", "/api/agent/shop/run", input);
-
-      const message = await firstMessage();
+      const { message, lastWords } = await askToPay(t, peer, ["Al"], path);
       assert.deepEqual([message.title, message.message], ["shop asks", 'Pay Al?\npay {"to":"Al"}']);
       const presses = await Promise.all([press(message, label), press(message, label)]);
       assert.deepEqual(
         presses.map(({ status }) => status),
         [200, 200],
       );
-      const [{ id }] = (await gateway.request("GET", "/api/runs")).items;
-      await gateway.stream("GET", `/api/runs/${id}/events`);
+      assert.equal(await lastWords(), "Settled.");
       assert.equal((await press(message, label)).status, 200);
       assert.equal((await press(message, label === "Yes" ? "No" : "Yes")).status, 409);
 
       assert.equal((await peer.ledger()).length, paid);
       assert.equal(peer.model.getRequests().length, 2);
-      assert.equal(
-        (await gateway.thread("shop", input.threadId)).messages.at(-1).content,
-        "Settled.",
-      );
+    });
+  }
+
+  it("has no buttons when it is unclear which of two calls is asked about", async (t) => {
+    const { message } = await askToPay(t, peer, ["Al", "Bo"]);
+    assert.equal(message.actions, undefined);
+    assert.match(await (await fetch(message.click)).text(), /does not say which/);
+  });
+});
+
+describe("LangChain's middleware and ntfy", PEER_SUITE, () => {
+  const peer = usePeer("frameworks/langchain_shop.py");
+  const dismiss = ({ click }) => fetch(click, { method: "POST", body: "status=cancelled" });
+  for (const [way, answer, paid] of [
+    ["Yes", (message) => press(message, "Yes"), ["Al", "Bo"]],
+    ["No", (message) => press(message, "No"), []],
+    ["a dismissal", dismiss, []],
+  ]) {
+    it(`takes ${way} for both of its actions`, async (t) => {
+      const { message, lastWords } = await askToPay(t, peer, ["Al", "Bo"]);
+      assert.equal(message.message, 'Approve pay, pay?\npay {"to":"Al"}\npay {"to":"Bo"}');
+      await answer(message);
+      assert.equal(await lastWords(), "Settled.");
+      assert.deepEqual((await peer.ledger()).sort(), paid);
     });
   }
 });
@@ -64,11 +91,11 @@ describe("LangGraph and ntfy", PEER_SUITE, () => {
 describe("ntfy", SUITE, () => {
   it("takes awkward text and buttons as they are", async (t) => {
     const { gateway, firstMessage } = await setUp(t);
-    const options = ['Ja, "bitte"; 🏺', "a=b, c", "x".repeat(300), "a fourth"];
+    const options = ['Ja, "bitte"; 🏺', "a=b, c", "long ".repeat(12).trim(), "a fourth"];
     const text = "<b>Zoë</b> {{.x}} \\n =?UTF-8?B?aGk=?=\nsecond line";
     const { questionId } = await gateway.request("POST", "/api/ask", { message: text, options });
     const message = await firstMessage();
-    assert.deepEqual([message.message, message.actions.length], [text, 3]);
+    assert.deepEqual([message.message, message.actions.length], [`${text}\n3. ${options[2]}`, 3]);
     await press(message, options[0]);
     const { answer } = await gateway.request("GET", `/api/questions/${questionId}`);
     assert.equal(answer.payload, options[0]);

@@ -7,7 +7,7 @@ use crate::{
     classify::CLASSIFIER,
     inbox::{Buckets, Classification, Exchange, Item, Status},
     protocol::{Event, Interrupt},
-    question::{Call, Cue, Question},
+    question::{Cue, Question},
     run::{Run, Verdict},
 };
 
@@ -148,13 +148,10 @@ pub fn open_question(item: &Item, buckets: &Buckets) -> Option<Question> {
     );
     // So that the interrupt's id alone finds the item.
     (question.id, question.asked_at) = (exchange.interrupt_id.clone(), exchange.asked_at);
-    if let Some(delegation) = &item.delegation {
-        question.calls = Vec::from_iter(
-            delegation
-                .unanswered()
-                .into_iter()
-                .flat_map(|it| Call::behind(it, &delegation.messages)),
-        );
+    if let Some(delegation) = &item.delegation
+        && let Some(raised) = delegation.unanswered()
+    {
+        question.keep_context(raised, &delegation.messages);
     }
     Some(question)
 }

@@ -6,15 +6,15 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
-use jiff::SignedDuration;
+use jiff::{Span, SpanRelativeTo};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::{Api, api::Passing, inert};
 use crate::{
-    cli::{say, serve::shutdown_signal},
+    cli::{say, stop_signal},
     files,
 };
 
@@ -23,7 +23,7 @@ const EXPIRED: u8 = 4;
 const INTERRUPTED: u8 = 130;
 const RETRY: Duration = Duration::from_secs(2);
 /// How long after its timeout a gateway that is away is still waited for.
-const GRACE: Duration = Duration::from_secs(30);
+const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 #[command(
@@ -47,10 +47,11 @@ pub struct AskArguments {
 }
 
 fn read_timeout(text: &str) -> Result<Duration, &'static str> {
-    let span = text.parse().or_else(|_| format!("{text}s").parse::<SignedDuration>());
-    span.ok()
-        .and_then(|span| span.try_into().ok())
-        .ok_or("give seconds, or a time such as 10m or 2h")
+    let text = text.to_lowercase();
+    let span = text.parse::<Span>().or_else(|_| format!("{text}s").parse());
+    let exact = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let timeout = exact.ok().filter(|it| it.is_positive()).map(|it| it.unsigned_abs());
+    timeout.ok_or("give seconds, or a time such as 10m, 2h or 1d")
 }
 
 pub async fn ask(api: &Api, arguments: AskArguments) -> anyhow::Result<ExitCode> {
@@ -61,11 +62,12 @@ pub async fn ask(api: &Api, arguments: AskArguments) -> anyhow::Result<ExitCode>
         }
         false => message.join(" "),
     };
+    ensure!(!message.trim().is_empty(), "the question is empty");
     let options = if confirm { json!(["yes", "no"]) } else { json!(options) };
     let seconds = timeout.map(|timeout| timeout.as_secs_f64());
     let body =
         json!({"message": message.trim_end(), "options": options, "timeoutSeconds": seconds});
-    let interruption = shutdown_signal()?;
+    let interruption = stop_signal()?;
     let asked = api.post("api/ask", &body).await?;
     let id = asked["questionId"]
         .as_str()
@@ -112,6 +114,9 @@ async fn until_closed(api: &Api, id: &str, timeout: Option<Duration>) -> anyhow:
                     say(format_args!("Still waiting, though the gateway does not answer."));
                 }
                 sleep(RETRY).await;
+            }
+            Err(error) if error.is::<Passing>() => {
+                return Ok(json!({"questionId": id, "status": "expired"}));
             }
             Err(error) => return Err(error),
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{AnswerBy, QUOTED_CHARS, text_in};
+use super::{AnswerBy, QUOTED_CHARS, langchain, text_in};
 use crate::{
     protocol::{Envelope, Event, Interrupt, ResumeEntry, ResumeStatus, json},
     text::{digest, shorten},
@@ -40,7 +40,9 @@ pub(super) fn interrupt(event: Value, is_one_of_several: bool) -> Interrupt {
     Interrupt {
         id: id_in(&event).map_or_else(made_up, str::to_owned),
         reason: value["reason"].as_str().unwrap_or("input_required").to_owned(),
-        message: text_in(&value).or_else(|| Some(shorten(&value.to_string(), QUOTED_CHARS))),
+        message: text_in(&value)
+            .or_else(|| langchain::question(&value))
+            .or_else(|| Some(shorten(&value.to_string(), QUOTED_CHARS))),
         response_schema: schema.filter(|schema| schema.is_object()).cloned(),
         ..Interrupt::default()
     }
@@ -62,7 +64,9 @@ pub(super) fn add_answer(
     let answer = match entry.status {
         ResumeStatus::Resolved => entry.payload.unwrap_or_default(),
         // This way has no cancel, and a graph that tests `if answer` takes any object for a yes.
-        ResumeStatus::Cancelled => false.into(),
+        ResumeStatus::Cancelled => {
+            langchain::decisions(&decoded(&event["value"]), false).unwrap_or(false.into())
+        }
     };
     if is_one_of_several {
         command["resume"][&entry.interrupt_id] = answer;

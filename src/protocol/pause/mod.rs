@@ -8,6 +8,7 @@ mod adk;
 mod call;
 mod command;
 mod finder;
+pub mod langchain;
 #[cfg(test)]
 mod tests;
 
@@ -53,6 +54,21 @@ impl Interrupt {
     /// The `CUSTOM` event that it was made from.
     pub fn announcement(&self) -> Option<Value> {
         if let AnswerBy::Command { event, .. } = self.answer_by()? { Some(event) } else { None }
+    }
+
+    /// What a LangGraph agent gave to `interrupt()`, in whichever way it paused.
+    pub fn graph_value(&self) -> Option<Value> {
+        match self.announcement() {
+            Some(event) => Some(decoded(&event["value"])),
+            None => self.metadata.as_ref()?.pointer("/langgraph/raw").cloned(),
+        }
+    }
+
+    /// Agent Framework ends each reply on an interrupt that takes a list of messages.
+    pub fn wants_messages(&self) -> bool {
+        let schema = self.response_schema.as_ref();
+        schema
+            .is_some_and(|schema| schema["type"] == "array" && schema["items"]["type"] == "object")
     }
 
     /// The call whose result is the only answer that its agent takes.

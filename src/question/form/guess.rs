@@ -6,7 +6,7 @@ use super::Form;
 use crate::{
     protocol::{
         Interrupt,
-        pause::{AnswerBy, decoded},
+        pause::{AnswerBy, langchain},
     },
     question::{Question, schema::list},
 };
@@ -14,6 +14,13 @@ use crate::{
 /// A question that begins so wants more than a yes or a no.
 const OPEN_WORDS: [&str; 9] =
     ["what", "which", "who", "whom", "whose", "where", "when", "why", "how"];
+/// As in "to which city?".
+const LEAD_INS: [&str; 10] = ["and", "at", "by", "for", "from", "in", "on", "so", "to", "with"];
+/// So does an order that begins so.
+const REQUESTS: [&str; 12] = [
+    "choose", "describe", "enter", "give", "list", "name", "pick", "provide", "select", "specify",
+    "tell", "type",
+];
 const APPROVAL_STEMS: [&str; 3] = ["approv", "confirm", "permission"];
 
 /// What an operator says that an agent takes for a yes and for a no.
@@ -30,23 +37,18 @@ pub(super) fn form(
 ) -> Form {
     let way = interrupt.answer_by();
     let asked = match &way {
-        Some(AnswerBy::ToolResult { arguments, .. }) => arguments.clone(),
-        Some(AnswerBy::Command { event, .. }) => decoded(&event["value"]),
-        None => match &question.announced_by {
-            Some(event) => decoded(&event["value"]),
-            None => interrupt.metadata.clone().unwrap_or_default(),
-        },
+        Some(AnswerBy::ToolResult { arguments, .. }) => Some(arguments.clone()),
+        _ => question.graph_value(interrupt).or(interrupt.metadata.clone()),
     };
+    let asked = asked.unwrap_or_default();
     if let options @ [_, ..] = list(asked.get("options").unwrap_or(&asked["choices"])) {
         return Form::offering(options.iter().map(option));
     }
-    // LangChain's middleware takes one decision for each action, and nothing else.
-    if let actions @ [_, ..] = list(&asked["action_requests"]) {
-        let all = |decision| json!({"decisions": vec![json!({"type": decision}); actions.len()]});
-        return Form { words: None, ..yes_or_no(all("approve"), all("reject")) };
+    if let [Some(yes), Some(no)] = [true, false].map(|it| langchain::decisions(&asked, it)) {
+        return Form { words: None, ..yes_or_no(yes, no) };
     }
-    match (approval, way) {
-        _ if !wants_yes_or_no(interrupt) => Form::offering([]),
+    let mut form = match (approval, way) {
+        _ if wants_words(interrupt) => Form::offering([]),
         (Some(Approval { yes, no }), _) => yes_or_no(yes.clone(), no.clone()),
         // These are read by a model or a script.
         (_, way)
@@ -61,7 +63,14 @@ pub(super) fn form(
         }
         // Code that tests `if answer` takes any object, and any word, for a yes.
         _ => yes_or_no(true.into(), false.into()),
+    };
+    // Words stay only where it may not be a question for a yes or a no after all.
+    if form.strict_no().is_some()
+        && (speaks_of_approval(interrupt) || interrupt.tool_call_id.is_some())
+    {
+        form.words = None;
     }
+    form
 }
 
 fn yes_or_no(yes: Value, no: Value) -> Form {
@@ -75,20 +84,25 @@ fn option(option: &Value) -> (Option<&str>, Value) {
     (label.and_then(Value::as_str), value.clone())
 }
 
-fn wants_yes_or_no(interrupt: &Interrupt) -> bool {
+fn speaks_of_approval(interrupt: &Interrupt) -> bool {
+    let said = format!("{} {}", interrupt.reason, interrupt.message.as_deref().unwrap_or_default());
+    APPROVAL_STEMS.iter().any(|stem| said.to_lowercase().contains(stem))
+}
+
+fn wants_words(interrupt: &Interrupt) -> bool {
     let text = interrupt.message.as_deref().unwrap_or_default().to_lowercase();
-    let speaks_of_approval = [&text, &interrupt.reason.to_lowercase()]
-        .iter()
-        .any(|text| APPROVAL_STEMS.iter().any(|stem| text.contains(stem)));
-    let Some((asked, _)) = text.split_once(['?', '？', '؟']) else {
-        return speaks_of_approval || interrupt.tool_call_id.is_some();
-    };
+    let asked = text
+        .split(['?', '？', '؟'])
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(['.', '!', ' ', '\n']);
     let sentence = asked.rsplit(['\n', '!']).next().and_then(|line| line.rsplit(". ").next());
     let words: Vec<_> = sentence
         .unwrap_or_default()
         .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
+        .skip_while(|word| word.is_empty() || *word == "please" || LEAD_INS.contains(word))
         .collect();
-    let is_open = words.iter().take(2).any(|word| OPEN_WORDS.contains(word));
-    !is_open && (speaks_of_approval || !words.contains(&"or"))
+    let begins_with = |listed: &[&str]| words.first().is_some_and(|first| listed.contains(first));
+    begins_with(&OPEN_WORDS)
+        || (!speaks_of_approval(interrupt) && (begins_with(&REQUESTS) || words.contains(&"or")))
 }

@@ -18,7 +18,9 @@ use crate::{
 const MAX_CHOICES: usize = 100;
 const LABEL_CHARS: usize = 200;
 /// Of several properties, one that is called so is the decision.
-const DECISIONS: [&str; 5] = ["approved", "approve", "accepted", "confirmed", "confirm"];
+const DECISIONS: [&str; 9] =
+    ["approved", "approve", "accepted", "accept", "confirmed", "confirm", "allow", "proceed", "ok"];
+const REFUSALS: [&str; 7] = ["no", "nope", "don", "never", "stop", "cancel", "reject"];
 
 #[derive(Debug, Default)]
 pub struct Form {
@@ -59,7 +61,9 @@ impl Form {
     pub fn of(question: &Question, interrupt: &Interrupt, approval: Option<&Approval>) -> Self {
         let schema = interrupt.response_schema.as_ref().unwrap_or(&Value::Null);
         let mut form = Self::of_schema(schema);
-        if form.choices.is_empty()
+        if interrupt.wants_messages() {
+            form.words = Some(Input::Text);
+        } else if form.choices.is_empty()
             && form.fields.is_empty()
             && matches!(form.words, Some(Input::Text))
         {
@@ -82,21 +86,18 @@ impl Form {
         };
         let mut fields: Vec<_> = schema::properties(schema).take(MAX_CHOICES).map(field).collect();
         let choices = match decisive(&fields) {
-            Some(Field { name, input: Input::One(choices), .. }) => choices
-                .iter()
-                .map(|choice| Choice { payload: json!({name: choice.payload}), ..choice.clone() })
-                .collect(),
+            Some(field @ Field { input: Input::One(choices), .. }) => {
+                choices.iter().map(|choice| field.answered_with(choice)).collect()
+            }
             _ => labelled(schema::offered(schema)),
         };
         if fields.len() == 1 && !choices.is_empty() {
             fields.clear();
         }
         let is_fixed = !choices.is_empty() && schema["examples"].is_null();
-        // Agent Framework's list of messages is made from words.
-        let wants_messages = schema["type"] == "array" && schema["items"]["type"] == "object";
         let words = match Input::of(schema) {
             Input::One(_) if is_fixed => None,
-            _ if wants_messages || schema::has_type(schema, "string") => Some(Input::Text),
+            _ if schema::has_type(schema, "string") => Some(Input::Text),
             _ if is_fixed || !fields.is_empty() => None,
             Input::One(_) | Input::Several(_) => Some(Input::Json),
             input => Some(input),
@@ -111,7 +112,10 @@ impl Form {
             values.filter(|value| !value.is_empty()).collect()
         };
         if let Some(said) = under("response").first() {
-            return match (pick(&self.choices, said), &self.words) {
+            let first_word =
+                fold_case(said.split(|it: char| !it.is_alphabetic()).next().unwrap_or_default());
+            let no = self.strict_no().filter(|_| REFUSALS.contains(&&*first_word));
+            return match (pick(&self.choices, said).or(no), &self.words) {
                 (Some(payload), _) => Ok(payload),
                 (None, Some(input)) => {
                     input.read(&[said]).map_err(|it| format!("The answer {it}."))
@@ -132,6 +136,11 @@ impl Form {
         if answer.is_empty() { Err("The answer is empty.".to_owned()) } else { Ok(answer.into()) }
     }
 
+    /// What No sends, if that is no word. Such an agent may take any words for a yes.
+    pub fn strict_no(&self) -> Option<Value> {
+        pick(&self.choices, "No").filter(|payload| !payload.is_string())
+    }
+
     /// The button that gives `payload`.
     pub fn label_of(&self, payload: &Value) -> Option<&str> {
         let gives_it = |choice: &&Choice| decoded(&choice.payload) == decoded(payload);
@@ -143,6 +152,13 @@ impl Field {
     /// What a browser calls the field at this place.
     pub fn key(number: usize) -> String {
         format!("field{number}")
+    }
+
+    /// A bare No for a field such as `cancel` would mean "go ahead".
+    fn answered_with(&self, Choice { label, payload }: &Choice) -> Choice {
+        let is_clear = !payload.is_boolean() || DECISIONS.contains(&&*self.name);
+        let label = if is_clear { label.clone() } else { format!("{}: {label}", self.label) };
+        Choice { label, payload: json!({&self.name: payload}) }
     }
 }
 

@@ -39,6 +39,10 @@ fn a_schema_gives_the_buttons() {
         (json!({"properties": {"why": {}, "approved": flag}}), approval.clone()),
         (json!({"properties": {"ok": flag, "why": {}}, "required": ["ok", "why"]}), json!({})),
         (json!({"properties": {"approved": flag, "why": {}}, "required": ["why"]}), json!({})),
+        (
+            json!({"properties": {"cancel": flag}}),
+            json!({"cancel: Yes": {"cancel": true}, "cancel: No": {"cancel": false}}),
+        ),
         (json!({"type": "number"}), json!({})),
         (json!({"enum": 7, "properties": [], "type": {}}), json!({})),
     ] {
@@ -53,6 +57,9 @@ fn with_no_schema_they_are_in_the_agents_own_terms() {
     for (interrupt, expected) in [
         (by_event("Pay Al?", json!("Pay Al?")), json!({"Yes": true, "No": false})),
         (by_event("Approve or reject?", json!({})), json!({"Yes": true, "No": false})),
+        (by_event("Deploy when the tests pass?", json!({})), json!({"Yes": true, "No": false})),
+        (by_event("About to drop the table.", json!({})), json!({"Yes": true, "No": false})),
+        (by_event("It failed. Please enter a code:", json!({})), json!({})),
         (by_event("Done. What's next?", json!({})), json!({})),
         (by_event("To which city?", json!({})), json!({})),
         (by_event("Tea or coffee?", json!({})), json!({})),
@@ -82,6 +89,8 @@ fn with_no_schema_they_are_in_the_agents_own_terms() {
 fn a_typed_no_is_the_buttons_no() {
     let form = form_with(by_event("Pay Al?", json!({})), None);
     assert_eq!(read(&form, &[("response", " no ")]), Ok(json!(false)));
+    assert_eq!(read(&form, &[("response", "No, too dear")]), Ok(json!(false)));
+    assert!(form_with(by_event("Approve it?", json!({})), None).words.is_none());
     assert_eq!(read(&form, &[("response", "Half\r\nof it")]), Ok(json!("Half\nof it")));
     assert!(read(&form, &[("response", " ")]).is_err());
     assert!(

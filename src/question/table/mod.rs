@@ -149,7 +149,24 @@ impl<'a> Table<'a, '_> {
         if answer.names_no_thread && !answer.is_new_request && self.named().any(took_it) {
             return Ruling::Ambiguous;
         }
+        // It may be too late for an asking whose deadline made the agent go on to this one.
+        if !is_exact && answer.transcript.is_empty() && self.follows_a_deadline(question) {
+            return Ruling::Ambiguous;
+        }
         Ruling::Accept(question)
+    }
+
+    fn follows_a_deadline(&self, question: &Question) -> bool {
+        let timed_out = |other: &&Stored| {
+            other.subject == question.subject
+                && other.deadline.is_some()
+                && other.met_its_deadline()
+        };
+        self.questions
+            .iter()
+            .filter(timed_out)
+            .any(|it| it.answered_in() == question.run_id.as_ref())
+            && self.named().any(|other| timed_out(&other))
     }
 
     fn when_closed(&self, question: &'a Stored) -> Ruling<'a> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     protocol::{Interrupt, Message, Role, Transcript},
-    question::{Call, Changes, Question},
+    question::{Changes, Question},
     run::{Run, RunRecord, Verdict},
     store::{Batch, Store, StoreError, Versioned},
 };
@@ -52,7 +52,7 @@ pub async fn changes(
         (question.last_message, question.state_hash) = (last_message.clone(), state_hash.clone());
         // The gateway's own agents ask by a call, and have nothing approved.
         if run.dispatched_to().is_some() {
-            question.calls = Call::behind(&question.interrupt, &transcript.messages);
+            question.keep_context(&question.interrupt.clone(), &transcript.messages);
         }
     }
     let waiting = Question::waiting(store, &run.user, subject).await?;

@@ -61,3 +61,18 @@ async fn nor_is_one_that_was_wrapped_to_fit_its_interrupt() {
     let resumes = agent.resumes();
     assert!(resumes[0].starts_with("a=[") && resumes[1] == "a cancelled", "{resumes:?}");
 }
+
+#[tokio::test]
+async fn an_answer_that_is_too_late_does_not_approve_what_the_agent_asked_next() {
+    let (gateway, agent) = start_relay(&DECLINES.replace("0.3", "3")).await;
+    agent.script([asks(&["a"]), asks(&["a"])]);
+    gateway.remote(&input("t", "hi")).await;
+    eventually("the next question", async || (gateway.statuses("").await.len() == 2).then_some(()))
+        .await;
+    let next = gateway.question_id().await;
+    for late in [on_thread("yes"), to_interrupt("a", "yes")] {
+        gateway.post(RESPOND, &late).await.refused(409, "ambiguous_question");
+    }
+    gateway.answer(json!({"question_id": next, "response": "yes"})).await;
+    assert_eq!(agent.resumes(), [r#"a={"approved":false}"#, "a=yes"]);
+}

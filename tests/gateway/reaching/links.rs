@@ -62,6 +62,25 @@ async fn the_page_shows_what_is_approved_as_text_and_fetching_it_answers_nothing
 }
 
 #[tokio::test]
+async fn the_page_shows_what_came_beside_the_text() {
+    let listed = json!([{"memo": "long ".repeat(100), "to": "Mallory"}]);
+    let metadata = json!({"to": "Mallory", "framework": {"history": "A secret"}});
+    let messages = json!({"type": "array", "items": {"type": "object"}});
+    for turn in [
+        Turn::of(says("m", "Anything else, Mallory?"))
+            .pause(json!([{"id": "a", "reason": "r", "responseSchema": messages}])),
+        Turn::of([json!({"type": "CUSTOM", "name": "on_interrupt", "value": listed})]).finish(),
+        Turn::of([])
+            .pause(json!([{"id": "a", "reason": "r", "message": "Pay?", "metadata": metadata}])),
+    ] {
+        let (_gateway, _agent, url) = parked("", [turn]).await;
+        let page = Page::at(&url, None).await;
+        page.says(200, &["Mallory"]);
+        assert!(!page.html.contains("A secret"));
+    }
+}
+
+#[tokio::test]
 async fn it_answers_its_own_asking_once_and_not_the_next() {
     let (gateway, agent, url) = parked("", [pays("Pay 1?"), pays("Pay 2?")]).await;
     let presses = futures_util::future::join_all((0..5).map(|_| post(&url, json!("yes")))).await;
@@ -83,7 +102,12 @@ async fn raced_against_the_app_or_a_deadline_one_answer_is_delivered() {
         agent.script([pays("Pay?")]);
         gateway.remote(&input(&unique(), "hi")).await;
         let question = gateway.questions("").await.remove(0);
-        let Some(url) = question.get("answerUrl").filter(|url| url.is_string()) else { continue };
+        // On a slow machine the deadline may have won already.
+        let url = &question["answerUrl"];
+        if url.is_null() {
+            until_idle(&gateway).await;
+            continue;
+        }
         let closes: jiff::Timestamp = question["expiresAt"].as_str().unwrap().parse().unwrap();
         let left =
             in_seconds(0).duration_until(closes) - jiff::SignedDuration::from_millis(4 * round);
@@ -97,7 +121,7 @@ async fn raced_against_the_app_or_a_deadline_one_answer_is_delivered() {
         assert_eq!([link.status == 200, app.status == 200], [winner == "link", winner == "app"]);
         assert_eq!(agent.resumes().pop().unwrap(), format!("a={}", winner.as_str().unwrap()));
     }
-    assert!(agent.resumes().len() <= 12);
+    assert_eq!(agent.resumes().len(), 12);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use crate::support::stores::on_every_store;
 on_every_store!("runs.lease_seconds = 1"; it_outlasts_a_kill_and_comes_once_from_two_replicas);
 
 async fn it_outlasts_a_kill_and_comes_once_from_two_replicas(setup: Setup) {
-    let (gateway, ntfy) = with_ntfy(setup, 3).await;
+    let (gateway, ntfy) = with_ntfy(setup, 5).await;
     gateway.capture("unsure about the kiln").await;
     let answered = gateway.capture("unsure, but not for long").await;
     gateway.respond(answered.item_id(), "Admin").await;

@@ -58,3 +58,16 @@ async fn a_days_reminder_follows_its_user_to_another_zone() {
     edit_me(&gateway, json!({"timeZone": "America/New_York"})).await.ok();
     assert_eq!(gateway.setup.query::<String>(waiting), "2100-07-01T13:00:00Z");
 }
+
+#[tokio::test]
+async fn joining_a_split_capture_keeps_the_reminder_of_its_open_part() {
+    let (gateway, ntfy) = with_ntfy(Setup::new(""), 20).await;
+    let body =
+        json!({"text": "Admin: pay the fine. People: ring Bo", "split": true, "stream": false});
+    let parts = sessions::each(&gateway.post("/api/capture", &body).await.ok()["items"], "id");
+    let [first, second] = [0, 1].map(|place| parts[place].as_str().unwrap());
+    gateway.edit(first, json!({"due": in_seconds(1), "done": true})).await.ok();
+    gateway.edit(second, json!({"due": in_seconds(3)})).await.ok();
+    gateway.post(&format!("/api/inbox/{first}/unsplit"), &Value::Null).await.ok();
+    assert!(messages(&ntfy, 1).await[0]["message"].as_str().unwrap().contains("ring Bo"));
+}

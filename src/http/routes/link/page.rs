@@ -94,18 +94,23 @@ pub fn buttons<'a>(labels: impl IntoIterator<Item = &'a str>) -> Markup {
 }
 
 /// Each way of answering is a form of its own, so that Enter in a field never presses a choice.
-pub fn form(Form { choices, fields, words }: &Form, sent: &[(String, String)]) -> Markup {
+pub fn form(form: &Form, sent: &[(String, String)]) -> Markup {
+    let Form { choices, fields, words } = form;
     let other_ways = html! {
         @if !fields.is_empty() {
             form method="post" {
                 @for (number, Field { label, is_required, input, .. }) in fields.iter().enumerate() {
-                    (control(label, &Field::key(number), input, *is_required, sent))
+                    @let label = if *is_required || fields.iter().all(|it| !it.is_required) { label.clone() } else { format!("{label} (optional)") };
+                    (control(&label, &Field::key(number), input, *is_required, sent))
                 }
                 button { "Send" }
             }
         }
         @if let Some(input) = words {
             form method="post" {
+                @if form.strict_no().is_some() {
+                    p.warning { "To decline, press No. An agent that wants a yes or a no may take any words for a yes." }
+                }
                 (control(if fields.is_empty() { "Your answer" } else { "Or in your own words" }, "response", input, true, sent))
                 button { "Send" }
             }

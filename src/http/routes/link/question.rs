@@ -101,7 +101,7 @@ pub(super) async fn show(
     refused: Option<Refused<'_>>,
 ) -> Result<Markup, ApiError> {
     let question = read(app, link).await?;
-    let Asking { heading, text, capture, details, form } =
+    let Asking { heading, text, capture, details, is_vague, form } =
         app.services.reach.askings.of(&link.user, &question).await?;
     let failure = if question.is_open() { None } else { failure(app, link, &question).await? };
     Ok(html! {
@@ -116,6 +116,7 @@ pub(super) async fn show(
                 @if call.is_cut { p.warning { "This is cut short. Read the rest in the app before you approve." } }
             }
         }
+        @if is_vague { p.warning { "The agent does not say which of these calls your answer is for." } }
         @if let Some(details) = details { section { h2 { "Details" } (page::values(&details)) } }
         @if question.is_open() {
             @if let Some(refused) = &refused { p.warning role="alert" { (refused.error) } }

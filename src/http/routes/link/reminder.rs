@@ -79,7 +79,7 @@ pub(super) async fn show(
     Ok(html! {
         p.heading { "Reminder" }
         h1 dir="auto" { (inert(item.heading())) }
-        @if item.raw_text != item.heading() { blockquote dir="auto" { (inert(&item.raw_text)) } }
+        @if !item.raw_text.eq_ignore_ascii_case(item.heading()) { blockquote dir="auto" { (inert(&item.raw_text)) } }
         @if item.is_due_as_of(time) {
             p { (state_of(&item, &zone)) }
             @if let Some(refused) = refused { p.warning role="alert" { (refused.error) } }
