@@ -14,7 +14,7 @@ use crate::{
     classify::{Answers, Ask, CLASSIFIER, Guess, Judgement, Opinion, Part, file_as_told},
     clock,
     inbox::{Backlog, Buckets, Delegation, Exchange, Item, Status, Unheard},
-    question::Question,
+    question::{Deadline, Question},
     run::{Ending, Failure, Finalizer, Halt, Run, Verdict},
     store::{Batch, Store, StoreError, Versioned, new_id},
 };
@@ -90,11 +90,10 @@ impl Finalizer for CaptureFinalizer {
         let (mut verdict, mut asks, mut parts) = (None, Vec::new(), Vec::new());
         if let Some(item) = item.as_mut().filter(|item| item.is_held_by(&run.id)) {
             verdict = self.decide(run, task.job, item, &mut parts);
-            let asker = item.delegation.as_ref().map(|delegation| &delegation.agent);
-            asks.extend(report::open_question(item, &self.rules.buckets).map(|mut question| {
-                question.deadline = asker.and_then(|agent| run.deadline_for(agent));
-                question
-            }));
+            if let Some(mut question) = report::open_question(item, &self.rules.buckets) {
+                question.deadline = self.deadline(run, item).await?;
+                asks.push(question);
+            }
             // An agent that ends its own run as cancelled has heard the answer.
             let was_heard = matches!(self.finding, Finding::Delegated(_, Verdict::Cancelled));
             if let Some(error) = verdict.as_ref().and_then(Verdict::failure).filter(|_| !was_heard)
@@ -146,6 +145,19 @@ impl Finalizer for CaptureFinalizer {
 }
 
 impl CaptureFinalizer {
+    /// After a failure only the first of a pause's questions is asked again, and the rest anew. If
+    /// the agent may have acted on their answers, no deadline may send those again either.
+    async fn deadline(&self, run: &Run, item: &Item) -> Result<Option<Deadline>, StoreError> {
+        let Some(Delegation { agent, answers, .. }) = &item.delegation else { return Ok(None) };
+        let Some(mut deadline) = run.deadline_for(agent) else { return Ok(None) };
+        if !answers.is_empty() {
+            let asked = Question::about(&self.rules.store, &run.user, &item.id).await?;
+            let mut failures = asked.iter().filter_map(|question| question.previous.as_ref());
+            deadline.timeout.payload.take_if(|_| failures.any(|failed| failed.is_in_doubt));
+        }
+        Ok(Some(deadline))
+    }
+
     /// If the run that failed was carrying an answer, the item is pending again, on the question that this returns.
     async fn ask_again(
         &self,
