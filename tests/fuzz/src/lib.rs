@@ -3,7 +3,7 @@
 #[path = "../../../src/protocol/mod.rs"]
 pub mod protocol;
 #[path = "../../../src/text.rs"]
-mod text;
+pub mod text;
 #[path = "../../gateway/support/validity.rs"]
 mod validity;
 
