@@ -95,7 +95,9 @@ async fn what_is_only_as_short_or_shares_a_word_does_not_follow() {
 #[ignore = "needs the encoder, which it downloads"]
 async fn a_vector_is_stored_with_its_correction_or_added_at_the_next_capture() {
     let vectors = async |setup: &Setup| {
-        setup.succeed(&["export"]).await.matches(r#""encoder":"e5-small-v2""#).count()
+        let export = setup.succeed(&["export"]).await;
+        let corrections = export.lines().filter(|line| line.contains(r#""kind":"correction""#));
+        corrections.filter(|line| line.contains(r#""encoder":"e5-small-v2""#)).count()
     };
     let without = Setup::new("").start().await;
     without.recategorize(without.capture("buy tomato seeds").await.item_id(), "Ideas").await.ok();
