@@ -36,6 +36,12 @@ pub fn inert(text: &str) -> String {
     text.chars().map(shown).collect()
 }
 
+/// Whether it is from one to `limit` ASCII letters, digits, `-` and `_`.
+pub fn is_plain_name(text: &str, limit: usize) -> bool {
+    (1..=limit).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
 /// A short, safe key for text from outside, which may be long or hold any character.
 pub fn digest(parts: &[&str]) -> String {
     let mut hasher = Sha256::new();

@@ -7,6 +7,7 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::section::Section;
+use crate::text::is_plain_name;
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
@@ -33,9 +34,7 @@ pub fn credential(text: &str) -> Result<SecretString, &'static str> {
 }
 
 pub fn plain_name(text: &str) -> Result<String, &'static str> {
-    let is_plain = (1..=48).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    is_plain
+    is_plain_name(text, 48)
         .then(|| text.to_owned())
         .ok_or("must be a name of up to 48 ASCII letters, digits, - and _")
 }

@@ -16,6 +16,7 @@ use crate::{
     diagnosis::Diagnosis,
     outbound::{self, Connect, Endpoint},
     store::new_id,
+    text::is_plain_name,
 };
 
 #[derive(Clone)]
@@ -31,9 +32,7 @@ pub struct Ntfy {
 
 /// The error completes a sentence about the topic.
 pub fn check_topic(topic: &str) -> Result<(), &'static str> {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-    let is_valid = (1..=64).contains(&topic.len()) && topic.bytes().all(is_plain);
-    is_valid
+    is_plain_name(topic, 64)
         .then_some(())
         .ok_or("must be a topic's name alone: up to 64 ASCII letters, digits, - and _")
 }

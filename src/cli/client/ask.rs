@@ -12,11 +12,8 @@ use jiff::{Span, SpanRelativeTo};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{Api, api::Passing, inert};
-use crate::{
-    cli::{say, stop_signal},
-    files,
-};
+use super::{Api, api::Passing, inert, read_standard_input};
+use crate::cli::{say, stop_signal};
 
 const DECLINED: u8 = 3;
 const EXPIRED: u8 = 4;
@@ -57,9 +54,7 @@ fn read_timeout(text: &str) -> Result<Duration, &'static str> {
 pub async fn ask(api: &Api, arguments: AskArguments) -> anyhow::Result<ExitCode> {
     let AskArguments { message, options, confirm, timeout, json } = arguments;
     let message = match message.is_empty() || message == ["-"] {
-        true => {
-            io::read_to_string(files::as_utf8(io::stdin())).context("cannot read standard input")?
-        }
+        true => read_standard_input()?,
         false => message.join(" "),
     };
     ensure!(!message.trim().is_empty(), "the question is empty");

@@ -17,8 +17,9 @@ use super::{
     inert,
     item::full_id,
     print::{self, Id},
+    read_standard_input,
 };
-use crate::{cli::say, files, protocol::VERSION};
+use crate::{cli::say, protocol::VERSION};
 
 const RESPOND: &str = "api/ag-ui/respond";
 
@@ -58,9 +59,7 @@ pub async fn capture(
         if io::stdin().is_terminal() {
             say(format_args!("Type the thought, and then Ctrl-D on a line of its own."));
         }
-        let text = io::read_to_string(files::as_utf8(io::stdin()))
-            .context("cannot read standard input")?;
-        text.trim_end_matches(['\r', '\n']).to_owned()
+        read_standard_input()?.trim_end_matches(['\r', '\n']).to_owned()
     } else {
         text.join(" ")
     };

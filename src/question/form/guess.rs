@@ -14,13 +14,13 @@ use crate::{
 /// A question that begins so wants more than a yes or a no.
 const OPEN_WORDS: [&str; 9] =
     ["what", "which", "who", "whom", "whose", "where", "when", "why", "how"];
-/// As in "to which city?".
-const LEAD_INS: [&str; 10] = ["and", "at", "by", "for", "from", "in", "on", "so", "to", "with"];
 /// So does an order that begins so.
 const REQUESTS: [&str; 12] = [
     "choose", "describe", "enter", "give", "list", "name", "pick", "provide", "select", "specify",
     "tell", "type",
 ];
+/// As in "to which city?".
+const LEAD_INS: [&str; 10] = ["and", "at", "by", "for", "from", "in", "on", "so", "to", "with"];
 const APPROVAL_STEMS: [&str; 3] = ["approv", "confirm", "permission"];
 
 /// What an operator says that an agent takes for a yes and for a no.

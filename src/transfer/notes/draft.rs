@@ -11,7 +11,7 @@ use crate::{
     due::{Due, Said},
     ids::RunId,
     inbox::{Buckets, Item, Status},
-    text::shorten,
+    text::{is_plain_name, shorten},
 };
 
 const SOURCE: &str = "import";
@@ -58,7 +58,7 @@ impl<'a> Drafter<'a> {
 
         let is_exported = ["id", "status", "source"].iter().all(|key| fields.has(key));
         let exported_id =
-            fields.take("id", |id| words(id).filter(|id| is_exported && is_plain(id)));
+            fields.take("id", |id| words(id).filter(|id| is_exported && is_plain_name(id, 100)));
         let (mut source, mut original_text) = (None, None);
         if exported_id.is_some() {
             (source, original_text) =
@@ -119,8 +119,4 @@ impl<'a> Drafter<'a> {
             .into_uuid()
             .to_string()
     }
-}
-
-fn is_plain(id: &str) -> bool {
-    id.len() <= 100 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
