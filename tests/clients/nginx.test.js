@@ -139,6 +139,18 @@ describe("the Compose file's nginx", SUITE, () => {
     assert.doesNotMatch(JSON.stringify(entry), /passport/);
   });
 
+  it("keeps an answer link out of its log", async (t) => {
+    const { nginx } = await deploy(t);
+
+    const reply = await nginx.send("/answer/secret-token");
+    await reply.read();
+    await (await nginx.send("/api/inbox")).read();
+    await nginx.logged("/api/inbox");
+
+    assert.ok(reply.headers["x-request-id"], "it did not reach the gateway");
+    assert.doesNotMatch(JSON.stringify(await nginx.entries()), /secret-token/);
+  });
+
   it("takes a body up to the gateway's limit, and refuses a larger one as it would", async (t) => {
     const { nginx, model } = await deploy(t);
     model.classifier(CAPTURE, files("Admin", 0.9));

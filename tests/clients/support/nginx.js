@@ -117,11 +117,16 @@ class Nginx {
     return new Reply(response);
   }
 
+  /** The access log so far. */
+  async entries() {
+    const lines = (await readFile(this.#accessLog, "utf8")).split("\n").slice(0, -1);
+    return lines.map((line) => JSON.parse(line));
+  }
+
   /** The access log's newest line for a path, which nginx writes after the response has ended. */
   async logged(path) {
     for (;;) {
-      const lines = (await readFile(this.#accessLog, "utf8")).split("\n").slice(0, -1);
-      const entry = lines.map((line) => JSON.parse(line)).findLast((line) => line.path === path);
+      const entry = (await this.entries()).findLast((line) => line.path === path);
       if (entry) return entry;
       await sleep(20);
     }
