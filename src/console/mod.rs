@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use rust_embed::Embed;
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
-    connect-src 'self'; frame-src 'self'; manifest-src 'self'; worker-src 'self'; base-uri 'none'; \
-    form-action 'none'; frame-ancestors 'none'";
+    media-src 'self' blob:; connect-src 'self'; frame-src 'self'; manifest-src 'self'; \
+    worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 /// The frame that shows a model's HTML. It has no origin, and can fetch nothing.
 const FRAME: &str = "frame.html";
 const FRAME_POLICY: &str = "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; \
