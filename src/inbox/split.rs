@@ -61,6 +61,16 @@ impl Item {
         Ok(parts)
     }
 
+    /// Its capture as that now is: the parts that are still there, or else itself.
+    pub async fn into_capture(self, store: &Store, user: &UserId) -> Result<Vec<Self>, StoreError> {
+        Ok(match self.split {
+            Some(_) => {
+                self.parts(store, user).await?.into_iter().map(Versioned::into_inner).collect()
+            }
+            None => vec![self],
+        })
+    }
+
     /// Takes in the parts that follow it, and the filing of the part `like`. It is done only if all
     /// were, and due when the first of them is.
     pub(super) fn join(&mut self, others: &[Versioned<Self>], like: &Self) {

@@ -45,6 +45,7 @@ const STATE: Tag = Tag::First;
 const THREAD: Tag = Tag::Second;
 /// The tag of a question that its agent still waits on: one that is open or held.
 const WAITING: &str = "open";
+const ANSWER_MARK: &str = "-answer-";
 
 /// One asking. It is kept when it closes, so that a late answer can be told what was decided.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -278,6 +279,16 @@ impl Question {
     /// The id of a message that puts it to a client again. One that holds that has seen it.
     pub fn reminder_id(&self) -> String {
         format!("{}-reminder", self.id)
+    }
+
+    /// The id of a message that the gateway writes in for its answer, which may take several.
+    pub fn answer_message_id(&self, number: usize) -> String {
+        format!("{}{ANSWER_MARK}{number}", self.id)
+    }
+
+    /// The question's id in an [`answer_message_id`](Self::answer_message_id).
+    pub fn answered_by(message_id: &str) -> Option<&str> {
+        Some(message_id.rsplit_once(ANSWER_MARK)?.0)
     }
 
     /// None for an empty state, which is what a client that keeps none always sends.

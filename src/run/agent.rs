@@ -238,6 +238,11 @@ impl Failure {
         Self { code: code.to_owned(), message: message.into() }
     }
 
+    /// For keeping beyond its run. A remote agent's may be of any length.
+    pub fn shortened(&self) -> Self {
+        Self { code: format!("{:.100}", self.code), message: format!("{:.1000}", self.message) }
+    }
+
     pub fn unknown_agent() -> Self {
         Self::new("unknown_agent", "There is no such agent. /api/info lists them.")
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
-use super::{Abridged, Listing, Log, Thread};
+use super::{Abridged, BadEndings, Listing, Log, Thread};
 use crate::{
     clock,
     ids::{RunId, UserId},
@@ -30,6 +30,8 @@ pub struct History {
     /// The ids of the answers that the gateway wrote in, which a client may never have seen.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub answers: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BadEndings::is_empty")]
+    pub endings: BadEndings,
     pub state: Option<Abridged>,
     pub muted_messages: BTreeSet<String>,
     /// What the agent needs to go on after a pause, in its own terms.

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Abridged, Conversation, History, Listing, Thread, view::union};
+use super::{Abridged, BadEnding, Conversation, History, Listing, Thread, view::union};
 use crate::{
     protocol::{Message, MessageList, Transcript, json},
     run::Run,
@@ -38,6 +38,8 @@ pub struct Remembered {
     pub transcript: Transcript,
     pub muted_messages: BTreeSet<String>,
     pub continuation: Option<Arc<RawValue>>,
+    /// Set if it failed or was stopped.
+    pub ending: Option<BadEnding>,
 }
 
 impl Remembered {
@@ -53,8 +55,28 @@ impl Remembered {
             (Memory::Own(_), Some(subject)) => {
                 self.add_to_subject(store, run, subject, batch).await
             }
+            (Memory::Nothing, Some(subject)) if self.ending.is_some() => {
+                self.add_ending(store, run, subject, batch).await
+            }
             _ => Ok(()),
         }
+    }
+
+    /// For a run that adds no message, such as a spoken answer that could not be transcribed.
+    async fn add_ending(
+        self,
+        store: &Store,
+        run: &Run,
+        subject: &str,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        let stored = store.get::<History>(&run.user, subject).await?;
+        if let Some(mut history) = stored.filter(|history| !history.is_conversation()) {
+            let messages = history.own_messages();
+            history.endings.add(self.ending, &messages);
+            batch.update(&history);
+        }
+        Ok(())
     }
 
     async fn end_turn(
@@ -76,8 +98,11 @@ impl Remembered {
         history.continuation = self.continuation.or(history.continuation.take());
         let Transcript { messages, state, removed, .. } = self.transcript;
         let state = state.map(|state| json::to_shared(&state)).or(run.spec.start.state.clone());
+        let messages = Message::all_well_formed(messages);
+        history.endings.keep_in_place(|| run.history(), &messages);
+        history.endings.add(self.ending, &messages);
         conversation.note_replaced(&Message::all_well_formed(removed));
-        conversation.save(&Message::all_well_formed(messages), state, batch);
+        conversation.save(&messages, state, batch);
         Ok(())
     }
 
@@ -98,7 +123,9 @@ impl Remembered {
         let Transcript { messages, state, .. } = self.transcript;
         let messages = Message::all_well_formed(messages);
         let own = messages.iter().filter(|message| !others.contains(&message.id));
-        history.messages = Listing::written_out(&union(&history.own_messages(), own));
+        let own = union(&history.own_messages(), own);
+        history.messages = Listing::written_out(&own);
+        history.endings.add(self.ending, &own);
         let state = state.map(|state| json::to_shared(&state)).or(run.spec.start.state.clone());
         history.state =
             state.map(|state| Abridged::state(&state, &MessageList::default())).or(history.state);

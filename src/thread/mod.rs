@@ -1,7 +1,10 @@
 //! A thread and its messages.
 
 mod abridged;
+mod answers;
+mod captures;
 mod directory;
+mod endings;
 mod history;
 mod listing;
 mod log;
@@ -13,7 +16,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use abridged::Abridged;
+pub use captures::Capture;
 pub use directory::{Edit, Summary};
+pub use endings::{BadEnding, BadEndings};
 pub use history::{Conversation, History, Snapshot};
 pub use listing::Listing;
 pub use log::{Log, LogPage};

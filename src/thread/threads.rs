@@ -1,8 +1,11 @@
 //! Reading, joining, stopping and deleting the threads of any agent.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
-use super::{History, Log, Snapshot, Thread, view::union};
+use super::{
+    BadEnding, Capture, History, Log, Snapshot, Thread,
+    captures::{Joined, join},
+};
 use crate::{
     budget,
     ids::{RunId, ThreadId, UserId},
@@ -26,8 +29,12 @@ pub struct ThreadContents {
     pub interrupts: Vec<Interrupt>,
     announcements: Vec<Envelope>,
     pub live_run: Option<RunId>,
+    /// Oldest first.
+    pub endings: Vec<BadEnding>,
+    /// Empty for a conversation.
+    pub captures: Vec<Capture>,
     /// Absent for a thread of captures.
-    conversation: Option<History>,
+    pub(super) conversation: Option<History>,
 }
 
 impl ThreadContents {
@@ -54,7 +61,7 @@ impl Threads {
     ) -> Result<ThreadContents, StoreError> {
         let store = &self.engine.store;
         let live_runs = self.engine.live_runs(user, agent, thread_id).await?;
-        let live_run = live_runs.into_iter().next().map(|run| run.into_inner().id);
+        let live_run = live_runs.into_iter().next().map(Versioned::into_inner);
         let thread = Thread::get(store, user, agent, thread_id).await?.map(Versioned::into_inner);
         let mut histories = Vec::new();
         if let Some(thread) = &thread {
@@ -69,22 +76,32 @@ impl Threads {
             );
         }
         let conversation = histories.pop_if(|history| history.is_conversation());
-        let snapshot = match (&conversation, &live_run) {
+        let Joined { snapshot, endings, captures } = match (&conversation, &live_run) {
             (Some(history), _) => {
-                history
-                    .snapshot(&Log::read(store, user, &history.id(), &history.messages).await?)
-                    .await?
+                let log = Log::read(store, user, &history.id(), &history.messages).await?;
+                let snapshot = history.snapshot(&log).await?;
+                Joined { snapshot, endings: history.endings.0.clone(), captures: Vec::new() }
             }
             (None, None) => join(&histories, None).await?,
-            (None, Some(run_id)) => {
-                join(&histories, RunSpec::read(store, user, run_id).await?).await?
+            (None, Some(run)) => {
+                let spec = RunSpec::read(store, user, &run.id).await?;
+                join(&histories, spec.map(|spec| (run, spec))).await?
             }
         };
         let open = Question::open_on(store, user, agent, thread_id).await?;
         let events = open.iter().filter_map(|question| question.announcement());
         let announcements = events.filter_map(Envelope::of_own).collect();
         let interrupts = open.into_iter().map(|question| question.into_inner().interrupt).collect();
-        Ok(ThreadContents { thread, snapshot, interrupts, announcements, live_run, conversation })
+        Ok(ThreadContents {
+            thread,
+            snapshot,
+            interrupts,
+            announcements,
+            live_run: live_run.map(|run| run.id),
+            endings,
+            captures,
+            conversation,
+        })
     }
 
     /// What edits and snapshots have taken out of a thread, in the order of its going.
@@ -216,26 +233,4 @@ fn follow(id: &RestatementId, contents: ThreadContents) -> Follow {
         },
         None => Restatement::follow(id, snapshot, contents.interrupts, contents.announcements),
     }
-}
-
-/// The histories of captures as one, up to the start of the live run with this spec. That run may
-/// have ended since, so its own messages are left out.
-async fn join(histories: &[History], live: Option<RunSpec>) -> Result<Snapshot, StoreError> {
-    let (mut messages, mut ids, mut state) = (Vec::new(), HashSet::new(), None);
-    for history in histories {
-        let snapshot = history.snapshot(&Log::default()).await?;
-        let (offset, mut own) = (messages.len(), snapshot.messages.parse());
-        // Captures may share a message id and still be different messages.
-        for message in own.iter_mut().filter(|message| ids.contains(&message.id)) {
-            message.id = format!("{}-{offset}", message.id);
-        }
-        ids.extend(own.iter().map(|message| message.id.clone()));
-        messages.append(&mut own);
-        state = snapshot.state.or(state);
-    }
-    if let Some(RunSpec { run_id, start, .. }) = live {
-        messages.retain(|message| !message.id.starts_with(&*run_id));
-        (messages, state) = (union(&messages, &start.messages.parse()), start.state.or(state));
-    }
-    Ok(Snapshot { messages: MessageList::of(&messages), state })
 }

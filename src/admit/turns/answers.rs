@@ -8,7 +8,7 @@ use crate::{
     clock,
     protocol::{Message, ResumeStatus, Role, RunInput, pause::Delivery},
     question::{self, Answer, Given, Question, Ruling, Status, Target, Via},
-    store::{Batch, Versioned, new_id},
+    store::{Batch, Versioned},
 };
 
 type Stored = Versioned<Question>;
@@ -228,19 +228,20 @@ impl<'a> Sorted<'a> {
                 question.previous.as_ref().is_some_and(|failed| failed.payload.as_ref() == payload);
             let is_spoken = question.interrupt.tool_call_id.is_none()
                 && question.interrupt.answer_by().is_none();
-            (is_spoken && !is_retry).then(|| words(payload))
+            let message = |(number, text): (usize, String)| {
+                Message::user(question.answer_message_id(number), &text)
+            };
+            (is_spoken && !is_retry).then(|| words(payload).into_iter().enumerate().map(message))
         });
         // The client may have sent its answers as messages too.
-        let latest = transcript.iter().rev().take_while(|message| message.role == Role::User);
+        let latest = transcript.iter().rev().take_while(|message| {
+            message.role == Role::User && Question::answered_by(&message.id).is_none()
+        });
         let said: Vec<_> = latest
             .take(self.siblings(questions).count() + self.accepted.len())
             .map(Message::text)
             .collect();
-        untold
-            .flatten()
-            .filter(|text| !said.contains(text))
-            .map(|text| Message::user(new_id(), &text))
-            .collect()
+        untold.flatten().filter(|message| !said.contains(&message.text())).collect()
     }
 
     /// The other questions of the pauses that are being answered, oldest first.

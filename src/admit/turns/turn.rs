@@ -118,7 +118,12 @@ impl<'a> Turn<'a> {
         let mut messages = messages.into_owned();
         let (mut conversation, mut writes) = (self.conversation.clone(), Batch::default());
         conversation.note_replaced(&replaced);
-        if !only_answers {
+        let endings = &mut conversation.history.endings;
+        if only_answers {
+            endings.keep_in_place(|| self.transcript.messages.clone(), &messages);
+        } else {
+            endings.drop_replaced(&replaced);
+            endings.drop_repeated(&messages);
             self.supersede_edited(&messages, &replaced, &sorted, &mut writes).await?;
         }
 

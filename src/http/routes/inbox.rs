@@ -13,7 +13,7 @@ use crate::{
         params::{Id, PageParams, Params, invalid_query},
     },
     inbox::{Filter, Status},
-    store::{BadCursor, Paging},
+    store::{BadCursor, Page, Paging},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -66,6 +66,21 @@ pub async fn get_item(
 ) -> Result<InboxItem, ApiError> {
     let item = app.services.inbox.get(&user, &id).await?.ok_or_else(not_found)?;
     Ok(item.into_inner().into())
+}
+
+/// List the parts that remain of an item's capture, in order. One that was not split is its only part.
+#[utoipa::path(
+    get, path = "/api/inbox/{id}/parts", tag = "inbox", params(("id" = String, Path)),
+    responses((status = 200, description = "All of them, as one page", body = Listing<InboxItem>))
+)]
+pub async fn list_parts(
+    State(app): State<App>,
+    Caller(user): Caller,
+    Id(id): Id,
+) -> Result<Json<Listing<InboxItem>>, ApiError> {
+    let item = app.services.inbox.get(&user, &id).await?.ok_or_else(not_found)?;
+    let items = item.into_inner().into_capture(&app.services.engine.store, &user).await?;
+    Ok(Json(Page { items, next: None }.into()))
 }
 
 /// Make the parts of a split capture one item again, filed as this part is.

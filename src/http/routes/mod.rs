@@ -24,6 +24,7 @@ mod runs;
 mod search;
 mod service;
 mod tasks;
+mod thread;
 mod threads;
 mod voice;
 
@@ -63,6 +64,7 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(export::export_inbox))
         .routes(routes!(search::search))
         .routes(routes!(changes::list_changes))
+        .routes(routes!(inbox::list_parts))
         .routes(routes!(inbox::unsplit))
         .routes(routes!(tasks::list_tasks))
         .routes(routes!(tasks::complete_task))
@@ -77,7 +79,7 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(agents::stop))
         .routes(routes!(agents::suggest))
         .routes(routes!(threads::list_threads))
-        .routes(routes!(threads::get_thread, threads::delete_thread))
+        .routes(routes!(thread::get_thread, threads::delete_thread))
         .routes(routes!(copilotkit::list_threads_by_use))
         .routes(routes!(copilotkit::edit_thread, copilotkit::remove_thread))
         .routes(routes!(copilotkit::archive_thread))

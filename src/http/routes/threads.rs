@@ -1,11 +1,8 @@
 //! An agent's threads.
 
-use std::sync::Arc;
-
 use axum::{Json, extract::State, http::StatusCode};
 use futures_util::future::try_join_all;
 use serde::Serialize;
-use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{Listing, Time};
@@ -15,10 +12,9 @@ use crate::{
         params::{AgentPath, PageParams},
     },
     ids::UserId,
-    protocol::{Interrupt, Message},
     run::{Failure, RunRecord, RunStatus},
     store::{Page, Paging},
-    thread::{Summary, Thread},
+    thread::Summary,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -80,50 +76,6 @@ pub async fn list_threads(
     let items = page.items.into_iter().map(|summary| ThreadSummary::of(&app, &path.user, summary));
     let items = try_join_all(items).await?;
     Ok(Json(Page { items, next: page.next }.into()))
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-#[schema(as = Thread)]
-pub struct ThreadView {
-    #[serde(flatten)]
-    summary: ThreadSummary,
-    /// Up to the start of the live run, if there is one.
-    #[schema(value_type = Vec<Message>)]
-    messages: Vec<Arc<RawValue>>,
-    /// What an edit, a regenerated reply or an agent's snapshot has taken out, oldest first.
-    #[schema(value_type = Vec<Message>)]
-    replaced: Vec<Arc<RawValue>>,
-    #[schema(value_type = Option<Value>)]
-    state: Option<Arc<RawValue>>,
-    /// The open ones.
-    interrupts: Vec<Interrupt>,
-    live_run_id: Option<String>,
-}
-
-/// Read a thread's messages, state and open interrupts.
-#[utoipa::path(
-    get, path = "/api/agent/{name}/threads/{threadId}", tag = "agents", params(("name" = String, Path), ("threadId" = String, Path)),
-    responses((status = 200, description = "The thread", body = ThreadView))
-)]
-pub async fn get_thread(
-    State(app): State<App>,
-    AgentPath { user, name, thread_id }: AgentPath,
-) -> Result<Json<ThreadView>, ApiError> {
-    let contents = Some(app.services.threads.read(&user, &name, &thread_id).await?)
-        .filter(|contents| contents.exists())
-        .ok_or_else(not_found)?;
-    let thread = contents.thread.clone().unwrap_or_else(|| Thread::new(&name, &thread_id));
-    let summary = app.services.threads.summary(&user, thread).await?;
-    let replaced = app.services.threads.replaced(&user, &contents).await?;
-    Ok(Json(ThreadView {
-        summary: ThreadSummary::of(&app, &user, summary).await?,
-        messages: contents.snapshot.messages.to_vec(),
-        replaced: replaced.to_vec(),
-        state: contents.snapshot.state,
-        interrupts: contents.interrupts,
-        live_run_id: contents.live_run.map(Into::into),
-    }))
 }
 
 /// Delete a thread, with its runs and questions. A thread of captures loses only its messages.

@@ -21,7 +21,7 @@ use crate::{
     },
     store::{Batch, StoreError},
     telemetry::METRICS,
-    thread::Remembered,
+    thread::{BadEnding, Remembered},
 };
 
 /// Each lost race means that another writer got on, so this is never reached in practice.
@@ -132,7 +132,11 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     )]));
     questions::write(store, run, changes, &mut writes).await?;
     let muted_messages = pipeline.echo.muted_messages;
-    Remembered { transcript, muted_messages, continuation }.write(store, run, &mut writes).await?;
+    let has_ended_badly = matches!(result, Err(_) | Ok(Outcome::Cancelled));
+    let ending = (has_ended_badly && !writer.record.is_narration)
+        .then(|| BadEnding::new(&run.id, result.as_ref().err()));
+    let remembered = Remembered { transcript, muted_messages, continuation, ending };
+    remembered.write(store, run, &mut writes).await?;
 
     let withholds = writer.record.dialect == Dialect::Legacy && !run.settings.legacy_reasoning;
     if withholds && pipeline.reasoning_messages > 0 && run.dispatched_to().is_some() {

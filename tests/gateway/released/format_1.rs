@@ -114,7 +114,10 @@ async fn opens_whole(setup: Setup) {
     assert_eq!(gateway.history("open").await, ["hi", "Pay?", "yes", "done"]);
 
     // Its client never saw the answer that the gateway wrote in.
-    let mut held = gateway.thread("remote", "answered").await.ok()["messages"].take();
+    let mut thread = gateway.thread("remote", "answered").await.ok();
+    assert_eq!(each(&thread["answers"], "messageId"), [thread["messages"][2]["id"].clone()]);
+    assert_eq!(each(&thread["answers"], "payload"), ["yes"]);
+    let mut held = thread["messages"].take();
     held.as_array_mut().unwrap().retain(|message| message["content"] != "yes");
     gateway.remote(&json!({"threadId": "answered", "messages": held})).await;
     assert_eq!(gateway.history("answered").await, ["hi", "Pay?", "yes", "done", "done"]);

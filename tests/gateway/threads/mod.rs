@@ -2,7 +2,9 @@
 
 #[cfg(target_os = "linux")]
 mod bounds;
+mod captures;
 mod connecting;
+mod endings;
 mod files;
 mod history;
 mod listing;

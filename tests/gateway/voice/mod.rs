@@ -49,7 +49,12 @@ fn noise(seed: u64, seconds: usize) -> Vec<u8> {
 }
 
 /// Labelled as the mobile app labels it, whatever it is.
-fn upload(client: &Client, path: &str, audio: &[u8], fields: &[(&str, &str)]) -> RequestBuilder {
+pub fn upload(
+    client: &Client,
+    path: &str,
+    audio: &[u8],
+    fields: &[(&str, &str)],
+) -> RequestBuilder {
     let file = Part::bytes(audio.to_vec()).file_name("voice-capture.m4a").mime_str("audio/m4a");
     let form =
         fields.iter().fold(Form::new().part("file", file.unwrap()), |form, (name, value)| {
@@ -58,7 +63,7 @@ fn upload(client: &Client, path: &str, audio: &[u8], fields: &[(&str, &str)]) ->
     client.request(Method::POST, path).multipart(form)
 }
 
-async fn send(client: &Client, path: &str, audio: &[u8], fields: &[(&str, &str)]) -> Stream {
+pub async fn send(client: &Client, path: &str, audio: &[u8], fields: &[(&str, &str)]) -> Stream {
     Live::open(upload(client, path, audio, fields)).await.finish().await
 }
 
