@@ -113,12 +113,17 @@ impl Sessions {
         user: &UserId,
         profile_id: Option<&str>,
         status: Option<SessionStatus>,
+        item_id: Option<&str>,
         paging: Paging,
     ) -> Result<Page<Session>, StoreError> {
         let mut query = paging.newest_first();
         query.tags.extend(status.map(|status| (Session::STATUS, <&str>::from(status).to_owned())));
         query.tags.extend(profile_id.map(|profile| (Session::PROFILE, digest(&[profile]))));
-        self.engine.store.page(user, query).await
+        // No tag is left for the item.
+        let matches = |session: &Session| {
+            item_id.is_none_or(|id| session.inbox_item_id.as_deref() == Some(id))
+        };
+        self.engine.store.page_where(user, query, matches).await
     }
 
     pub async fn get(&self, user: &UserId, id: &ThreadId) -> Result<Versioned<Session>, Refusal> {

@@ -211,6 +211,22 @@ async fn a_session_moves_with_an_export_and_deleting_it_leaves_nothing() {
 }
 
 #[tokio::test]
+async fn sessions_are_listed_by_the_item_that_they_came_from() {
+    let (gateway, _model) = start("").await;
+    let (item, mut ids) = (gateway.capture("A seed library").await, Vec::new());
+    for _ in 0..2 {
+        let body = json!({"profile_id": "p", "inbox_item_id": item.item_id()});
+        ids.push(gateway.post(SESSIONS, &body).await.body["id"].take());
+        gateway.new_session().await;
+    }
+    let first = gateway.get(&format!("{SESSIONS}?limit=1&inbox_item_id={}", item.item_id())).await;
+    let link = first.headers["link"].to_str().unwrap().split(['<', '>']).nth(1).unwrap();
+    let second = gateway.get(link).await;
+    assert!(!second.headers.contains_key("link"));
+    assert_eq!([each(&second.body, "id"), each(&first.body, "id")].concat(), ids);
+}
+
+#[tokio::test]
 async fn a_handoff_closes_the_open_question() {
     let (model, builder) = (MockModel::start().await, MockAgent::start().await);
     let gateway = builder

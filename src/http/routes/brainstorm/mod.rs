@@ -60,6 +60,9 @@ pub struct SessionFilter {
     #[serde(alias = "profileId")]
     profile_id: Option<String>,
     status: Option<SessionStatus>,
+    /// Only sessions that were started from this item.
+    #[serde(alias = "inboxItemId")]
+    inbox_item_id: Option<String>,
     /// 50 unless given.
     #[param(minimum = 1, maximum = 100)]
     limit: Option<u32>,
@@ -77,7 +80,7 @@ pub async fn list_sessions(
     Caller(user): Caller,
     Params(filter): Params<SessionFilter>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let (sessions, SessionFilter { profile_id, status, limit, cursor }) =
+    let (sessions, SessionFilter { profile_id, status, inbox_item_id, limit, cursor }) =
         (&app.services.sessions, filter);
     let limit = Some(limit.unwrap_or(50))
         .filter(|limit| (1..=100).contains(limit))
@@ -87,6 +90,7 @@ pub async fn list_sessions(
             &user,
             profile_id.as_deref(),
             status,
+            inbox_item_id.as_deref(),
             Paging { after: read_cursor(cursor)?, offset: 0, limit },
         )
         .await?;
@@ -94,6 +98,7 @@ pub async fn list_sessions(
         let mut query = Serializer::new(format!("limit={limit}&cursor={cursor}"));
         query.extend_pairs(profile_id.map(|profile| ("profile_id", profile)));
         query.extend_pairs(status.map(|status| ("status", <&str>::from(status))));
+        query.extend_pairs(inbox_item_id.map(|id| ("inbox_item_id", id)));
         (header::LINK, format!("</api/brainstorm/sessions?{}>; rel=\"next\"", query.finish()))
     });
     let views: Vec<_> =
