@@ -6,11 +6,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Admission, Plan, Receipts, Request, Response, Ruled, Submission, ask::Asks, turns::Turns,
+    Admission, Plan, Receipt, Receipts, Request, Response, Ruled, Submission, ask::Asks,
+    turns::Turns,
 };
 use crate::{
     clock,
-    ids::RunId,
+    ids::{RunId, UserId},
     protocol::{RunInput, VERSION},
     question::{self, Answer, Question, Ruling},
     run::{Engine, Follow, NewRun, Refusal},
@@ -113,6 +114,12 @@ impl Admitter {
             run.writes.append(writes);
         }
         self.carry_out(&request, plan, &receipts).await
+    }
+
+    /// Has any request with this `Idempotency-Key` refused from now on, unless one was admitted
+    /// first. Returns the receipt of that one.
+    pub async fn withdraw(&self, user: &UserId, key: &str) -> Result<Option<Receipt>, StoreError> {
+        Receipt::withdraw(&self.engine.store, user, key).await
     }
 
     pub(super) fn admission(&self, agent: &str) -> &dyn Admission {
@@ -221,19 +228,20 @@ impl Admitter {
     ) -> Result<Follow, Refusal> {
         let Request { submission, user, agent, input, run_id, .. } = *request;
         let (engine, dialect) = (&self.engine, input.dialect());
-        let record = |batch: &mut Batch, run_id: &RunId, subject: Option<&str>| {
-            receipts.record(batch, run_id, subject, engine.settings.retention)
-        };
+        let retention = engine.settings.retention;
         let (follow, subject) = match plan {
             Plan::Start { mut run, others, restate } => {
                 let start = |mut run: NewRun| {
                     run.spec.headers = Some(submission.headers.clone());
                     engine.start(user, run)
                 };
-                for other in others {
+                let mut receipts = receipts.clone();
+                for mut other in others {
+                    receipts.record_begun(&mut other, retention);
                     start(other).await?;
+                    receipts.reread(&engine.store, user).await?;
                 }
-                record(&mut run.writes, run_id, run.subject.as_deref());
+                receipts.record(&mut run.writes, Some(run_id), run.subject.as_deref(), retention);
                 let NewRun { reveals_pauses, .. } = run;
                 start(run).await?;
                 return Ok(Follow {
@@ -253,7 +261,7 @@ impl Admitter {
             Plan::Restate { subject } => (self.threads.connect(user, agent, input).await?, subject),
         };
         let mut batch = Batch::default();
-        record(&mut batch, &follow.run_id, subject.as_deref());
+        receipts.record(&mut batch, Some(&follow.run_id), subject.as_deref(), retention);
         engine.store.commit(user, batch).await?;
         Ok(follow)
     }

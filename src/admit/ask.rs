@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::{Admission, Admitter, Plan, Receipt, Receipts, Request, Ruled, Submission, turns};
 use crate::{
     clock,
-    ids::RunId,
     protocol::{Event, Interrupt},
     question::{Answer, Question, Ruling, schema},
     run::{NewRun, Objection, Refusal},
@@ -61,7 +60,7 @@ impl Admitter {
             settings.notify.note_pause(store, user, &id, &mut asked, &mut batch).await?;
             let [question] = asked;
             question.ask(&mut batch);
-            receipts.record(&mut batch, &RunId::fresh(), Some(&id), settings.retention);
+            receipts.record(&mut batch, None, Some(&id), settings.retention);
             store.commit(user, batch).await?;
             Ok(question)
         })

@@ -181,13 +181,17 @@ pub async fn submission(parts: &mut Parts, app: &App) -> Result<Submission, ApiE
     let is_dictated = header("x-capture-source")
         .is_some_and(|source| source.as_bytes().eq_ignore_ascii_case(b"voice"));
     Ok(Submission {
-        idempotency_key: header("idempotency-key")
-            .map(|key| key.as_bytes().escape_ascii().to_string()),
+        idempotency_key: header("idempotency-key").and_then(|key| idempotency_key(key.as_bytes())),
         last_event_id: last_event_id(&parts.headers, None)?,
         source: if is_dictated { Source::Dictated } else { Source::Typed },
         headers: forwarded(&parts.headers, app),
         ..Submission::on_behalf_of(&user)
     })
+}
+
+/// A key in one form, whether it came as a header or in a body. Nothing if it is empty.
+pub fn idempotency_key(sent: &[u8]) -> Option<String> {
+    Some(sent.trim_ascii().escape_ascii().to_string()).filter(|key| !key.is_empty())
 }
 
 /// Those of `headers` that some agent is to be sent.

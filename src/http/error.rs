@@ -109,7 +109,7 @@ impl From<Refusal> for ApiError {
             Refusal::AlreadyAnswered(_) => (StatusCode::CONFLICT, "already_answered"),
             Refusal::AmbiguousQuestion => (StatusCode::CONFLICT, "ambiguous_question"),
             Refusal::QuestionExpired => (StatusCode::GONE, "expired"),
-            Refusal::Gone => (StatusCode::GONE, "deleted"),
+            Refusal::Gone | Refusal::Withdrawn => (StatusCode::GONE, "deleted"),
             Refusal::KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused"),
             Refusal::ByAgent(objection, Failure { code, message }) => {
                 return Self::new(status_of(objection), &code, message);

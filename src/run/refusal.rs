@@ -39,6 +39,8 @@ pub enum Refusal {
     QuestionExpired,
     #[error("This request was handled before, and what it made has since been deleted.")]
     Gone,
+    #[error("This request was withdrawn before it arrived. Send it with a new Idempotency-Key.")]
+    Withdrawn,
     #[error(
         "This Idempotency-Key was already used with a different request. Use a new key for each request."
     )]

@@ -33,3 +33,4 @@ mod threads;
 mod transfer;
 mod understanding;
 mod voice;
+mod withdrawing;

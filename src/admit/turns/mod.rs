@@ -49,7 +49,9 @@ impl Admission for Turns {
         request: &Request<'_>,
         receipt: &Receipt,
     ) -> Result<Option<Plan>, Refusal> {
-        let Receipt { run_id, subject, .. } = receipt.clone();
+        let Receipt { run_id: Some(run_id), subject, .. } = receipt.clone() else {
+            return Ok(None);
+        };
         if self.engine.find(request.user, &run_id).await?.is_some() {
             return Ok(Some(Plan::Follow { run_id, subject, restate: false }));
         }

@@ -27,6 +27,7 @@ mod tasks;
 mod thread;
 mod threads;
 mod voice;
+mod withdraw;
 
 use axum::{
     Router,
@@ -73,6 +74,7 @@ pub(super) fn all() -> OpenApiRouter<App> {
         .routes(routes!(runs::get_run))
         .routes(routes!(runs::follow_run))
         .routes(routes!(runs::cancel_run))
+        .routes(routes!(withdraw::withdraw))
         .routes(routes!(agents::info))
         .routes(routes!(agents::run_agent))
         .routes(routes!(agents::connect))

@@ -45,7 +45,7 @@ impl Admission for Captures {
         request: &Request<'_>,
         receipt: &Receipt,
     ) -> Result<Option<Plan>, Refusal> {
-        let Receipt { run_id, subject, .. } = receipt;
+        let Receipt { run_id: Some(run_id), subject, .. } = receipt else { return Ok(None) };
         let Some(item_id) = subject else {
             return self.rejoin(request, run_id, None).await.map(Some);
         };
@@ -190,7 +190,7 @@ impl Captures {
         if item.is_none() {
             receipts.disregard_last();
         }
-        Ok(item.map(|item| (receipt.run_id, item.into_inner())))
+        Ok(receipt.run_id.zip(item.map(Versioned::into_inner)))
     }
 
     /// Follows an earlier run, or else a new one that reports the item: if the journal has expired,
