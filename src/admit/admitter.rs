@@ -14,7 +14,7 @@ use crate::{
     ids::{RunId, UserId},
     protocol::{RunInput, VERSION},
     question::{self, Answer, Question, Ruling},
-    run::{Engine, Follow, NewRun, Refusal},
+    run::{Engine, Follow, NewRun, Parent, Refusal},
     store::{Batch, StoreError, new_id, retry_on_conflict},
     thread::Threads,
 };
@@ -93,13 +93,14 @@ impl Admitter {
         .await
     }
 
-    /// Starts a thread of the gateway's own making with the run `run_id`, in one commit with `writes`.
+    /// Starts a thread that works for `parent` with the run `run_id`, in one commit with `writes`.
     pub async fn open(
         &self,
         submission: &Submission,
         agent: &str,
         mut body: Value,
         run_id: &RunId,
+        parent: Parent,
         writes: Batch,
     ) -> Result<Follow, Refusal> {
         body["protocolVersion"] = VERSION.into();
@@ -108,12 +109,11 @@ impl Admitter {
         input.invent_missing_ids(new_id);
         let (user, input, body) = (&submission.user, &input, &body);
         let request = Request { submission, user, agent, input, body, run_id, is_new: true };
-        let mut receipts = Receipts::default();
-        let mut plan = self.turns.plan_run(&request, &mut receipts).await?;
+        let mut plan = self.turns.plan_child(&request, parent).await?;
         if let Plan::Start { run, .. } = &mut plan {
             run.writes.append(writes);
         }
-        self.carry_out(&request, plan, &receipts).await
+        self.carry_out(&request, plan, &Receipts::default()).await
     }
 
     /// Has any request with this `Idempotency-Key` refused from now on, unless one was admitted

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 use utoipa::ToSchema;
 
-use super::{NewRun, Refusal, Run};
+use super::{ChildReport, NewRun, Refusal, Run};
 use crate::{
     budget::Full,
-    ids::UserId,
+    ids::{ThreadId, UserId},
     protocol::{Envelope, Event, Interrupt, Message, Unwanted, pause::Delivery},
     question::Question,
     store::{Batch, StoreError},
@@ -67,6 +67,18 @@ pub trait Agent: Send + Sync {
 
     /// Removes whatever it keeps about a thread that was deleted.
     async fn forget(&self, _user: &UserId, _subject: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Hears of a thread whose [`Parent`](super::Parent) is its thread `parent`, and may add to the
+    /// batch that starts or ends a turn there.
+    async fn note_child(
+        &self,
+        _user: &UserId,
+        _parent: &ThreadId,
+        _report: ChildReport<'_>,
+        _batch: &mut Batch,
+    ) -> Result<(), StoreError> {
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Agent, Halt, Refusal, RunRecord, RunSpec, Settings,
+    Agent, Halt, Parent, Refusal, RunRecord, RunSpec, Settings,
     cluster::{self, lease::Replica, readiness::Readiness},
     exec::{Worker, live::LiveRuns},
     narrator::Narrator,
@@ -44,6 +44,7 @@ pub struct NewRun {
     pub thread_id: ThreadId,
     pub client_run_id: String,
     pub subject: Option<String>,
+    pub parent: Option<Parent>,
     pub dialect: Dialect,
     /// See [`Follow::reveals_pauses`](super::Follow::reveals_pauses).
     pub reveals_pauses: bool,
@@ -90,6 +91,7 @@ impl Engine {
             thread_id,
             client_run_id,
             subject,
+            parent,
             dialect,
             reveals_pauses,
             mut messages,
@@ -100,6 +102,7 @@ impl Engine {
         let record = RunRecord {
             title: messages.iter().rev().find_map(Message::headline),
             subject,
+            parent,
             reveals_pauses,
             owner: self.replica.id.clone(),
             is_narration: spec.is_narration,
@@ -122,6 +125,7 @@ impl Engine {
         if !spec.is_narration && !self.settings.has_room_for(&spec.start) {
             return Err(Refusal::ThreadFull);
         }
+        self.report_run(user, &record, false, &mut writes).await?;
         record.mention_thread(writes.insert(&record).insert(&spec.stored()));
 
         Worker::start(self, user, record, spec, writes).await

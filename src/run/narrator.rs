@@ -24,6 +24,7 @@ impl NewRun {
             thread_id: input.thread(),
             client_run_id: input.run_id.clone(),
             subject,
+            parent: None,
             dialect: input.dialect(),
             reveals_pauses: false,
             messages: Vec::new(),

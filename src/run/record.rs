@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{EventId, Failure, cluster::lease};
+use super::{EventId, Failure, Parent, cluster::lease};
 use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
@@ -29,6 +29,12 @@ pub enum RunStatus {
     Failed,
 }
 
+impl RunStatus {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Cancelled)
+    }
+}
+
 /// Every write that a worker makes is conditional on this record, which is what fences out a
 /// worker that has lost the run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +48,9 @@ pub struct RunRecord {
     pub title: Option<String>,
     /// The id of what the run is about. Deleting that deletes the run.
     pub subject: Option<String>,
+    /// That of its thread, if it takes a turn there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) parent: Option<Parent>,
     pub dialect: Dialect,
     /// How its own client follows it. See [`Follow::reveals_pauses`](super::Follow::reveals_pauses).
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -95,6 +104,7 @@ impl RunRecord {
             client_run_id,
             title: None,
             subject: None,
+            parent: None,
             dialect,
             reveals_pauses: false,
             status: RunStatus::Running,
@@ -120,7 +130,7 @@ impl RunRecord {
     }
 
     pub fn has_failed(&self) -> bool {
-        matches!(self.status, RunStatus::Failed | RunStatus::Cancelled)
+        self.status.is_failure()
     }
 
     /// A subject's runs that have failed or were stopped since the last that ended well, newest first.

@@ -30,6 +30,7 @@ use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
     protocol::Message,
+    run::Parent,
     store::{Document, Index, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
 };
 
@@ -59,6 +60,8 @@ pub struct Thread {
     /// When it was last renamed, archived or brought back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edited_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
 }
 
 impl Thread {
@@ -76,6 +79,7 @@ impl Thread {
             name: None,
             archived: false,
             edited_at: None,
+            parent: None,
         }
     }
 

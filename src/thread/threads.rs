@@ -11,7 +11,10 @@ use crate::{
     ids::{RunId, ThreadId, UserId},
     protocol::{Envelope, Interrupt, Message, MessageList, RunInput},
     question::Question,
-    run::{Engine, Follow, Restatement, RestatementId, RunRecord, RunSpec, Tombstone},
+    run::{
+        ChildReport, Engine, Failure, Follow, Restatement, RestatementId, RunRecord, RunSpec,
+        RunStatus, Tombstone,
+    },
     store::{Batch, Document, Query, StoreError, Versioned, retry_on_conflict},
 };
 
@@ -200,9 +203,10 @@ impl Threads {
         agent: &str,
         thread_id: &ThreadId,
     ) -> Result<bool, StoreError> {
-        let (store, owner, key) =
-            (self.engine.store.clone(), user.to_owned(), Thread::key(agent, thread_id));
+        let (engine, owner, key) =
+            (self.engine.clone(), user.to_owned(), Thread::key(agent, thread_id));
         let bury = async move {
+            let store = &engine.store;
             let attempt = || async {
                 let Some(thread) = store.get::<Thread>(&owner, &key).await? else {
                     return Ok(None);
@@ -213,6 +217,15 @@ impl Threads {
                 };
                 let mut batch = Batch::default();
                 batch.delete(&thread).overwrite(&tombstone);
+                // A run that is deleted has no last commit in which to say so.
+                let error = Failure::deleted();
+                let report = ChildReport {
+                    thread_id: &thread.id,
+                    status: RunStatus::Cancelled,
+                    error: Some(&error),
+                    may_have_acted: true,
+                };
+                engine.tell_parent(&owner, thread.parent.as_ref(), report, &mut batch).await?;
                 store.commit(&owner, batch).await.map(|_| Some(tombstone))
             };
             retry_on_conflict(attempt).await

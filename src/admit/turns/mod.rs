@@ -20,7 +20,7 @@ use super::{Admission, Plan, Receipt, Receipts, Request, Ruled};
 use crate::{
     budget,
     protocol::{VERSION, json},
-    run::{Engine, Objection, Refusal},
+    run::{Engine, Objection, Parent, Refusal},
     store::StoreError,
     thread::Thread,
 };
@@ -38,6 +38,13 @@ pub struct Turns {
 impl Turns {
     pub fn new(engine: Arc<Engine>) -> Self {
         Self { engine }
+    }
+
+    /// For the first turn of a thread that works for `parent`.
+    pub async fn plan_child(&self, request: &Request<'_>, parent: Parent) -> Result<Plan, Refusal> {
+        let mut turn = Turn::read(&self.engine, *request, false).await?;
+        turn.thread.parent = Some(parent);
+        turn.plan(&[], request.body, false).await
     }
 }
 

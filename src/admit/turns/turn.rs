@@ -231,6 +231,7 @@ impl<'a> Turn<'a> {
             thread_id: self.thread.id.clone(),
             client_run_id: input.run_id.clone(),
             subject: Some(self.thread.subject.clone()),
+            parent: self.thread.parent.clone(),
             dialect: input.dialect(),
             reveals_pauses: false,
             messages,

@@ -12,11 +12,11 @@ use super::{
     tools::{self, Tools},
 };
 use crate::{
-    ids::UserId,
+    ids::{ThreadId, UserId},
     model::{Conversation, Decision, Manner, Model, ModelError},
     protocol::{Event, ResumeStatus, RunInput},
-    run::{Agent, Failure, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
-    store::{Store, StoreError},
+    run::{Agent, ChildReport, Failure, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
+    store::{Batch, Store, StoreError},
     text::shorten,
 };
 
@@ -91,6 +91,16 @@ impl Agent for BrainstormAgent {
 
     async fn forget(&self, user: &UserId, subject: &str) -> Result<(), StoreError> {
         Session::forget(&self.store, user, subject).await
+    }
+
+    async fn note_child(
+        &self,
+        user: &UserId,
+        parent: &ThreadId,
+        report: ChildReport<'_>,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        Session::note_builder(&self.store, user, parent, report, batch).await
     }
 }
 

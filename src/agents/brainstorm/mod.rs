@@ -6,6 +6,8 @@
 mod agent;
 pub(super) mod artifact;
 mod driver;
+mod handing_off;
+mod handoff;
 mod messages;
 pub(super) mod prompts;
 pub(super) mod round;
@@ -17,10 +19,12 @@ mod updates;
 
 pub use agent::BrainstormAgent;
 pub use artifact::{Artifact, ArtifactKind, Content};
+pub use handing_off::{HandedOff, HandoffRequest};
+pub use handoff::Handoff;
 pub use messages::{Part, SessionMessage};
 pub use prompts::Prompts;
 pub use session::{Session, SessionStatus};
-pub use sessions::{Detail, Handoff, Sessions};
+pub use sessions::{Detail, Sessions};
 pub use subscriptions::Subscriptions;
 
 pub use updates::FeedItem;

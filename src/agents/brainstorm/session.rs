@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Artifact, Content, Settings};
+use super::{Artifact, Content, Handoff, Settings};
 use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
@@ -28,7 +28,7 @@ pub enum SessionStatus {
     ReadyForHandoff,
     /// It was handed off, and takes no more messages.
     Completed,
-    /// Its panel stopped on an error. The next message carries on.
+    /// Its panel stopped on an error, or its handoff failed or was stopped. The next message carries on.
     Failed,
 }
 
@@ -51,8 +51,10 @@ pub struct Session {
     /// The runs that worked in it, in order.
     pub turns: Vec<Turn>,
     pub artifacts: Vec<Artifact>,
-    /// The run that it was handed off to.
+    /// The run that it was last handed off to.
     pub workflow_id: Option<RunId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handoff: Option<Handoff>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,6 +103,7 @@ impl Session {
             turns: Vec::new(),
             artifacts: Vec::new(),
             workflow_id: None,
+            handoff: None,
         }
     }
 
@@ -144,6 +147,7 @@ impl Session {
             ),
             None => return Ok(()),
         };
+        session.recall_handoff(store, user).await?;
         session.check_open()?;
         if session.is_busy(store, user, &run.spec.run_id).await? {
             return Err(Refusal::ThreadBusy);
@@ -161,7 +165,7 @@ impl Session {
     }
 
     pub fn check_open(&self) -> Result<(), Refusal> {
-        if self.status == SessionStatus::Completed {
+        if self.is_handed_off() {
             return Err(Objection::Conflict
                 .because("session_completed", "The session was handed off. Start a new one."));
         }

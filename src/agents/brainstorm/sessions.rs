@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use utoipa::ToSchema;
+use serde_json::json;
 
 use super::{AGENT, PANEL, Session, SessionMessage, SessionStatus, Settings, messages};
 use crate::{
@@ -12,19 +10,16 @@ use crate::{
     ids::{RunId, ThreadId, UserId},
     inbox::Item,
     protocol::{Interrupt, Message, RunInput, VERSION},
-    question::Question,
     run::{Engine, Objection, Refusal},
-    store::{Batch, Page, Paging, StoreError, Versioned, digest, new_id, retry_on_conflict},
+    store::{Batch, Page, Paging, StoreError, Versioned, digest, new_id},
     thread::{Thread, Threads},
 };
-
-const NO_BUILDER: &str = "No agent takes handoffs. Name one in brainstorm.handoff.";
 
 #[derive(Clone)]
 pub struct Sessions {
     pub(super) engine: Arc<Engine>,
     threads: Threads,
-    admitter: Arc<Admitter>,
+    pub(super) admitter: Arc<Admitter>,
     pub settings: Settings,
 }
 
@@ -35,39 +30,7 @@ pub struct Detail {
     pub live_run: Option<RunId>,
 }
 
-#[derive(Deserialize, ToSchema)]
-pub struct Handoff {
-    #[serde(alias = "artifactPath")]
-    artifact_path: String,
-    /// The artifact's title unless given.
-    #[serde(alias = "issueTitle")]
-    issue_title: Option<String>,
-    #[serde(alias = "issueDescription")]
-    issue_description: Option<String>,
-}
-
-impl Handoff {
-    /// What the builder is sent: the document as a message, and its parts for a program to read.
-    fn request(&self, session: &Session, content: &str) -> Result<Value, Refusal> {
-        let artifact = session.artifact(&self.artifact_path).ok_or_else(|| missing("artifact"))?;
-        let mut titles = [&self.issue_title, &artifact.title].into_iter().flatten();
-        let title = titles.find(|title| !title.trim().is_empty()).unwrap_or(&artifact.path);
-        let description = self.issue_description.as_deref().unwrap_or_default();
-        let paragraphs: Vec<_> =
-            [title, description, content].into_iter().filter(|part| !part.is_empty()).collect();
-        let parts = json!({
-            "sessionId": session.id,
-            "path": artifact.path,
-            "title": title,
-            "description": description,
-            "content": content,
-        });
-        let message = Message::user(new_id(), &paragraphs.join("\n\n"));
-        Ok(json!({"messages": [message], "forwardedProps": {"handoff": parts}}))
-    }
-}
-
-fn missing(what: &str) -> Refusal {
+pub(super) fn missing(what: &str) -> Refusal {
     Objection::Missing.because("not_found", format!("The {what} was not found."))
 }
 
@@ -123,11 +86,19 @@ impl Sessions {
         let matches = |session: &Session| {
             item_id.is_none_or(|id| session.inbox_item_id.as_deref() == Some(id))
         };
-        self.engine.store.page_where(user, query, matches).await
+        let mut page = self.engine.store.page_where(user, query, matches).await?;
+        for session in &mut page.items {
+            session.recall_handoff(&self.engine.store, user).await?;
+        }
+        page.items.retain(|session| status.is_none_or(|status| session.status == status));
+        Ok(page)
     }
 
     pub async fn get(&self, user: &UserId, id: &ThreadId) -> Result<Versioned<Session>, Refusal> {
-        Session::get(&self.engine.store, user, id).await?.ok_or_else(|| missing("session"))
+        let store = &self.engine.store;
+        let mut session = Session::get(store, user, id).await?.ok_or_else(|| missing("session"))?;
+        session.recall_handoff(store, user).await?;
+        Ok(session)
     }
 
     pub async fn detail(&self, user: &UserId, id: &ThreadId) -> Result<Detail, Refusal> {
@@ -176,47 +147,5 @@ impl Sessions {
         path: &str,
     ) -> Result<String, Refusal> {
         session.read(&self.engine.store, user, path).await?.ok_or_else(|| missing("artifact"))
-    }
-
-    /// Starts the run that builds a document, in the commit that completes its session. Returns that run's id.
-    pub async fn hand_off(
-        &self,
-        submission: &Submission,
-        id: &ThreadId,
-        handoff: &Handoff,
-    ) -> Result<RunId, Refusal> {
-        let user = &submission.user;
-        retry_on_conflict(|| async {
-            let read = self.get(user, id).await?;
-            let content = self.read(user, &read, &handoff.artifact_path).await?;
-            if let Some(workflow_id) = &read.workflow_id {
-                return Ok(workflow_id.clone());
-            }
-            let unset = || Objection::Conflict.because("handoff_not_configured", NO_BUILDER);
-            let agent = self.settings.handoff.as_ref().ok_or_else(unset)?;
-            if read.is_busy(&self.engine.store, user, "").await? {
-                return Err(Refusal::ThreadBusy);
-            }
-            let body = handoff.request(&read, &content)?;
-
-            let (run_id, mut writes) = (RunId::fresh(), Batch::default());
-            let mut waiting = Question::on_thread(&self.engine.store, user, id).await?;
-            waiting.retain(|question| {
-                (question.is_open() || question.is_held())
-                    && [AGENT, PANEL].contains(&&*question.agent)
-            });
-            for mut question in waiting {
-                question.supersede();
-                Question::save(&question, &mut writes);
-            }
-            let completed = Session {
-                status: SessionStatus::Completed,
-                workflow_id: Some(run_id.clone()),
-                ..Session::clone(&read)
-            };
-            completed.save(Some(read), &mut writes);
-            Ok(self.admitter.open(submission, agent, body, &run_id, writes).await?.run_id)
-        })
-        .await
     }
 }

@@ -17,7 +17,8 @@ use crate::{
     protocol::{Dialect, Envelope, Event, Interrupt, Outcome, Usage, pause},
     question::Question,
     run::{
-        Agent, Ending, Failure, Finalizer, Halt, RunRecord, RunStatus, Verdict, stream::journal,
+        Agent, Ending, Engine, Failure, Finalizer, Halt, RunRecord, RunStatus, Verdict,
+        stream::journal,
     },
     store::{Batch, StoreError},
     telemetry::METRICS,
@@ -31,6 +32,7 @@ const ROOM_FOR_WRITES: usize = 80;
 
 /// Ends the run. An error is what its followers are told while the store still says `running`.
 pub async fn finish(
+    engine: &Engine,
     writer: &mut RunWriter<'_>,
     agent: &dyn Agent,
     finalizer: Box<dyn Finalizer>,
@@ -47,7 +49,7 @@ pub async fn finish(
             } else {
                 finalizer.ending(writer.run).await?
             };
-            commit(writer, ending).await
+            commit(engine, writer, ending).await
         };
         let panicked = |_| Err(StoreError::Invalid("the agent panicked".into()).into());
         match AssertUnwindSafe(attempt).catch_unwind().await.unwrap_or_else(panicked) {
@@ -66,7 +68,11 @@ pub async fn finish(
     Err(StoreError::Conflict.into())
 }
 
-async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteError> {
+async fn commit(
+    engine: &Engine,
+    writer: &mut RunWriter<'_>,
+    ending: Ending,
+) -> Result<(), WriteError> {
     let Ending {
         mut writes,
         asks,
@@ -147,6 +153,7 @@ async fn commit(writer: &mut RunWriter<'_>, ending: Ending) -> Result<(), WriteE
     (next.finished_at, next.status) = (Some(clock::now()), status_of(&result));
     (next.outcome, next.error) = (result.clone().ok(), result.err());
     next.mention_thread(&mut writes);
+    engine.report_run(&run.user, &next, run.is_in_doubt(), &mut writes).await?;
     if !next.is_narration && next.status != RunStatus::Interrupted {
         let topic = if next.error.is_some() { Topic::RunFailed } else { Topic::RunFinished };
         run.settings.notify.note(topic, &run.id, &mut writes);

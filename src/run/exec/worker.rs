@@ -117,7 +117,11 @@ impl Worker {
         let end = async {
             journalling?;
             let lane = || Lane::of(&self.run.user, self.run.weight() + self.run.feed.lock().bytes);
-            offload::steps(lane, finish::finish(&mut writer, &*self.agent, finalizer?)).await
+            offload::steps(
+                lane,
+                finish::finish(&self.engine, &mut writer, &*self.agent, finalizer?),
+            )
+            .await
         };
         let end = end.await;
         self.run.feed.end(end);

@@ -69,15 +69,22 @@ impl Sessions {
             Some(run_id) => self.engine.head(user, run_id).await?,
             None => None,
         };
+        let handed_off_at =
+            session.handoff.as_ref().map_or(session.updated_at, |handoff| handoff.at);
         Ok(match head {
             _ if session.created_at >= time => 0,
-            _ if session.workflow_id.is_some() && session.updated_at < time => end_of(begun) + 1,
+            _ if session.is_handed_off()
+                && handed_off_at < time
+                && begun == session.turns.len() =>
+            {
+                session.handoff_sequence()
+            }
             Some((head, true)) => sequence(begun - 1, &head),
             _ => end_of(begun),
         })
     }
 
-    /// Ends when the session is completed or deleted. The place to begin is fixed before this returns.
+    /// Ends when the session is built or deleted. The place to begin is fixed before this returns.
     pub(super) async fn updates(
         &self,
         user: &UserId,
@@ -118,17 +125,18 @@ impl Sessions {
                         tokio::time::sleep(RETRY_DELAY).await;
                     }
                     changes.hurry();
-                } else if session.workflow_id.is_some() {
-                    if !position.complete() {
-                        break;
-                    }
+                } else if position.complete() {
+                    continue;
+                } else if position.session.is_built() {
+                    break;
                 } else {
                     changes.next().await;
-                    let later = Session::get(&engine.store, &user, &session.id).await?;
-                    match later.filter(|later| later.subject == session.subject) {
+                    let later = Session::get(&engine.store, &user, &position.session.id).await?;
+                    match later.filter(|later| later.subject == position.session.subject) {
                         Some(later) => position.session = later.into_inner(),
                         None => break,
                     }
+                    position.session.recall_handoff(&engine.store, &user).await?;
                 }
             }
         })

@@ -32,11 +32,18 @@ impl Session {
         format!("{}.{}.{sequence}", Self::key(&self.id), self.created_at.as_microsecond())
     }
 
+    /// The sequence number of the event that tells of its newest handoff, which no turn has followed.
+    /// With none, that of its last event.
+    pub(super) fn handoff_sequence(&self) -> u64 {
+        let earlier = self.handoff.as_ref().map_or(0, |handoff| handoff.earlier.len());
+        end_of(self.turns.len()) + earlier as u64 + u64::from(self.workflow_id.is_some())
+    }
+
     /// The sequence number in an id that this session gave out.
     pub fn sequence_in(&self, event_id: &str) -> Option<u64> {
         let sequence = event_id.rsplit('.').next()?.parse().ok()?;
-        let last = end_of(self.turns.len()) + u64::from(self.workflow_id.is_some());
-        (sequence <= last && self.event_id(sequence) == event_id).then_some(sequence)
+        (sequence <= self.handoff_sequence() && self.event_id(sequence) == event_id)
+            .then_some(sequence)
     }
 }
 
@@ -95,10 +102,10 @@ impl Position {
         self.move_to(end_of(turn + 1).max(self.present));
     }
 
-    /// Tells of the handoff. False if that has been told already.
+    /// Tells of the handoff. False if there is none that stands, or it has been told already.
     pub fn complete(&mut self) -> bool {
-        let last = end_of(self.session.turns.len()) + 1;
-        if self.sent >= last {
+        let last = self.session.handoff_sequence();
+        if !self.session.is_handed_off() || self.sent >= last {
             return false;
         }
         let data = json!({"session_id": self.session.id, "workflow_id": self.session.workflow_id});

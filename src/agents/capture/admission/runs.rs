@@ -187,6 +187,7 @@ pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, mut writes
         thread_id,
         client_run_id: input.run_id.clone(),
         subject: task.item_id,
+        parent: None,
         dialect: input.dialect(),
         reveals_pauses: false,
         messages: merged(&input.messages, &own),

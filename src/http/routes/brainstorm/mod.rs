@@ -16,7 +16,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     admit::Submission,
-    agents::brainstorm::{Handoff, SessionStatus},
+    agents::brainstorm::{HandedOff, HandoffRequest, SessionStatus},
     http::{
         ApiError, App,
         auth::Caller,
@@ -24,6 +24,7 @@ use crate::{
         params::{Id, Params, invalid_query, read_cursor},
     },
     ids::ThreadId,
+    run::RunStatus,
     store::Paging,
 };
 use views::{DetailView, SessionView};
@@ -161,28 +162,37 @@ pub async fn send_message(
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct HandedOff {
+#[schema(as = HandedOff)]
+pub struct HandedOffView {
     /// The id of the run that was started.
     workflow_id: String,
+    /// `created` while it runs and once it has finished. Otherwise `interrupted`, `cancelled` or `failed`.
     status: &'static str,
+}
+
+impl From<HandedOff> for HandedOffView {
+    fn from(HandedOff { workflow_id, status }: HandedOff) -> Self {
+        let status = match status {
+            None | Some(RunStatus::Running | RunStatus::Finished) => "created",
+            Some(status) => status.into(),
+        };
+        Self { workflow_id: workflow_id.into(), status }
+    }
 }
 
 /// Hand a document to the agent that builds it, and complete the session.
 #[utoipa::path(
-    post, path = "/api/brainstorm/sessions/{id}/handoff", tag = "brainstorm", params(("id" = String, Path)), request_body = Handoff,
-    responses((status = 200, description = "The run, which is the same however often this is sent", body = HandedOff))
+    post, path = "/api/brainstorm/sessions/{id}/handoff", tag = "brainstorm", params(("id" = String, Path)), request_body = HandoffRequest,
+    responses((status = 200, description = "The run. A repeat gets the same, unless that failed before its agent could act", body = HandedOffView))
 )]
 pub async fn hand_off(
     State(app): State<App>,
     Caller(user): Caller,
     Id(id): Id<ThreadId>,
     headers: HeaderMap,
-    Body(handoff): Body<Handoff>,
-) -> Result<Json<HandedOff>, ApiError> {
+    Body(handoff): Body<HandoffRequest>,
+) -> Result<Json<HandedOffView>, ApiError> {
     let submission =
         Submission { headers: forwarded(&headers, &app), ..Submission::on_behalf_of(&user) };
-    Ok(Json(HandedOff {
-        workflow_id: app.services.sessions.hand_off(&submission, &id, &handoff).await?.into(),
-        status: "created",
-    }))
+    Ok(Json(app.services.sessions.hand_off(&submission, &id, &handoff).await?.into()))
 }

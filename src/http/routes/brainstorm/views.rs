@@ -4,9 +4,13 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    agents::brainstorm::{AGENT, ArtifactKind, Detail, Part, Session, SessionStatus, Sessions},
+    agents::brainstorm::{
+        AGENT, ArtifactKind, Detail, Handoff, Part, Session, SessionStatus, Sessions,
+    },
     http::routes::Time,
+    ids::RunId,
     protocol::{Interrupt, Role},
+    run::{Failure, RunStatus},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -22,10 +26,32 @@ pub struct SessionView {
     status: SessionStatus,
     topic: Option<String>,
     inbox_item_id: Option<String>,
-    /// The run that it was handed off to.
+    /// The run that it was last handed off to.
     workflow_id: Option<String>,
+    handoff: Option<HandoffView>,
     created_at: Time,
     updated_at: Time,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = SessionHandoff)]
+struct HandoffView {
+    workflow_id: String,
+    /// The agent that builds it, and its thread.
+    agent: String,
+    thread_id: String,
+    artifact_path: String,
+    /// That of the thread's last run, until one has finished.
+    status: RunStatus,
+    error: Option<Failure>,
+}
+
+impl From<(RunId, Handoff)> for HandoffView {
+    fn from((workflow_id, handoff): (RunId, Handoff)) -> Self {
+        let Handoff { agent, thread_id, order, status, error, .. } = handoff;
+        let (workflow_id, thread_id) = (workflow_id.into(), thread_id.into());
+        Self { workflow_id, agent, thread_id, artifact_path: order.path, status, error }
+    }
 }
 
 impl SessionView {
@@ -39,6 +65,7 @@ impl SessionView {
             topic,
             inbox_item_id,
             workflow_id,
+            handoff,
             ..
         } = session;
         let driver_session_id =
@@ -52,6 +79,7 @@ impl SessionView {
             status,
             topic,
             inbox_item_id,
+            handoff: workflow_id.clone().zip(handoff).map(Into::into),
             workflow_id: workflow_id.map(Into::into),
             created_at,
             updated_at,

@@ -1,0 +1,58 @@
+//! A thread that works for another, whose agent is told how its turns go.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Engine, Failure, RunRecord, RunStatus};
+use crate::{
+    ids::{ThreadId, UserId},
+    store::{Batch, StoreError},
+};
+
+/// The thread that had this one begun.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parent {
+    pub agent: String,
+    pub thread_id: ThreadId,
+}
+
+/// How the work on a thread with a [`Parent`] stands.
+pub struct ChildReport<'a> {
+    pub thread_id: &'a ThreadId,
+    pub status: RunStatus,
+    pub error: Option<&'a Failure>,
+    /// False if this turn has surely had no effect so far.
+    pub may_have_acted: bool,
+}
+
+impl Engine {
+    /// Lets the parent's agent add to `batch`, which makes the report true.
+    pub async fn tell_parent(
+        &self,
+        user: &UserId,
+        parent: Option<&Parent>,
+        report: ChildReport<'_>,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        match parent.and_then(|parent| Some((self.agent(&parent.agent)?, &parent.thread_id))) {
+            Some((agent, thread_id)) => agent.note_child(user, thread_id, report, batch).await,
+            None => Ok(()),
+        }
+    }
+
+    /// For the batch that starts or ends `run`.
+    pub(super) async fn report_run(
+        &self,
+        user: &UserId,
+        run: &RunRecord,
+        is_in_doubt: bool,
+        batch: &mut Batch,
+    ) -> Result<(), StoreError> {
+        let report = ChildReport {
+            thread_id: &run.thread_id,
+            status: run.status,
+            error: run.error.as_ref(),
+            may_have_acted: is_in_doubt || !(run.is_live() || run.has_failed()),
+        };
+        self.tell_parent(user, run.parent.as_ref(), report, batch).await
+    }
+}
