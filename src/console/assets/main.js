@@ -1,13 +1,17 @@
 // Starts the console: with the key if one is needed, and from memory if the gateway is away.
 
-import { ApiError, connection, isTransient, send } from "./core/api.js";
+import { confirmUser, dropKey } from "./core/account.js";
+import { codeOf, connection, isTransient, send } from "./core/api.js";
 import { catalog, loadCatalog } from "./core/catalog.js";
-import { forget, recall } from "./core/storage.js";
-import { successive } from "./core/timing.js";
+import { NEW_THREAD, drafts } from "./core/drafts.js";
+import { backOff, delay, successive } from "./core/timing.js";
 import { showShell } from "./shell/shell.js";
-import { signIn } from "./shell/sign-in.js";
+import { signInForm } from "./shell/sign-in.js";
 import { fill, h } from "./ui/dom.js";
-import { failed } from "./ui/states.js";
+import { failed, loading } from "./ui/states.js";
+
+/** How long a page that could open from memory waits for the gateway. */
+const PATIENCE_MS = 1000;
 
 const root = /** @type {HTMLElement} */ (document.getElementById("app"));
 const nextSignal = successive();
@@ -15,26 +19,57 @@ const nextSignal = successive();
 async function start() {
   const signal = nextSignal();
   connection.refused.listen(askForKey, signal);
+  const canRemember = connection.key !== undefined && catalog.agents.length > 0;
+  fill(root, h("main", { class: "gate" }, loading(0)));
   try {
-    if (!recall("key") && (await needsKey())) return askForKey();
-    await loadCatalog();
+    if (connection.key === undefined && (await needsKey())) return askForKey();
+    await (canRemember ? Promise.race([greetWhenBack(signal), delay(PATIENCE_MS)]) : greet());
   } catch (error) {
-    if (error instanceof ApiError && error.status === 401) return;
-    const canGoOn = isTransient(error) && catalog.agents.length > 0;
-    if (!canGoOn) return fill(root, h("main", { class: "gate" }, failed(error, start)));
+    if (codeOf(error) !== "unauthorized")
+      fill(root, h("main", { class: "gate" }, failed(error, start)));
+    return;
   }
+  if (signal.aborted) return;
+  takeSharedText();
   showShell(root, signal);
+}
+
+const greet = () => confirmUser().then(loadCatalog);
+
+/** @param {AbortSignal} signal */
+async function greetWhenBack(signal) {
+  for (let failures = 0; !signal.aborted; failures++) {
+    try {
+      return await greet();
+    } catch (error) {
+      if (!isTransient(error)) throw error;
+      await backOff(failures, signal);
+    }
+  }
 }
 
 /** Finding out by being refused would work too, but browsers log that as an error. */
 const needsKey = async () => (await send("GET", "/health")).headers.has("WWW-Authenticate");
 
 function askForKey() {
-  const wasRefused = recall("key") !== undefined;
+  const wasRefused = Boolean(connection.key);
   nextSignal();
-  forget("key");
+  dropKey();
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  fill(root, signIn(wasRefused, start));
+  fill(root, signInForm(wasRefused, start));
+}
+
+/** What another app shares waits in the composer, since any site could link to the same address. */
+function takeSharedText() {
+  const query = new URLSearchParams(location.search);
+  const [title, text, url] = ["title", "text", "url"].map((name) => query.get(name)?.trim() ?? "");
+  // Apps often put the title or the address in the text too.
+  const shared = [!text.includes(title) && title, text, !text.includes(url) && url]
+    .filter(Boolean)
+    .join("\n");
+  if (!shared) return;
+  drafts.append(NEW_THREAD, shared);
+  history.replaceState(null, "", "/");
 }
 
 /** The worker starts after the page has loaded, so it is told which files that took. */

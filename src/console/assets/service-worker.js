@@ -1,8 +1,13 @@
-// Shows notifications, and lets the console open with no connection. The network always comes first,
+// Shows notifications, and lets the console open with no connection. The network comes first,
 // so it is never stale, and only the page's own files are kept: nothing from the API.
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 const CACHE = "console";
+/** How long a gateway may take over the page before the kept one opens. */
+const PATIENCE_MS = 2500;
+
+/** Whether the last page came from the cache. Its files then do too, so all are of one version. */
+let isFromCache = false;
 
 /** @param {string} address */
 function isOwn(address) {
@@ -14,15 +19,23 @@ function isOwn(address) {
 /** @param {FetchEvent} event */
 async function networkFirst(event) {
   const name = new URL(event.request.url).pathname;
-  const response = await fetch(event.request).catch(() => Response.error());
+  const [isPage, kept] = [name === "/", await caches.match(name)];
+  if (kept && isFromCache && !isPage) return kept;
+
+  const patience = new AbortController();
+  const timer = setTimeout(() => isPage && kept && patience.abort(), PATIENCE_MS);
+  // The page is asked for without its query, which may hold what another app has shared.
+  const request = isPage ? new Request(name, { redirect: "manual" }) : event.request;
+  const response = await fetch(request, { signal: patience.signal }).catch(() => Response.error());
+  clearTimeout(timer);
+  // A proxy answers 502 for a gateway that is down.
+  const isAway = response.type === "error" || response.status >= 500;
+  if (isPage) isFromCache = isAway;
   if (response.ok) {
     const copy = response.clone();
     event.waitUntil(caches.open(CACHE).then((cache) => cache.put(name, copy)));
-    return response;
   }
-  // A proxy answers 502 for a gateway that is down.
-  const isAway = response.status === 0 || response.status >= 500;
-  return (isAway && (await caches.match(name))) || response;
+  return (isAway && kept) || response;
 }
 
 /** @param {string[]} addresses */
@@ -45,7 +58,7 @@ function show(push) {
   const options = {
     body: push.body,
     tag: push.tag,
-    icon: "/console/icon.svg",
+    icon: "/console/icon-192.png",
     actions,
     data: push,
   };

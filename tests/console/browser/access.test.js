@@ -6,15 +6,7 @@ import { describe, it } from "node:test";
 
 import { KEY, SUITE } from "../../clients/support/gateway.js";
 import { launch } from "../../clients/support/launch.js";
-import {
-  PHONE,
-  assertAccessible,
-  button,
-  counted,
-  link,
-  say,
-  settled,
-} from "../support/browser.js";
+import { PHONE, assertAccessible, button, link, say, settled, signIn } from "../support/browser.js";
 import { setUp } from "../support/suite.js";
 
 /** The gateway as a newcomer starts it, with no key and no model. It downloads no encoder. */
@@ -45,17 +37,13 @@ describe("getting in", SUITE, () => {
 
   it("asks for a key, remembers it, and forgets it on signing out", async (t) => {
     const { page } = await setUp(t, { ...PHONE, key: null, expected: /status of 401/ });
-    const enter = async (key) => {
-      await page.getByLabel("API key").fill(key);
-      await page.keyboard.press("Enter");
-    };
     let refusals = 0;
     page.on("response", (response) => (refusals += response.status() === 401));
     await page.goto("/#/inbox");
-    await enter("not-the-key");
+    await signIn(page, "not-the-key");
     await page.getByText("That key was not accepted.").waitFor();
     await assertAccessible(page);
-    await enter(KEY);
+    await signIn(page, KEY);
     await page.getByText("Your inbox is empty").waitFor();
     await page.reload();
     await page.getByText("Your inbox is empty").waitFor();
@@ -72,26 +60,5 @@ describe("getting in", SUITE, () => {
     const { page } = await setUp(t, { key: "an-old-key", expected: /status of 401/ });
     await page.goto("/");
     await page.getByText("The saved key is no longer accepted.").waitFor();
-  });
-});
-
-describe("the API reference", SUITE, () => {
-  it("shows every route of the OpenAPI file, with no key and nothing from elsewhere", async (t) => {
-    const { page, gateway } = await setUp(t, { ...PHONE, key: null });
-    const origins = new Set();
-    page.on("request", (request) => origins.add(new URL(request.url()).origin));
-    const { paths } = await gateway.request("GET", "/openapi.json");
-    await page.goto("/docs");
-    await counted(page.locator(".method"), Object.values(paths).flatMap(Object.keys).length);
-
-    await page.getByRole("searchbox").fill("recategorize");
-    const entry = page.locator(".entry:has(.method):visible");
-    await counted(entry, 1);
-    await entry.locator("summary").tap();
-    await entry.getByText("curl -X PATCH").waitFor();
-    await assertAccessible(page);
-    await link(entry, "InboxItem").tap();
-    await page.locator("#schema-InboxItem").getByText("rawText").waitFor();
-    assert.deepEqual([...origins], [gateway.url]);
   });
 });

@@ -71,7 +71,7 @@ describe("brainstorming", SUITE, () => {
     await button(page.getByRole("dialog"), "Hand off").click();
     const run = await builder.next();
     assert.match(run.input.messages[0].content, /^Build the garden\s+# Garden design/);
-    await page.getByRole("heading", { name: "builder run" }).waitFor();
+    await page.getByRole("heading", { name: "Build the garden" }).waitFor();
     run.write("On it").finish();
     await page.locator(".page-head").getByText("Finished").waitFor();
   });

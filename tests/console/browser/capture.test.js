@@ -8,6 +8,7 @@ import {
   assertAccessible,
   button,
   counted,
+  keptOffline,
   link,
   say,
   settled,
@@ -120,9 +121,7 @@ describe("without a connection", SUITE, () => {
     const { page, model, gateway } = await setUp(t, options);
     model.classifier("Buy", files("Admin", 0.9));
     await page.goto("/");
-    await page.evaluate(async () => {
-      while (!(await caches.match("/"))) await new Promise(requestAnimationFrame);
-    });
+    await keptOffline(page);
 
     gateway.door.shut();
     for (const text of ["Buy milk", "Buy bread"]) await say(page, text);

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
 import { SUITE } from "../../clients/support/gateway.js";
-import { remoteAgent } from "../support/agent.js";
 import {
   PHONE,
   assertAccessible,
@@ -14,17 +13,7 @@ import {
   timeline,
 } from "../support/browser.js";
 import { NETWORK_ERRORS, startBehindDoor } from "../support/door.js";
-import { setUp } from "../support/suite.js";
-
-/** A thread with a remote agent whose first run has begun. */
-async function talk(t, options) {
-  const agent = await remoteAgent(t);
-  const { page, gateway } = await setUp(t, { config: agent.config, ...options });
-  await page.goto("/");
-  await page.getByRole("radio", { name: "research" }).check();
-  await say(page, "Look it up");
-  return { page, gateway, agent, run: await agent.next() };
-}
+import { talk } from "../support/talk.js";
 
 const replies = (page) => page.locator(".reply").allTextContents();
 

@@ -3,11 +3,10 @@ import { describe, it } from "node:test";
 
 import { SUITE } from "../../clients/support/gateway.js";
 import { classify, files, unsure } from "../../clients/support/model.js";
-import { PHONE, assertAccessible, button, counted, link } from "../support/browser.js";
+import { PHONE, assertAccessible, button, counted, link, rows } from "../support/browser.js";
 import { setUp } from "../support/suite.js";
 
 const capture = (gateway, text) => gateway.stream("POST", "/api/capture", { text });
-const rows = (page) => page.locator(".rows > li");
 
 describe("the inbox", SUITE, () => {
   it("pages through 200 items, each once and in order, and keeps its place", async (t) => {

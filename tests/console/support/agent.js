@@ -6,15 +6,19 @@ import { json } from "node:stream/consumers";
 
 export async function remoteAgent(t, name = "research") {
   const arrivals = new EventEmitter();
-  const runs = on(arrivals, "run");
+  const [runs, refusals] = [on(arrivals, "run"), []];
   const server = createServer(async (request, response) => {
-    arrivals.emit("run", new Run(await json(request), response));
+    const input = await json(request);
+    if (refusals.length > 0) return response.writeHead(refusals.shift()).end();
+    arrivals.emit("run", new Run(input, response));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${server.address().port}/`;
   return {
     config: `agents = { ${name} = { url = "${url}", description = "Looks things up" } }`,
+    /** Answers the next request with this HTTP status. */
+    refuseNext: (status) => refusals.push(status),
     /** Resolves with the next run that the gateway asks for. */
     next: async () => (await runs.next()).value[0],
   };

@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 
 import axe from "axe-core";
 import { chromium } from "playwright-core";
@@ -12,13 +14,18 @@ import { KEY } from "../../clients/support/gateway.js";
 export const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
 export const DESKTOP = { viewport: { width: 1440, height: 900 } };
 const PATIENCE_MS = 20_000;
+const FAKE_MICROPHONE = [
+  "--use-fake-device-for-media-stream",
+  `--use-file-for-fake-audio-capture=${join(import.meta.dirname, "../../data/audio/errand.wav")}`,
+];
 
 export function launchBrowser() {
   const executablePath = ["chromium", "chromium-browser", "google-chrome"]
     .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
     .find(existsSync);
   assert.ok(executablePath, "Install Chromium, and put it on PATH.");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const args = ["--disable-gpu", "--disable-quic", ...FAKE_MICROPHONE];
+  return chromium.launch({ executablePath, args });
 }
 
 /**
@@ -48,8 +55,30 @@ export async function newPage(browser, gateway, { key = KEY, expected, ...option
 }
 
 export async function say(page, text) {
-  await page.getByRole("textbox", { name: "Message" }).fill(text);
+  await composer(page).fill(text);
   await page.getByRole("button", { name: "Send", exact: true }).click();
+}
+
+export async function signIn(page, key) {
+  await page.getByLabel("API key").fill(key);
+  await page.keyboard.press("Enter");
+}
+
+export const composer = (page) => page.getByRole("textbox", { name: "Message" });
+
+export const rows = (page) => page.locator(".rows > li");
+
+/** Waits until the service worker has kept the page. */
+export const keptOffline = (page) =>
+  page.evaluate(async () => {
+    while (!(await caches.match("/"))) await new Promise(requestAnimationFrame);
+  });
+
+/** Waits until `read` gives `wanted`, for what no screen shows. */
+export async function eventually(read, wanted) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (!isDeepStrictEqual(await read(), wanted) && Date.now() < deadline) await sleep(50);
+  assert.deepEqual(await read(), wanted);
 }
 
 export const button = (scope, name) =>

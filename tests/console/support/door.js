@@ -13,17 +13,26 @@ export const NETWORK_ERRORS = /net::ERR_/;
 export async function startBehindDoor(t, options) {
   const started = await start(t, options);
   const sockets = new Set();
-  let isShut = false;
+  let [isShut, isSilent] = [false, false];
   const server = createServer((socket) => {
     if (isShut) return socket.destroy();
     sockets.add(socket);
+    if (isSilent) return socket.on("error", () => {});
     pipeline(socket, connect(new URL(started.gateway.url).port, "127.0.0.1"), socket, () =>
       sockets.delete(socket),
     );
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const door = {
-    open: () => (isShut = false),
+    open() {
+      if (isSilent) door.shut();
+      [isShut, isSilent] = [false, false];
+    },
+    /** Accepts connections, and never replies. */
+    silence() {
+      door.shut();
+      [isShut, isSilent] = [false, true];
+    },
     shut() {
       isShut = true;
       for (const socket of sockets) socket.destroy();

@@ -10,20 +10,29 @@ let browser;
 before(async () => (browser = await launchBrowser()));
 after(() => browser?.close());
 
-/** `config` is extra TOML, and `start` another way to a gateway. The rest is for `newPage`. */
+/**
+ * `config` is extra TOML, and `start` another way to a gateway. The rest is for `newPage`, as are
+ * the options of `otherDevice`, which opens a page in a profile of its own.
+ */
 export async function setUp(t, { config = "", start: begin = start, ...options } = {}) {
-  const cleanUps = [];
-  const opened = { errors: [] };
-  // The page closes first, or it would log the loss of its gateway.
+  const [cleanUps, opened] = [[], []];
+  // The pages close first, or they would log the loss of their gateway.
   t.after(async () => {
-    await opened.page?.context().close();
+    for (const { page } of opened) await page.context().close();
     for (const cleanUp of cleanUps) await cleanUp();
-    assert.deepEqual(opened.errors, [], "the page logged errors");
+    assert.deepEqual(
+      opened.flatMap(({ errors }) => errors),
+      [],
+      "a page logged errors",
+    );
   });
   const { gateway, model } = await begin(
     { after: (cleanUp) => cleanUps.push(cleanUp) },
     { config: `limits = { requests_per_second = 0 }\n${config}` },
   );
-  Object.assign(opened, await newPage(browser, gateway, options));
-  return { gateway, model, page: opened.page };
+  async function otherDevice(own = {}) {
+    opened.push(await newPage(browser, gateway, { expected: options.expected, ...own }));
+    return opened.at(-1).page;
+  }
+  return { gateway, model, page: await otherDevice(options), otherDevice };
 }

@@ -1,34 +1,36 @@
-// One session: its open question, its tasks as they run, and its artifacts to read.
+// One session: its last turn, its tasks as they run, and its artifacts to read.
 
-import { questionRow } from "../chat/timeline.js";
+import { threadRows } from "../chat/rows.js";
 import { path, request } from "../core/api.js";
+import { download } from "../core/download.js";
 import { shorten } from "../core/format.js";
-import { refreshPending } from "../core/pending.js";
-import { link } from "../core/router.js";
+import { go, link } from "../core/router.js";
 import { coalesced } from "../core/timing.js";
+import { textOf } from "../thread/messages.js";
 import { forgetThread, threadLink } from "../thread/tabs.js";
 import { Thread } from "../thread/thread.js";
-import { button, iconButton, linkButton, section, tag, when } from "../ui/controls.js";
+import { button, iconButton, section, tag, when } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
-import { h, reconcile } from "../ui/dom.js";
+import { h, reconcile, rowIf } from "../ui/dom.js";
 import { detailPage } from "../ui/split.js";
 import { failed, loading } from "../ui/states.js";
-import { openHandoff } from "./handoff.js";
+import { handoffState, openHandoff } from "./handoff.js";
 import { artifactList, sessionTag, taskRows } from "./parts.js";
-import { download, reader } from "./reader.js";
+import { reader } from "./reader.js";
 import { SessionWatch } from "./session.js";
 
-/** @import {Session} from "../core/types.js" */
+/** @import {Message, Session} from "../core/types.js" */
 /** @import {Row} from "../ui/dom.js" */
+
+const MOST_REPLIES = 3;
 
 /**
  * @param {string} id
- * @param {{changed(session: Session): void, deleted(): void}} list
  * @param {AbortSignal} signal
  */
-export function sessionDetail(id, list, signal) {
+export function sessionDetail(id, signal) {
   const { element, actions, body } = detailPage("Back to the sessions", link(["brainstorm"]));
-  const overview = h("div", { class: "overview" });
+  const [turn, overview] = [h("div", { class: "timeline turn" }), h("div", { class: "overview" })];
   const watch = new SessionWatch(id, signal);
   const address = path`/api/brainstorm/sessions/${id}`;
   /** @type {Thread | undefined} */
@@ -52,23 +54,22 @@ export function sessionDetail(id, list, signal) {
       return;
     await request("DELETE", address);
     if (thread) forgetThread(thread);
-    list.deleted();
-    refreshPending();
+    go(link(["brainstorm"]), { replace: true });
   }
 
   /** @param {Session} session */
   function drawActions({ agent, status }) {
     const hasFiles = watch.artifacts.length > 0;
     const exportAll = () => download(`${address}/export`, `session-${id.slice(-8)}.zip`);
-    const handOff = () => openHandoff(id, watch.artifacts, shownFile());
+    const handOff = () => watch.session && openHandoff(watch.session, watch.artifacts, shownFile());
     const controls = {
-      chat: () => linkButton("Chat", threadLink({ agent, id }), { icon: "chat" }),
-      export: hasFiles && (() => button("Export", exportAll)),
+      chat: () => iconButton("chat", "Chat", threadLink({ agent, id })),
+      export: hasFiles && (() => iconButton("download", "Export", exportAll)),
+      delete: () => iconButton("trash", "Delete", remove),
       handOff:
         hasFiles &&
         status !== "completed" &&
         (() => button("Hand off", handOff, { kind: "primary" })),
-      delete: () => iconButton("trash", "Delete", remove),
     };
     const rows = Object.entries(controls).flatMap(([key, render]) =>
       render ? [{ key, render }] : [],
@@ -91,6 +92,7 @@ export function sessionDetail(id, list, signal) {
     const { session, failure } = watch;
     if (!session) {
       const render = () => (failure ? failed(failure, () => watch.refresh()) : loading());
+      reconcile(actions, []);
       return reconcile(body, [{ key: "state", version: [failure], render }]);
     }
     const open = (thread ??= follow(session));
@@ -112,13 +114,17 @@ export function sessionDetail(id, list, signal) {
     /** @type {Row[]} */
     const rows = [
       { key: "head", version: [JSON.stringify(session), open.isRunning], render: head },
-      ...open.questions.map((question) => questionRow(open, question)),
+      ...rowIf(session.handoff, "handoff", [JSON.stringify(session.handoff)], (handoff) =>
+        handoffState(session, handoff),
+      ),
+      { key: "turn", render: () => turn },
       { key: "overview", render: () => overview },
     ];
     if (file)
       rows.push({ key: `file:${file}`, render: () => (sheet = reader(id, file, signal)).element });
     drawActions(session);
     drawOverview();
+    reconcile(turn, threadRows(open, { only: lastWords(open) }));
     reconcile(body, rows);
     if (wantsScroll) sheet?.element.scrollIntoView({ block: "nearest" });
     wantsScroll = false;
@@ -135,10 +141,7 @@ export function sessionDetail(id, list, signal) {
     return followed;
   }
 
-  watch.changed.listen(() => {
-    if (watch.session) list.changed(watch.session);
-    draw();
-  }, signal);
+  watch.changed.listen(draw, signal);
   watch.refresh();
   return {
     element,
@@ -148,4 +151,17 @@ export function sessionDetail(id, list, signal) {
       draw();
     },
   };
+}
+
+/**
+ * A question such as "Is this section right?" means nothing without the replies that led up to it.
+ * @type {(thread: Thread) => (message: Message) => boolean}
+ */
+function lastWords({ agent, transcript: { messages }, questions, hasFailed }) {
+  const turn = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1);
+  const replies = turn.filter((message) => message.role === "assistant" && textOf(message));
+  // The panel's task list tells its progress better than its words do.
+  const shown = agent === "panel" ? [] : replies.slice(questions.length > 0 ? -MOST_REPLIES : -1);
+  // A failure is shown after the last message, whoever said that.
+  return (message) => shown.includes(message) || (hasFailed && message === messages.at(-1));
 }

@@ -1,17 +1,38 @@
-// Handing a finished document to the agent that will act on it.
+// Handing a finished document to the agent that will act on it, and how that went.
 
-import { explain, path, request } from "../core/api.js";
+import { path, request } from "../core/api.js";
+import { drafts } from "../core/drafts.js";
 import { go, link } from "../core/router.js";
-import { button } from "../ui/controls.js";
+import { threadLink } from "../thread/tabs.js";
+import { button, field, problem, submitting } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
-import { form, h } from "../ui/dom.js";
-import { toast } from "../ui/toast.js";
+import { h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { keepTyping } from "../ui/typing.js";
 
-/** @import {Artifact} from "../core/types.js" */
+/** @import {Artifact, Handoff, Session} from "../core/types.js" */
 
-/** @type {(sessionId: string, artifacts: Artifact[], preferred: string | undefined) => void} */
-export function openHandoff(sessionId, artifacts, preferred) {
+const DOINGS = new Map([
+  ["running", "is working on"],
+  ["interrupted", "has a question about"],
+]);
+
+/** @param {Handoff | null} handoff */
+const hasFailed = (handoff) => ["failed", "cancelled"].includes(handoff?.status ?? "");
+
+/**
+ * `retry` names the failure that its user has seen, so a second device cannot start it twice.
+ * @type {(session: Session, fields: object) => Promise<{workflow_id: string}>}
+ */
+const handOff = ({ id, handoff }, fields) =>
+  request("POST", path`/api/brainstorm/sessions/${id}/handoff`, {
+    body: { ...fields, retry: hasFailed(handoff) ? handoff?.workflow_id : undefined },
+  });
+
+/** @type {(session: Session, artifacts: Artifact[], preferred: string | undefined) => void} */
+export function openHandoff(session, artifacts, preferred) {
   openDialog("Hand off", ({ close }) => {
+    const draft = `handoff.${session.id}`;
     const options = artifacts.map((one) =>
       h("option", { value: one.path, selected: one.path === preferred }, one.path),
     );
@@ -20,51 +41,56 @@ export function openHandoff(sessionId, artifacts, preferred) {
       h("input", { type: "text" }),
       h("textarea", { rows: 3 }),
     ];
-    const problem = h("p", { class: "problem", role: "alert", hidden: true });
-    const submit = h("button", { class: "button primary" }, "Hand off");
+    keepTyping(draft, { title, notes });
 
-    async function handOff() {
-      const body = {
+    async function send() {
+      const reply = await handOff(session, {
         artifact_path: file.value,
         issue_title: title.value.trim() || undefined,
         issue_description: notes.value.trim() || undefined,
-      };
-      submit.disabled = true;
-      try {
-        const reply = await request("POST", path`/api/brainstorm/sessions/${sessionId}/handoff`, {
-          body,
-        });
-        toast("Handed off");
-        go(link(["runs", reply.workflow_id]));
-      } catch (error) {
-        Object.assign(problem, { hidden: false, textContent: explain(error) });
-        submit.disabled = false;
-      }
+      });
+      drafts.drop(draft);
+      go(link(["runs", reply.workflow_id]));
     }
 
-    /** @type {(label: string, control: HTMLElement, isOptional?: boolean) => HTMLElement} */
-    const field = (label, control, isOptional) =>
-      h(
-        "label",
-        { class: "field" },
-        h("span", {}, label, isOptional && h("small", {}, " optional")),
-        control,
-      );
+    const fields = [
+      field("Document", file),
+      field("Title", title, { isOptional: true }),
+      field("Description", notes, { isOptional: true }),
+    ];
     return [
       h(
         "p",
         { class: "soft" },
-        "The document starts a run of the handoff agent, and this session is then complete.",
+        "The document starts a run of the handoff agent. Unless that fails, this session is then complete.",
       ),
-      form(
-        { class: "fields" },
-        handOff,
-        field("Document", file),
-        field("Title", title, true),
-        field("Description", notes, true),
-        problem,
-        h("div", { class: "actions end" }, button("Cancel", close), submit),
-      ),
+      submitting("Hand off", send, fields, button("Cancel", close)),
     ];
   });
+}
+
+/** @type {(session: Session, handoff: Handoff) => HTMLElement} */
+export function handoffState(session, handoff) {
+  const { workflow_id, agent, thread_id, artifact_path, status, error } = handoff;
+  const [who, what] = [agent ?? "The handoff agent", artifact_path ?? "the document"];
+  const run = h("a", { href: link(["runs", workflow_id]) }, "Inspect run");
+  const thread =
+    agent && thread_id && h("a", { href: threadLink({ agent, id: thread_id }) }, "Open its thread");
+  if (!hasFailed(handoff)) {
+    const text = `${who} ${DOINGS.get(status ?? "") ?? "was given"} ${what}.`;
+    return h(
+      "div",
+      { class: "note" },
+      icon("handoff"),
+      h("div", {}, h("p", {}, text), h("div", { class: "actions" }, thread, run)),
+    );
+  }
+  const retry =
+    artifact_path &&
+    button("Try again", () => handOff(session, { artifact_path }), { kind: "small" });
+  return problem(
+    `Handing ${what} to ${who} ${status === "failed" ? "failed" : "was stopped"}. ${error?.message ?? ""}`,
+    retry,
+    run,
+  );
 }

@@ -2,7 +2,7 @@
 
 import { words } from "../core/format.js";
 import { link } from "../core/router.js";
-import { section, tag } from "../ui/controls.js";
+import { button, section, tag } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 
@@ -16,14 +16,26 @@ const TASK_ICONS = new Map([
   ["completed", "done"],
   ["failed", "alert"],
   ["skipped", "skipped"],
+  ["stopped", "skipped"],
 ]);
-const TONES = new Map(
-  Object.entries({ ready_for_handoff: "ask", completed: "good", failed: "bad" }),
-);
+const TONES = new Map(Object.entries({ ready_for_handoff: "ask", failed: "bad" }));
+const HANDOFFS = new Map([
+  ["running", ["Handing off", "live"]],
+  ["interrupted", ["Handoff needs you", "ask"]],
+  ["finished", ["Handed off", "good"]],
+  ["cancelled", ["Handoff stopped"]],
+  ["failed", ["Handoff failed", "bad"]],
+]);
 
 /** @param {Session} session */
-export const sessionTag = ({ status }) =>
-  tag(status === "completed" ? "Handed off" : words(status), TONES.get(status));
+export function sessionTag({ status, handoff }) {
+  // A session that has gone on since a failed handoff is told by its own status.
+  const [label, tone] =
+    handoff && ["completed", "failed"].includes(status)
+      ? (HANDOFFS.get(handoff.status ?? "") ?? ["Handed off"])
+      : [words(status), TONES.get(status)];
+  return tag(label, tone);
+}
 
 /**
  * @param {any} state A thread's.
@@ -38,18 +50,44 @@ export function taskCount(tasks) {
 }
 
 /**
+ * Such as " · 1 failed", or nothing.
+ * @param {Task[]} tasks
+ */
+export const setbacks = (tasks) =>
+  ["failed", "stopped"]
+    .map((kind) => [tasks.filter(({ status }) => status === kind).length, kind])
+    .map(([number, kind]) => (number ? ` · ${number} ${kind}` : ""))
+    .join("");
+
+/**
  * The task list as a section, or nothing for a thread that has none.
  * @param {Thread | undefined} thread
  * @returns {Row[]}
  */
 export function taskRows(thread) {
   const tasks = tasksOf(thread?.transcript.state);
+  const isIdle = thread && !thread.isBusy && thread.questions.length === 0;
+  // A panel that is unfinished is carried on from where its run failed.
+  const isOver = tasks.every(({ status }) => ["completed", "skipped", "failed"].includes(status));
+  const canRetry =
+    isIdle && isOver && !thread.hasFailed && tasks.some(({ status }) => status === "failed");
   const render = () => {
-    const element = section(`Tasks · ${taskCount(tasks)}`, taskList(tasks));
+    const retry =
+      canRetry &&
+      h(
+        "div",
+        { class: "actions" },
+        button("Try again", () => thread.say("Try again"), { kind: "small" }),
+      );
+    const element = section(
+      `Tasks · ${taskCount(tasks)}${setbacks(tasks)}`,
+      taskList(tasks),
+      retry,
+    );
     element.toggleAttribute("data-working", thread?.isRunning ?? false);
     return element;
   };
-  const version = [JSON.stringify(tasks), thread?.isRunning];
+  const version = [JSON.stringify(tasks), thread?.isRunning, canRetry];
   return tasks.length > 0 ? [{ key: "tasks", version, render }] : [];
 }
 
@@ -58,7 +96,7 @@ export function taskRows(thread) {
  * @returns {HTMLElement}
  */
 function taskList(tasks) {
-  const rows = tasks.map(({ title, status, subtasks = [] }) =>
+  const rows = tasks.map(({ title, status, error, subtasks = [] }) =>
     h(
       "li",
       { "data-status": status },
@@ -66,9 +104,14 @@ function taskList(tasks) {
         "div",
         {},
         icon(TASK_ICONS.get(status) ?? "ring"),
-        title,
-        h("span", { class: "unseen" }, `: ${words(status)}`),
+        h(
+          "span",
+          {},
+          title,
+          h("span", { class: status === "stopped" ? "soft" : "unseen" }, `: ${words(status)}`),
+        ),
       ),
+      error && !subtasks.some((subtask) => subtask.error) && h("small", {}, error),
       subtasks.length > 0 && taskList(subtasks),
     ),
   );

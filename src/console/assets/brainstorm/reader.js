@@ -1,25 +1,12 @@
-// Reading and saving artifacts. HTML is shown only inside a sandboxed frame.
+// Reading an artifact. HTML is shown only inside a sandboxed frame.
 
 import { path, send } from "../core/api.js";
+import { download } from "../core/download.js";
 import { pretty } from "../core/format.js";
 import { code, iconButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { markdown } from "../ui/markdown.js";
 import { failed, loading } from "../ui/states.js";
-
-const SAVE_MS = 60_000;
-
-/**
- * A plain link could not carry the key.
- * @type {(address: string, name: string) => Promise<void>}
- */
-export async function download(address, name) {
-  const bytes = await (await send("GET", address)).arrayBuffer();
-  // With its own type, an HTML blob that was opened would run as this origin.
-  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-  h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), SAVE_MS);
-}
 
 /** @type {(sessionId: string, file: string, signal: AbortSignal) => {element: HTMLElement, load(): Promise<void>}} */
 export function reader(sessionId, file, signal) {

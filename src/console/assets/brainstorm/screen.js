@@ -1,10 +1,9 @@
 // The Brainstorm screen: the sessions of both the brainstorm agent and the panel.
 
-import { send } from "../core/api.js";
 import { agentName } from "../core/catalog.js";
+import { changes, isThreadDeleted, readResponse } from "../core/feed.js";
 import { shorten } from "../core/format.js";
-import { go, link } from "../core/router.js";
-import { every } from "../core/timing.js";
+import { link } from "../core/router.js";
 import { linkButton, when } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { Pager } from "../ui/pager.js";
@@ -16,8 +15,6 @@ import { sessionTag } from "./parts.js";
 /** @import {Screen} from "../core/router.js" */
 /** @import {Page, Session} from "../core/types.js" */
 
-const FRESHEN_MS = 15_000;
-
 /**
  * @param {AbortSignal} signal
  * @returns {Screen}
@@ -27,7 +24,7 @@ export function brainstormScreen(signal) {
   const pager = new Pager({
     signal,
     fetch: fetchSessions,
-    row: sessionRow,
+    row: (session) => ({ render: () => sessionRow(session) }),
     empty: () =>
       empty(
         "spark",
@@ -49,16 +46,12 @@ export function brainstormScreen(signal) {
 
   /** @type {(id: string, life: AbortSignal) => HTMLElement} */
   function open(id, life) {
-    const deleted = () => {
-      pager.remove(id);
-      go(link(["brainstorm"]), { replace: true });
-    };
-    detail = sessionDetail(id, { changed: (session) => pager.update(session), deleted }, life);
+    detail = sessionDetail(id, life);
     return detail.element;
   }
 
   pager.restart();
-  every(FRESHEN_MS, () => pager.freshen(), signal);
+  changes.thread.listen(({ agent }) => agent !== "capture" && pager.freshen(), signal);
   return {
     element: view.element,
     show({ parts: [id], query }) {
@@ -71,10 +64,15 @@ export function brainstormScreen(signal) {
 
 /** @type {(next: string | undefined, signal: AbortSignal) => Promise<Page<Session>>} */
 async function fetchSessions(next, signal) {
-  const response = await send("GET", `/api/brainstorm/sessions${next ?? ""}`, { signal });
+  const response = await readResponse(`/api/brainstorm/sessions${next ?? ""}`, signal);
   // Only the query is taken from the link, so the key goes nowhere but here.
   const query = /<[^>?]*(\?[^>]*)>;\s*rel="?next/.exec(response.headers.get("Link") ?? "")?.[1];
-  return { items: await response.json(), nextCursor: query ?? null };
+  /** @type {Session[]} */
+  const sessions = await response.json();
+  return {
+    items: sessions.filter(({ agent, id }) => !isThreadDeleted(agent, id)),
+    nextCursor: query ?? null,
+  };
 }
 
 /** @param {Session} session */

@@ -1,6 +1,8 @@
-// A session and its artifacts, kept current while its thread runs.
+// A session and its artifacts, kept current.
 
-import { get, path } from "../core/api.js";
+import { gone, isMissing, path } from "../core/api.js";
+import { changes, read } from "../core/feed.js";
+import { serially } from "../core/timing.js";
 import { Topic } from "../core/topic.js";
 
 /** @import {Artifact, Session} from "../core/types.js" */
@@ -24,8 +26,6 @@ export class SessionWatch {
   artifacts = [];
   /** @type {unknown} */
   failure;
-  #isLoading = false;
-  #isStale = false;
   #signal;
 
   /**
@@ -35,40 +35,44 @@ export class SessionWatch {
   constructor(id, signal) {
     this.id = id;
     this.#signal = signal;
+    // A role may work in it from another thread, and its handoff runs on yet another.
+    changes.thread.listen(({ agent, id, item }) => {
+      if (!item && id === this.id && agent === this.session?.agent) this.#fail(gone("session"));
+      else if (agent !== "capture") this.refresh();
+    }, signal);
+    changes.lost.listen(this.refresh, signal);
+    changes.resumed.listen(() => this.failure && this.refresh(), signal);
   }
 
   /** @param {Thread} thread */
   follow(thread) {
-    thread.heard.listen(({ type, name }) => {
-      if (name === "ARTIFACT_CREATED" || type === "RUN_FINISHED" || type === "RUN_ERROR")
-        this.refresh();
-    }, this.#signal);
+    thread.heard.listen(({ name }) => name === "ARTIFACT_CREATED" && this.refresh(), this.#signal);
   }
 
   /** A burst of artifacts costs two requests, however long it is. */
-  async refresh() {
+  refresh = serially(async () => {
     if (!this.id) return;
-    this.#isStale = true;
-    if (this.#isLoading) return;
-    this.#isLoading = true;
-    while (this.#isStale) {
-      this.#isStale = false;
-      try {
-        const { session, artifacts } = await get(
-          path`/api/brainstorm/sessions/${this.id}`,
-          this.#signal,
-        );
-        [this.session, this.artifacts, this.failure] = [
-          session,
-          documentsFirst(artifacts),
-          undefined,
-        ];
-      } catch (error) {
-        this.failure = error;
-      }
+    try {
+      const { session, artifacts } = await read(
+        path`/api/brainstorm/sessions/${this.id}`,
+        this.#signal,
+      );
+      [this.session, this.artifacts, this.failure] = [
+        session,
+        documentsFirst(artifacts),
+        undefined,
+      ];
       this.changed.tell();
+    } catch (error) {
+      this.#fail(error);
     }
-    this.#isLoading = false;
+  });
+
+  /** @param {unknown} error */
+  #fail(error) {
+    this.failure = error;
+    if (isMissing(error)) [this.session, this.artifacts] = [undefined, []];
+    this.changed.tell();
   }
 }
 

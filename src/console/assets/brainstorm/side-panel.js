@@ -5,7 +5,7 @@ import { link } from "../core/router.js";
 import { linkButton, section } from "../ui/controls.js";
 import { fill, h, reconcile } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
-import { artifactList, sessionTag, taskCount, taskRows, tasksOf } from "./parts.js";
+import { artifactList, sessionTag, setbacks, taskCount, taskRows, tasksOf } from "./parts.js";
 import { SessionWatch, sessionIdOf } from "./session.js";
 
 /** @import {Thread} from "../thread/thread.js" */
@@ -32,7 +32,7 @@ export function sidePanel(thread, signal) {
     const tasks = tasksOf(thread.transcript.state);
     fill(
       summary,
-      tasks.length > 0 && `${taskCount(tasks)} tasks · `,
+      tasks.length > 0 && `${taskCount(tasks)} tasks${setbacks(tasks)} · `,
       artifacts.length > 0 ? count(artifacts.length, "artifact") : "No artifacts yet",
     );
     const head = () =>
@@ -40,7 +40,7 @@ export function sidePanel(thread, signal) {
 
     const files = () => section("Artifacts", artifactList(id, artifacts));
     reconcile(element, [
-      { key: "head", version: [session?.status], render: head },
+      { key: "head", version: [session?.status, session?.handoff?.status], render: head },
       ...taskRows(thread),
       { key: "artifacts", version: [JSON.stringify(artifacts)], render: files },
       ...(session ? [{ key: `open:${id}`, render: () => linkButton("Open session", href) }] : []),

@@ -2,41 +2,15 @@
 
 import { targetsOf } from "../brain/derive.js";
 import { percent, pretty, shorten } from "../core/format.js";
-import { link } from "../core/router.js";
 import { fieldsOf, handoffTarget, isFailure } from "../thread/messages.js";
-import { outbox } from "../thread/outbox.js";
-import { button, code, hueOf } from "../ui/controls.js";
+import { code } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { markdown, plain } from "../ui/markdown.js";
 
 /** @import {ToolCall} from "../core/types.js" */
-/** @import {Letter} from "../thread/outbox.js" */
 /** @import {Child} from "../ui/dom.js" */
 /** @import {IconName} from "../ui/icons.js" */
-
-/** @type {(text: string, status?: Child) => HTMLElement} */
-export const said = (text, status) =>
-  h(
-    "div",
-    { class: "said" },
-    h("p", { dir: "auto" }, h("span", { class: "unseen" }, "You: "), text),
-    status,
-  );
-
-/** @type {(letter: Letter, isOffline: boolean) => HTMLElement} */
-export function unsent(letter, isOffline) {
-  const small = { kind: "quiet small" };
-  const discard = () => button("Discard", () => outbox.discard(letter), small);
-  if (letter.refusal) {
-    const retry = button("Try again", () => outbox.retry(letter), small);
-    const reason = h("span", { role: "alert" }, `Not sent. ${letter.refusal}`);
-    return said(letter.text, h("div", { class: "delivery refused" }, reason, retry, discard()));
-  }
-  const status = `Waiting for a connection${outbox.isKept(letter) ? "" : ". Keep this page open"}`;
-  const waiting = isOffline && h("div", { class: "delivery" }, icon("clock"), status, discard());
-  return said(letter.text, waiting);
-}
 
 /** @type {(text: string, speaker: string | undefined, isStreaming: boolean) => HTMLElement} */
 export const reply = (text, speaker, isStreaming) =>
@@ -45,27 +19,6 @@ export const reply = (text, speaker, isStreaming) =>
     { class: isStreaming ? "reply streaming" : "reply" },
     speaker && h("p", { class: "eyebrow" }, speaker),
     isStreaming ? plain(text) : markdown(text),
-  );
-
-/** @type {(filing: {bucket: string, confidence: number}, itemId: string | undefined) => HTMLElement} */
-export const receipt = ({ bucket, confidence }, itemId) =>
-  h(
-    "a",
-    {
-      class: "receipt",
-      href: itemId ? link(["inbox", itemId]) : link(["inbox"], { bucket }),
-      "--hue": hueOf(bucket),
-    },
-    icon("done"),
-    h(
-      "span",
-      {},
-      "Filed → ",
-      h("strong", {}, bucket),
-      " ",
-      h("small", {}, `(${confidence.toFixed(2)})`),
-    ),
-    icon("chevron"),
   );
 
 /** @type {(file: string, href: string) => HTMLElement} */

@@ -1,7 +1,7 @@
 // The box that a message is typed in. An unsent draft outlasts a reload.
 
-import { forget, recall, remember } from "../core/storage.js";
-import { action } from "../ui/controls.js";
+import { drafts } from "../core/drafts.js";
+import { tap } from "../ui/controls.js";
 import { form, h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 
@@ -15,10 +15,15 @@ const hasKeyboard = () => !matchMedia("(pointer: coarse)").matches;
  * @param {(text: string) => void} options.send
  * @param {() => unknown} [options.stop]
  * @param {Child} [options.tools]
+ * @param {{button: HTMLElement, status: HTMLElement}} [options.microphone]
+ * @param {AbortSignal} signal
  */
-export function composer({ draft, send, stop = () => {}, tools }) {
-  const name = `draft.${draft}`;
-  const input = h("textarea", { rows: 1, "aria-label": "Message", dir: "auto" }, recall(name));
+export function composer({ draft, send, stop = () => {}, tools, microphone }, signal) {
+  const input = h(
+    "textarea",
+    { rows: 1, "aria-label": "Message", dir: "auto" },
+    drafts.read(draft),
+  );
   const sendButton = h("button", { class: "round primary", "aria-label": "Send" }, icon("send"));
   const stopButton = h(
     "button",
@@ -27,23 +32,29 @@ export function composer({ draft, send, stop = () => {}, tools }) {
       class: "round stop",
       "aria-label": "Stop",
       hidden: true,
-      onclick: action(stop),
+      onclick: tap(stop),
     },
     icon("stop"),
   );
-  const buttons = h("div", { class: "composer-buttons" }, stopButton, sendButton);
+  const buttons = h(
+    "div",
+    { class: "composer-buttons" },
+    stopButton,
+    microphone?.button,
+    sendButton,
+  );
   const element = form(
     { class: tools ? "composer roomy" : "composer" },
     submit,
     input,
+    microphone?.status,
     tools,
     buttons,
   );
   let isBlocked = false;
 
   function edited() {
-    if (input.value) remember(name, input.value);
-    else forget(name);
+    drafts.write(draft, input.value);
     fit();
   }
 
@@ -64,6 +75,11 @@ export function composer({ draft, send, stop = () => {}, tools }) {
   }
 
   input.addEventListener("input", edited);
+  drafts.changed.listen((name) => {
+    if (name !== draft) return;
+    input.value = drafts.read(draft) ?? "";
+    fit();
+  }, signal);
   input.addEventListener("keydown", (event) => {
     // A phone's keyboard has no other way to break a line.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard()) return;
@@ -81,8 +97,9 @@ export function composer({ draft, send, stop = () => {}, tools }) {
       edited();
       input.focus();
     },
-    /** @param {{placeholder: string, canStop?: boolean, canSend?: boolean}} state */
-    update({ placeholder, canStop = false, canSend = true }) {
+    /** @param {{placeholder: string, canStop?: boolean, canSend?: boolean, canRecord?: boolean}} state */
+    update({ placeholder, canStop = false, canSend = true, canRecord = false }) {
+      if (microphone) microphone.button.hidden = !canRecord;
       input.placeholder = placeholder;
       stopButton.hidden = !canStop;
       sendButton.hidden = canStop && !canSend;

@@ -3,43 +3,61 @@
 import { atmosphere } from "../brain/atmosphere.js";
 import { derive } from "../brain/derive.js";
 import { sidePanel } from "../brainstorm/side-panel.js";
-import { keepsSession } from "../core/catalog.js";
-import { coalesced, every } from "../core/timing.js";
+import { catalog, keepsSession } from "../core/catalog.js";
+import { drafts } from "../core/drafts.js";
+import { coalesced } from "../core/timing.js";
+import { reply } from "../question/card.js";
+import { takesWords } from "../question/interrupt.js";
 import { textOf } from "../thread/messages.js";
-import { nameThread, titleOf } from "../thread/tabs.js";
+import { draftName } from "../thread/tabs.js";
 import { Thread } from "../thread/thread.js";
 import { h } from "../ui/dom.js";
-import { takesWords } from "../ui/question.js";
 import { announce } from "../ui/toast.js";
+import { microphone } from "../voice/microphone.js";
+import { answerOrCapture } from "./bucket-word.js";
 import { composer } from "./composer.js";
 import { timeline } from "./timeline.js";
 
 /** @import {Tab} from "../thread/tabs.js" */
 
-const REFRESH_MS = 60_000;
-
 /**
  * @param {Tab} tab
- * @param {() => void} onNamed
  * @param {AbortSignal} signal
  */
-export function conversation(tab, onNamed, signal) {
+export function conversation(tab, signal) {
   const thread = new Thread(tab.agent, tab.id, signal);
   const isCapture = tab.agent === "capture";
   const brain = atmosphere(signal);
   const messages = timeline(thread, signal);
-  const box = composer({ draft: `${tab.agent}/${tab.id}`, send, stop: () => thread.stop() });
+  const box = composer(
+    {
+      draft: draftName(tab),
+      send,
+      stop: () => thread.stop(),
+      microphone: isCapture
+        ? microphone({ threadId: tab.id, onSent: messages.toEnd }, signal)
+        : undefined,
+    },
+    signal,
+  );
   const side = keepsSession(tab.agent) ? sidePanel(thread, signal) : undefined;
 
-  // Each capture stands alone, so there the composer never answers: the card has its own field.
-  const question = () => (isCapture ? undefined : thread.questions.find(takesWords));
+  // Each capture stands alone, and of several questions nobody can tell which one words are for.
+  function question() {
+    const [only, ...others] = isCapture ? [] : thread.questions;
+    return only && others.length === 0 && takesWords(only.interrupt) ? only : undefined;
+  }
 
   /** @param {string} text */
   function send(text) {
     const asked = question();
     messages.toEnd();
-    if (asked) thread.answer(asked, { text });
-    else thread.say(text);
+    if (asked) return reply(asked, { text });
+    if (!isCapture) return thread.say(text);
+    answerOrCapture(text, tab.id, {
+      capture: () => thread.say(text),
+      keep: () => drafts.append(draftName(tab), text),
+    });
   }
 
   function draw() {
@@ -50,21 +68,12 @@ export function conversation(tab, onNamed, signal) {
     if (hadFocus && document.activeElement === document.body) box.focus();
     brain.show(derive(all, { live, open }));
     side?.update();
-    const isBusy = thread.isRunning || thread.letters.some(({ refusal }) => !refusal);
     box.update({
-      placeholder: isCapture
-        ? "Capture another thought…"
-        : question()
-          ? "Type your answer…"
-          : "Reply…",
+      placeholder: isCapture ? "Another thought…" : question() ? "Type your answer…" : "Reply…",
       canStop: thread.isRunning,
-      canSend: isCapture || (thread.isLoaded && !isBusy),
+      canSend: isCapture || (thread.isLoaded && !thread.isBusy),
+      canRecord: catalog.hears,
     });
-    const first = all.find(({ role }) => role === "user");
-    if (first && !titleOf(tab)) {
-      nameThread(tab, textOf(first));
-      onNamed();
-    }
   }
 
   thread.changed.listen(coalesced(draw, signal), signal);
@@ -76,7 +85,6 @@ export function conversation(tab, onNamed, signal) {
     );
     announce(last ? textOf(last) : (outcome?.interrupts?.[0].message ?? "Done."));
   }, signal);
-  every(REFRESH_MS, () => thread.refresh(), signal);
 
   const ring = (/** @type {Event} */ { type, target }) => {
     const isEntering = type === "pointerover" || type === "focusin";

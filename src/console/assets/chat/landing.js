@@ -1,12 +1,16 @@
 // A thread before its first message: pick an agent, and write.
 
 import { atmosphere } from "../brain/atmosphere.js";
+import { newId } from "../core/api.js";
 import { agentName, catalog, isAvailable } from "../core/catalog.js";
-import { go, link } from "../core/router.js";
-import { openThread } from "../thread/outbox.js";
-import { nameThread, threadLink } from "../thread/tabs.js";
+import { NEW_THREAD, drafts } from "../core/drafts.js";
+import { link } from "../core/router.js";
+import { openThread, showThread } from "../thread/start.js";
+import { pills } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { agentIcon } from "../ui/icons.js";
+import { microphone } from "../voice/microphone.js";
+import { answerOrCapture } from "./bucket-word.js";
 import { composer } from "./composer.js";
 
 const INVITATIONS = new Map([
@@ -49,23 +53,24 @@ export function landing(wanted, signal) {
   let agent =
     [wanted, "capture"].find((name) => name && listed.includes(name)) ?? listed[0] ?? "capture";
   const [title, about, examples] = [h("h2"), h("p"), h("div", { class: "examples" })];
-  const choices = catalog.agents.map(({ name }) => {
-    const input = h("input", {
-      type: "radio",
-      name: "agent",
-      checked: name === agent,
-      onchange: () => choose(name),
-    });
-    return h("label", { class: "pill" }, input, agentIcon(name), agentName(name));
-  });
-  const picker = h("div", { class: "pills", role: "radiogroup", "aria-label": "Agent" }, choices);
-  const box = composer({ draft: "new", send, tools: picker });
+  const id = newId();
+  const choices = listed.map((value) => ({ value, content: [agentIcon(value), agentName(value)] }));
+  const onSent = () => showThread({ agent: "capture", id, name: "Recording" });
+  const box = composer(
+    {
+      draft: NEW_THREAD,
+      send,
+      tools: pills("Agent", choices, choose).show(agent),
+      microphone: microphone({ threadId: id, opensThread: true, onSent }, signal),
+    },
+    signal,
+  );
 
   /** @param {string} text */
   function send(text) {
-    const tab = { agent, id: openThread(agent, text) };
-    nameThread(tab, text);
-    go(threadLink(tab));
+    const capture = () => openThread({ agent, id }, text);
+    if (agent !== "capture") return capture();
+    answerOrCapture(text, undefined, { capture, keep: () => drafts.append(NEW_THREAD, text) });
   }
 
   /** @param {string} name */
@@ -85,7 +90,11 @@ export function landing(wanted, signal) {
     const example = (/** @type {string} */ text) =>
       h("button", { type: "button", class: "example", onclick: () => box.suggest(text) }, text);
     fill(examples, canSend && invitation?.examples.map(example));
-    box.update({ placeholder: invitation?.placeholder ?? "Write a message…", canSend });
+    box.update({
+      placeholder: invitation?.placeholder ?? "Write a message…",
+      canSend,
+      canRecord: agent === "capture" && catalog.hears,
+    });
   }
 
   draw();

@@ -1,10 +1,11 @@
 // The Chat screen: a strip of tabs over one thread, or over the draft of a new one.
 
 import { agentName } from "../core/catalog.js";
-import { pending } from "../core/pending.js";
+import { questions } from "../core/questions.js";
 import { go, link } from "../core/router.js";
 import { successive } from "../core/timing.js";
-import { closeTab, isSame, openTab, openTabs, threadLink, titleOf } from "../thread/tabs.js";
+import { settingsButton } from "../settings/dialog.js";
+import { closeTab, isSame, openTab, openTabs, tabsChanged, threadLink } from "../thread/tabs.js";
 import { iconButton } from "../ui/controls.js";
 import { fill, h, reconcile } from "../ui/dom.js";
 import { agentIcon, icon } from "../ui/icons.js";
@@ -28,7 +29,8 @@ export function chatScreen(signal) {
     h("h1", { class: "unseen" }, "Chat"),
     strip,
     iconButton("plus", "New thread", link(["chat"])),
-    iconButton("clock", "All threads", () => openHistory(active?.agent ?? "capture", close)),
+    iconButton("clock", "All threads", () => openHistory(close)),
+    settingsButton(),
   );
   const nextSignal = successive(signal);
   /** @type {Tab | undefined} */
@@ -45,11 +47,9 @@ export function chatScreen(signal) {
 
   /** @param {Tab} tab */
   function tabRow(tab) {
-    const title = titleOf(tab) ?? agentName(tab.agent);
+    const title = tab.name ?? agentName(tab.agent);
     const isActive = isSame(tab, active);
-    const asks = pending.questions.some(({ agent, threadId }) =>
-      isSame(tab, { agent, id: threadId }),
-    );
+    const asks = questions.on(tab).length > 0;
     const render = () =>
       h(
         "div",
@@ -77,10 +77,16 @@ export function chatScreen(signal) {
     const draft = active
       ? []
       : [{ key: "draft", render: () => h("div", { class: "tab draft" }, label()) }];
-    reconcile(strip, [...openTabs().map(tabRow), ...draft]);
+    // Another window may have closed the one that this one shows.
+    const tabs =
+      !active || openTabs().some((tab) => isSame(tab, active))
+        ? openTabs()
+        : [...openTabs(), active];
+    reconcile(strip, [...tabs.map(tabRow), ...draft]);
   }
 
-  pending.changed.listen(drawTabs, signal);
+  questions.changed.listen(drawTabs, signal);
+  tabsChanged.listen(drawTabs, signal);
   return {
     element: h("div", { class: "chat" }, bar, body),
     show({ parts: [agent, id], query }) {
@@ -89,7 +95,7 @@ export function chatScreen(signal) {
       if (active) openTab(active);
       // Taking the next signal stops the old view's Brain before the new one is made.
       const life = nextSignal();
-      const view = active ? conversation(active, drawTabs, life) : landing(query.agent, life);
+      const view = active ? conversation(active, life) : landing(query.agent, life);
       fill(body, view.element);
       drawTabs();
       strip

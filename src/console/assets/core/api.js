@@ -4,13 +4,32 @@ import { recall } from "./storage.js";
 import { Topic } from "./topic.js";
 
 /**
- * @typedef {{body?: unknown, headers?: Record<string, string>, signal?: AbortSignal}} Options
+ * @typedef {object} Options
+ * @property {unknown} [body] Sent as JSON, unless it is a form.
+ * @property {Record<string, string>} [headers]
+ * @property {AbortSignal} [signal]
+ * @property {boolean} [keepalive] Lets a small request outlast the page.
  */
 
+/** A gateway that has said nothing for this long is shown as away, though the request waits on. */
+const SILENT_MS = 6000;
 const REPLY_MS = 30_000;
+const UPLOAD_MS = 10 * 60_000;
 export const TRANSIENT_CODES = ["store_unavailable", "shutting_down", "run_moved"];
+const BUSY_CODES = ["unreachable", "overloaded", "auth_unavailable"];
 
-export const connection = { isUp: true, changed: new Topic(), refused: new Topic() };
+export const connection = {
+  /**
+   * This tab's own copy, so that it never sends its user's words with the next user's key. It is
+   * empty for a gateway that has no keys.
+   * @type {string | undefined}
+   */
+  key: recall("key"),
+  isUp: true,
+  changed: new Topic(),
+  refused: new Topic(),
+};
+let replies = 0;
 
 export class ApiError extends Error {
   /**
@@ -32,12 +51,18 @@ export class ApiError extends Error {
 export function isTransient(error) {
   if (!(error instanceof ApiError)) return false;
   return (
-    ["unreachable", ...TRANSIENT_CODES].includes(error.code) || [408, 429].includes(error.status)
+    [...BUSY_CODES, ...TRANSIENT_CODES].includes(error.code) || [408, 429].includes(error.status)
   );
 }
 
 /** @param {unknown} error */
 export const isMissing = (error) => error instanceof ApiError && [404, 410].includes(error.status);
+
+/** @param {string} what Something that the feed says is deleted. */
+export const gone = (what) => new ApiError(410, "deleted", `This ${what} has been deleted.`);
+
+/** @param {unknown} error */
+export const codeOf = (error) => (error instanceof ApiError ? error.code : undefined);
 
 /** @param {unknown} error */
 export const explain = (error) => (error instanceof Error ? error.message : String(error));
@@ -72,21 +97,27 @@ export function newId() {
  * @param {string} address
  * @param {Options} [options]
  */
-export async function send(method, address, { body, headers, signal } = {}) {
-  const key = recall("key");
+export async function send(method, address, { body, headers, signal, keepalive } = {}) {
+  const [{ key }, repliesBefore, isUpload] = [connection, replies, body instanceof FormData];
   const patience = new AbortController();
-  const timer = setTimeout(() => patience.abort(), REPLY_MS);
+  const timers = [
+    setTimeout(() => patience.abort(), isUpload ? UPLOAD_MS : REPLY_MS),
+    setTimeout(() => isUpload || replies > repliesBefore || setConnection(false), SILENT_MS),
+  ];
   const response = await fetch(address, {
     method,
-    body: JSON.stringify(body),
+    keepalive,
+    body: body instanceof FormData ? body : JSON.stringify(body),
+    // The browser's cache would keep one user's replies for the next.
+    cache: "no-store",
     signal: AbortSignal.any(signal ? [signal, patience.signal] : [patience.signal]),
     headers: {
       ...(key && { Authorization: `Bearer ${key}` }),
-      ...(body !== undefined && { "Content-Type": "application/json" }),
+      ...(body !== undefined && !isUpload && { "Content-Type": "application/json" }),
       ...headers,
     },
   }).catch(() => undefined);
-  clearTimeout(timer);
+  timers.forEach(clearTimeout);
   signal?.throwIfAborted();
 
   const problem = response?.ok ? undefined : await response?.json().catch(() => undefined);
@@ -95,6 +126,7 @@ export async function send(method, address, { body, headers, signal } = {}) {
     setConnection(false);
     throw new ApiError(0, "unreachable", "The gateway cannot be reached.");
   }
+  replies += 1;
   setConnection(true);
   if (response.ok) return response;
   if (response.status === 401 && !headers?.Authorization) connection.refused.tell();

@@ -7,9 +7,11 @@ import { recall, remember } from "./storage.js";
 /** @import {Agent, Bucket} from "./types.js" */
 
 const BUILT_IN = ["capture", "brainstorm", "panel"];
+/** The agent of a question from `/api/ask`, which has no thread to open. */
+export const SCRIPT = "$ask";
 
-/** @type {{version: string, agents: Agent[], buckets: Bucket[]}} */
-export const catalog = { version: "", agents: [], buckets: [], ...recall("catalog") };
+/** @type {{version: string, hears: boolean, agents: Agent[], buckets: Bucket[]}} */
+export const catalog = { version: "", hears: false, agents: [], buckets: [], ...recall("catalog") };
 
 /** @param {string} agent */
 export const isBuiltIn = (agent) => BUILT_IN.includes(agent);
@@ -18,17 +20,20 @@ export const isBuiltIn = (agent) => BUILT_IN.includes(agent);
 export const keepsSession = (agent) => agent === "brainstorm" || agent === "panel";
 
 /** @param {string} agent */
-export const agentName = (agent) => (isBuiltIn(agent) ? words(agent) : agent);
+export function agentName(agent) {
+  if (agent === SCRIPT) return "A script";
+  return isBuiltIn(agent) ? words(agent) : agent;
+}
 
 /** @param {string} name */
 export const isAvailable = (name) =>
   catalog.agents.some((agent) => agent.name === name && agent.available !== false);
 
 export async function loadCatalog() {
-  const info = await get("/api/info");
-  const buckets = await get("/api/buckets");
+  const [info, buckets] = await Promise.all([get("/api/info"), get("/api/buckets")]);
   const rank = (/** @type {Agent} */ { name }) => (isBuiltIn(name) ? BUILT_IN.indexOf(name) : 9);
   catalog.version = info.version;
+  catalog.hears = info.audioFileTranscriptionEnabled;
   catalog.agents = Object.values(info.agents).sort((a, b) => rank(a) - rank(b));
   catalog.buckets = buckets.items;
   remember("catalog", catalog);

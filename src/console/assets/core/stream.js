@@ -3,6 +3,7 @@
 import { TRANSIENT_CODES, isTransient, path, send } from "./api.js";
 import { backOff } from "./timing.js";
 
+/** @import {Options} from "./api.js" */
 /** @import {AgentEvent} from "./types.js" */
 
 // Three missed heartbeats. A phone that changes network leaves the socket open but dead.
@@ -11,11 +12,10 @@ const SILENCE_MS = 45_000;
 /**
  * Sends a request that starts a run, and returns the run's id. The run does not need its stream.
  * @param {string} address
- * @param {unknown} body
- * @param {string} key Makes it safe to send again.
+ * @param {Options} [options]
  */
-export async function startRun(address, body, key) {
-  const response = await send("POST", address, { body, headers: { "Idempotency-Key": key } });
+export async function startRun(address, options) {
+  const response = await send("POST", address, options);
   response.body?.cancel().catch(() => {});
   return /\/runs\/([^/]+)\/events/.exec(response.headers.get("Location") ?? "")?.[1];
 }

@@ -63,3 +63,27 @@ export function coalesced(work, signal) {
     }, 30);
   };
 }
+
+/**
+ * Wraps `work` so that it runs once at a time. Calls that come meanwhile share one more run.
+ * @param {() => Promise<unknown>} work It handles its own failures.
+ */
+export function serially(work) {
+  let [isRunning, isWanted] = [false, false];
+  return async () => {
+    isWanted = true;
+    if (isRunning) return;
+    isRunning = true;
+    try {
+      while (isWanted) {
+        isWanted = false;
+        await work();
+      }
+    } finally {
+      isRunning = false;
+    }
+  };
+}
+
+/** @type {(milliseconds: number) => Promise<void>} */
+export const delay = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -1,133 +1,184 @@
-// One item in full: its text, its question, its scores, and what can be done with it.
+// One item in full: its words, its sound, its question, its date, and what can be done with it.
 
-import { explain, get, path, withQuery } from "../core/api.js";
-import { catalog, isAvailable } from "../core/catalog.js";
-import { moment, percent } from "../core/format.js";
-import { action, button, dot, facts, hueOf, iconButton, section, when } from "../ui/controls.js";
-import { fill, h } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { questionCard } from "../ui/question.js";
+import { connection, gone, isMissing, path, withQuery } from "../core/api.js";
+import { isAvailable } from "../core/catalog.js";
+import { dueName, isOverdue } from "../core/days.js";
+import { NEW_THREAD, drafts } from "../core/drafts.js";
+import { changes, read } from "../core/feed.js";
+import { questions } from "../core/questions.js";
+import { go, link } from "../core/router.js";
+import { coalesced, serially } from "../core/timing.js";
+import { outbox } from "../outbox/outbox.js";
+import { unsentRow } from "../outbox/unsent.js";
+import { questionRow } from "../question/card.js";
+import { bucketsOf } from "../question/interrupt.js";
+import { button, iconButton, problem, tapButton, when } from "../ui/controls.js";
+import { h, reconcile, rowIf } from "../ui/dom.js";
+import { said } from "../ui/said.js";
 import { detailPage } from "../ui/split.js";
 import { failed, loading } from "../ui/states.js";
-import { toast } from "../ui/toast.js";
-import { answer, brainstorm, file, itemChanged, remove } from "./actions.js";
-import { hasMoreText, statusTag, titleOf } from "./row.js";
+import { fetchRecording, player } from "../voice/player.js";
+import { brainstorm, editDraft, remove, toggleDone, transcribeAgain } from "./actions.js";
+import { openDueEditor, wordsEditor, wordsOf } from "./editors.js";
+import { hasMoreText, statusTag, titleOf } from "./parts.js";
+import { bucketPicker, exchanges, otherParts, particulars, sessionLinks } from "./sections.js";
 
-/** @import {Item, Page, PendingQuestion} from "../core/types.js" */
-/** @import {Answer} from "../thread/thread.js" */
+/** @import {Item, Session} from "../core/types.js" */
+/** @import {Row} from "../ui/dom.js" */
 
-const PROCESSING_POLL_MS = 1000;
+/**
+ * @param {string} id
+ * @param {{label: string, linkTo(...id: string[]): string}} list The one that it was opened from.
+ * @param {AbortSignal} signal
+ */
+export function itemDetail(id, list, signal) {
+  const { element, actions, body } = detailPage(list.label, () => go(list.linkTo()));
+  /** @type {{item?: Item, failure?: unknown, parts: Item[], sessions: Session[]}} */
+  const known = { parts: [], sessions: [] };
+  const redraw = coalesced(draw, signal);
 
-/** @type {(id: string, back: () => void, signal: AbortSignal) => HTMLElement} */
-export function itemDetail(id, back, signal) {
-  const { element, actions, body } = detailPage("Back to the inbox", back);
-
-  /** @param {Item} [known] */
-  async function load(known) {
+  const load = serially(async () => {
     try {
-      /** @type {Item} */
-      const item = known ?? (await get(path`/api/inbox/${id}`, signal));
-      const question = item.status === "pending" ? await questionAbout(id, signal) : undefined;
-      const hadFocus = body.contains(document.activeElement);
-      draw(item, question);
-      if (hadFocus) body.parentElement?.focus();
-      if (item.status === "processing") setTimeout(load, PROCESSING_POLL_MS);
+      known.parts = (await read(path`/api/inbox/${id}/parts`, signal)).items;
+      [known.item, known.failure] = [known.parts.find((part) => part.id === id), undefined];
     } catch (error) {
-      const retry = () => load();
-      fill(body, failed(error, retry));
+      known.failure = error;
+      if (isMissing(error)) known.item = undefined;
     }
-  }
-
-  /** @type {(item: Item, question: PendingQuestion | undefined) => void} */
-  function draw(item, question) {
-    const meta = item.classificationMeta;
-    const grow =
-      isAvailable("brainstorm") && button("Brainstorm", () => brainstorm(item), { icon: "spark" });
-    const bin = iconButton("trash", "Delete", () => remove(item));
-    fill(actions, grow, bin);
-    fill(
-      body,
-      h(
-        "header",
-        { class: "page-head" },
-        h("p", { class: "row-meta" }, statusTag(item), when(item.createdAt)),
-        h("h2", { dir: "auto" }, titleOf(item)),
-        hasMoreText(item) && h("p", { class: "raw-text", dir: "auto" }, item.rawText),
-      ),
-      question && card(item, question),
-      !question?.interrupt.responseSchema?.properties?.bucket &&
-        section(item.status === "classified" ? "Refile" : "File it", bucketPicker(item)),
-      exchanges(item),
-      facts([
-        ["Captured", moment(item.createdAt)],
-        ["Filed by", item.status === "classified" && meta?.classifiedBy.replace(/^User$/, "You")],
-        ["Route", meta?.agentChain.join(" → ")],
-      ]),
-    );
-  }
-
-  itemChanged.listen((item) => item.id === id && load(item), signal);
-  fill(body, loading());
-  load();
-  return element;
-}
-
-/** @type {(item: Item, question: PendingQuestion) => HTMLElement} */
-function card(item, question) {
-  const reply = async (/** @type {Answer} */ given) => {
-    element.ariaBusy = "true";
-    await answer(item, question, given).catch((error) => toast(explain(error)));
-    element.ariaBusy = null;
-  };
-  const element = questionCard(question.interrupt, reply, Promise.resolve(item));
-  return element;
-}
-
-/** @type {(itemId: string, signal: AbortSignal) => Promise<PendingQuestion | undefined>} */
-async function questionAbout(itemId, signal) {
-  let cursor;
-  do {
-    /** @type {Page<PendingQuestion>} */
-    const page = await get(withQuery("/api/pending", { limit: 100, cursor }), signal);
-    const question = page.items.find(({ inboxItemId }) => inboxItemId === itemId);
-    if (question) return question;
-    cursor = page.nextCursor;
-  } while (cursor);
-  return undefined;
-}
-
-/** @param {Item} item */
-function bucketPicker(item) {
-  const meta = item.classificationMeta;
-  const choices = catalog.buckets.map(({ name, description }) => {
-    const isCurrent = item.status === "classified" && meta?.bucket === name;
-    const score = meta?.allScores[name];
-    return h(
-      "button",
-      {
-        type: "button",
-        class: "score",
-        title: description,
-        "aria-pressed": String(isCurrent),
-        "--hue": hueOf(name),
-        "--share": score ?? 0,
-        onclick: action(() => isCurrent || file(item, name)),
-      },
-      isCurrent ? icon("check") : dot(name),
-      h("span", {}, name),
-      score !== undefined && [h("span", { class: "meter" }), h("small", {}, percent(score))],
-    );
+    if (!signal.aborted) draw();
   });
-  return h("div", { class: "scores" }, choices);
+  const loadSessions = serially(async () => {
+    known.sessions = await read(
+      withQuery("/api/brainstorm/sessions", { inbox_item_id: id }),
+      signal,
+    ).catch(() => known.sessions);
+    redraw();
+  });
+
+  function draw() {
+    const { item, failure } = known;
+    const hadFocus = body.contains(document.activeElement);
+    const state = () => (failure ? failed(failure, load) : loading());
+    reconcile(actions, item ? toolbar(item) : []);
+    reconcile(
+      body,
+      item
+        ? sections(item)
+        : [{ key: "state", version: [failure], render: state }, ...orphanedEdit()],
+    );
+    if (hadFocus && document.activeElement === document.body) body.parentElement?.focus();
+  }
+
+  /** What was being typed when the item was deleted elsewhere. */
+  function orphanedEdit() {
+    const { title, text } = drafts.read(editDraft({ id })) ?? {};
+    const keep = (/** @type {string} */ typed) => () => {
+      drafts.append(NEW_THREAD, typed);
+      drafts.drop(editDraft({ id }));
+      go(link(["chat"]));
+    };
+    return rowIf(
+      isMissing(known.failure) && [title, text].filter(Boolean).join("\n"),
+      "orphan",
+      [],
+      (typed) =>
+        said(typed, { foot: button("Keep as a new thought", keep(typed), { kind: "small" }) }),
+    );
+  }
+
+  /** @type {(item: Item) => Row[]} */
+  function toolbar(item) {
+    const current = () => known.item ?? item;
+    const startEditing = () => {
+      drafts.write(editDraft(item), drafts.read(editDraft(item)) ?? { base: wordsOf(current()) });
+      draw();
+      body.querySelector("textarea")?.focus();
+    };
+    const bin = async () => (await remove(current())) && go(list.linkTo(), { replace: true });
+    return [
+      ...rowIf(isAvailable("brainstorm") && item.rawText, "grow", [], () =>
+        button("Brainstorm", () => brainstorm(current()), { icon: "spark" }),
+      ),
+      { key: "edit", render: () => iconButton("edit", "Edit", startEditing) },
+      { key: "delete", render: () => iconButton("trash", "Delete", bin) },
+    ];
+  }
+
+  /** @type {(item: Item) => Row[]} */
+  function sections(item) {
+    const { etag, audio, transcriptionError, status } = item;
+    const question = questions.about(id);
+    const letters = outbox.letters().filter(({ itemId }) => itemId === id);
+    const isEditing = Boolean(drafts.read(editDraft(item)));
+    const retry = () => button("Try again", () => transcribeAgain(item), { kind: "small" });
+    return [
+      isEditing
+        ? { key: "editor", render: () => wordsEditor(item, draw) }
+        : { key: "head", version: [etag], render: () => head(item) },
+      ...rowIf(audio, "sound", [], ({ seconds }) => player(seconds, () => fetchRecording(id))),
+      ...rowIf(status === "unresolved" && transcriptionError, "unheard", [etag], (cause) =>
+        problem(`The recording is kept, but is not transcribed: ${cause}.`, retry()),
+      ),
+      ...(question && !outbox.answerTo(question.questionId) ? [questionRow(question, item)] : []),
+      ...letters.map((letter) => unsentRow(letter, letter.asked)),
+      ...rowIf(
+        known.parts.length > 1,
+        "parts",
+        known.parts.map((part) => part.etag),
+        () => otherParts(item, known.parts, list.linkTo),
+      ),
+      ...rowIf(!question || bucketsOf(question).length === 0, "buckets", [etag], () =>
+        bucketPicker(item),
+      ),
+      ...rowIf(known.sessions.length > 0, "sessions", [JSON.stringify(known.sessions)], () =>
+        sessionLinks(known.sessions),
+      ),
+      ...rowIf(
+        item.clarifications.some(({ answer }) => answer !== null) || item.spokenAnswers.length > 0,
+        "exchanges",
+        [etag],
+        () => exchanges(item),
+      ),
+      { key: "particulars", version: [etag], render: () => particulars(item) },
+    ];
+  }
+
+  changes.item.listen(({ id: changed, item }) => {
+    if (changed === id && !item) {
+      [known.item, known.failure] = [undefined, gone("item")];
+      return redraw();
+    }
+    const part = known.parts.find((one) => one.id === changed);
+    if (part ? part.etag !== item?.etag : changed === id) load();
+  }, signal);
+  changes.thread.listen(({ agent }) => agent === "brainstorm" && loadSessions(), signal);
+  changes.lost.listen(load, signal);
+  changes.resumed.listen(() => known.failure && load(), signal);
+  for (const topic of [questions.changed, outbox.changed, connection.changed])
+    topic.listen(redraw, signal);
+  draw();
+  load();
+  loadSessions();
+  return element;
 }
 
 /** @param {Item} item */
-function exchanges({ clarifications }) {
-  const answered = clarifications.filter((exchange) => exchange.answer !== null);
-  const lines = answered.map((exchange) =>
-    h("li", {}, h("p", { class: "soft" }, exchange.question), h("p", {}, exchange.answer)),
-  );
-  return (
-    lines.length > 0 && section("Questions and answers", h("ol", { class: "exchanges" }, lines))
+function head(item) {
+  const { due, completedAt } = item;
+  const date = button(due ? dueName(due) : "Set a date", () => openDueEditor(item), {
+    icon: "calendar",
+  });
+  date.toggleAttribute("data-overdue", Boolean(due && !completedAt && isOverdue(due)));
+  const done = tapButton(completedAt ? "Done" : "Mark as done", () => toggleDone(item), {
+    icon: completedAt ? "done" : "ring",
+  });
+  done.ariaPressed = String(Boolean(completedAt));
+  return h(
+    "header",
+    { class: "page-head" },
+    h("p", { class: "row-meta" }, statusTag(item), when(item.createdAt)),
+    h("h2", { dir: "auto" }, titleOf(item)),
+    hasMoreText(item) && h("p", { class: "raw-text", dir: "auto" }, item.rawText),
+    h("div", { class: "actions" }, done, date),
   );
 }

@@ -1,18 +1,17 @@
 // One run: its figures, its steps against the clock, and every event.
 
-import { get, path, request } from "../core/api.js";
+import { isMissing, path, request } from "../core/api.js";
 import { agentName } from "../core/catalog.js";
+import { changes, read } from "../core/feed.js";
 import { count, duration, moment, shorten, words } from "../core/format.js";
-import { link } from "../core/router.js";
 import { followRun } from "../core/stream.js";
 import { coalesced, every } from "../core/timing.js";
 import { threadLink } from "../thread/tabs.js";
-import { button, code, facts, linkButton, section, when } from "../ui/controls.js";
+import { button, code, facts, linkButton, problem, section, when } from "../ui/controls.js";
 import { fill, h, reconcile } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
 import { detailPage } from "../ui/split.js";
 import { failed, loading } from "../ui/states.js";
-import { runTag, timeTaken, tokens } from "./parts.js";
+import { runTag, timeTaken, titleOf, tokens } from "./parts.js";
 import { Trace } from "./trace.js";
 
 /** @import {Run} from "../core/types.js" */
@@ -20,9 +19,9 @@ import { Trace } from "./trace.js";
 
 const ENTRIES_AT_ONCE = 500;
 
-/** @type {(id: string, onChange: (run: Run) => void, signal: AbortSignal) => HTMLElement} */
-export function runDetail(id, onChange, signal) {
-  const { element, actions, body } = detailPage("Back to the runs", link(["runs"]));
+/** @type {(id: string, back: () => void, signal: AbortSignal) => HTMLElement} */
+export function runDetail(id, back, signal) {
+  const { element, actions, body } = detailPage("Back to the runs", back);
   const [summary, steps, events] = [
     h("div", { class: "stack" }),
     h("div"),
@@ -39,7 +38,7 @@ export function runDetail(id, onChange, signal) {
   });
 
   async function readRun() {
-    run = await get(path`/api/runs/${id}`, signal);
+    run = await read(path`/api/runs/${id}`, signal);
     const stop = () => request("POST", path`/api/runs/${id}/cancel`);
     fill(
       actions,
@@ -50,7 +49,6 @@ export function runDetail(id, onChange, signal) {
     );
     fill(summary, overview(run));
     fill(ids, particulars(run));
-    onChange(run);
   }
 
   function drawTrace() {
@@ -85,6 +83,11 @@ export function runDetail(id, onChange, signal) {
     }
   }
 
+  // A run goes with its thread or its item.
+  const checkItIsKept = () =>
+    readRun().catch((error) => isMissing(error) && fill(body, failed(error, load)));
+  for (const topic of [changes.thread, changes.item])
+    topic.listen(({ item }) => item || checkItIsKept(), signal);
   every(1000, () => run?.status === "running" && drawTrace(), signal);
   load();
   return element;
@@ -107,21 +110,23 @@ function overview(run) {
     run.attempt > 1 && `Taken over after a crash: this is attempt ${run.attempt}.`,
     repairs.length > 0 && `Repaired in the agent’s stream: ${repairs.join(", ")}.`,
   ].filter(Boolean);
+  const asked = (run.outcome?.interrupts ?? []).map(({ message }) =>
+    h("p", { class: "raw-text", dir: "auto" }, message),
+  );
   return [
     h(
       "header",
       { class: "page-head" },
-      h("p", { class: "row-meta" }, runTag(run), when(run.createdAt)),
-      h("h2", {}, `${agentName(run.agent)} run`),
+      h("p", { class: "row-meta" }, runTag(run), agentName(run.agent), when(run.createdAt)),
+      h("h2", { dir: "auto" }, titleOf(run)),
       notes.length > 0 && h("p", { class: "soft" }, notes.join(" ")),
     ),
     run.error &&
-      h(
-        "div",
-        { class: "problem" },
-        icon("alert"),
-        h("p", {}, `${run.error.message} `, h("code", {}, run.error.code)),
+      problem(
+        [`${run.error.message} `, h("code", {}, run.error.code)],
+        h("a", { href: threadLink({ agent: run.agent, id: run.threadId }) }, "Go on in its thread"),
       ),
+    asked.length > 0 && section("It asked", asked),
     figures,
   ];
 }

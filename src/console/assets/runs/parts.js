@@ -1,5 +1,6 @@
 // What the list of runs and a run's page both show.
 
+import { agentName } from "../core/catalog.js";
 import { duration } from "../core/format.js";
 import { tag } from "../ui/controls.js";
 
@@ -18,6 +19,13 @@ export function runTag({ status }) {
   const [label, tone] = STATUSES.get(status) ?? [status];
   return tag(label, tone);
 }
+
+/**
+ * A recording has no words yet as its run begins.
+ * @param {Run} run
+ */
+export const titleOf = ({ title, agent }) =>
+  title ?? (agent === "capture" ? "A recording" : `${agentName(agent)} run`);
 
 /** @param {Run} run */
 export const timeTaken = ({ createdAt, finishedAt }) =>

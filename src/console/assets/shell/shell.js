@@ -1,30 +1,35 @@
-// The frame around every screen: navigation, the badge of open questions and the offline notice.
+// The frame around every screen: navigation, its badges, and the notice of what is unsent.
 
 import { brainstormScreen } from "../brainstorm/screen.js";
 import { chatScreen } from "../chat/screen.js";
-import { connection } from "../core/api.js";
 import { catalog } from "../core/catalog.js";
+import { followChanges } from "../core/feed.js";
 import { count } from "../core/format.js";
-import { pending, refreshPending } from "../core/pending.js";
+import { followQuestions, questions } from "../core/questions.js";
 import { currentRoute, go, link, routed } from "../core/router.js";
 import { every, successive } from "../core/timing.js";
 import { inboxScreen } from "../inbox/screen.js";
+import { todayScreen } from "../inbox/today.js";
+import { outboxNotice } from "../outbox/notice.js";
+import { outbox } from "../outbox/outbox.js";
+import { rescueAnswers } from "../question/drafts.js";
+import { failures, followFailures } from "../runs/failures.js";
 import { runsScreen } from "../runs/screen.js";
-import { outbox } from "../thread/outbox.js";
+import { openSettings } from "../settings/dialog.js";
+import { followTabs } from "../thread/tabs.js";
 import { dot, refreshTimes } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
-import { openSettings } from "./settings.js";
 
 /** @import {Route, Screen} from "../core/router.js" */
 
 const SCREENS = /** @type {const} */ ([
   { name: "chat", title: "Chat", icon: "chat", make: chatScreen },
+  { name: "today", title: "Today", icon: "sun", make: todayScreen },
   { name: "inbox", title: "Inbox", icon: "inbox", make: inboxScreen },
   { name: "brainstorm", title: "Brainstorm", icon: "spark", make: brainstormScreen },
   { name: "runs", title: "Runs", icon: "runs", make: runsScreen },
 ]);
-const PENDING_MS = 10_000;
 
 /**
  * @param {HTMLElement} root
@@ -32,15 +37,18 @@ const PENDING_MS = 10_000;
  */
 export function showShell(root, signal) {
   const main = h("main", { tabindex: -1 });
-  const badge = h("span", { class: "badge", role: "img", hidden: true });
-  const notice = h("div", { class: "offline", role: "status" });
-  const links = SCREENS.map((screen) =>
+  /** @type {Record<string, HTMLElement>} */
+  const badges = {
+    inbox: h("span", { class: "badge", role: "img", hidden: true }),
+    runs: h("span", { class: "alarm", role: "img", hidden: true }),
+  };
+  const links = SCREENS.map(({ name, title, icon: symbol }) =>
     h(
       "a",
-      { class: "nav-item", href: link([screen.name]) },
-      icon(screen.icon),
-      screen.title,
-      screen.name === "inbox" && badge,
+      { class: "nav-item", href: link([name]) },
+      icon(symbol),
+      h("span", { class: "nav-label" }, title),
+      badges[name],
     ),
   );
   const nextSignal = successive(signal);
@@ -62,21 +70,9 @@ export function showShell(root, signal) {
     current.screen.show(route);
   }
 
-  function drawBadge() {
-    const { questions, hasMore } = pending;
-    badge.hidden = questions.length === 0;
-    badge.textContent = questions.length > 99 ? "99+" : String(questions.length);
-    badge.ariaLabel = `${hasMore ? "over " : ""}${count(questions.length, "open question")}`;
-  }
-
-  function drawNotice() {
-    const waiting = outbox.letters().filter(({ refusal }) => !refusal).length;
-    const promise =
-      waiting > 0 ? `${count(waiting, "message")} will be sent` : "What you write is sent";
-    fill(
-      notice,
-      !connection.isUp && [icon("offline"), `Offline. ${promise} when the gateway is back.`],
-    );
+  function drawBadges() {
+    showCount(badges.inbox, questions.count, "open question", 99);
+    showCount(badges.runs, failures.unseen, "new failure", 9);
   }
 
   const skip = h(
@@ -90,24 +86,26 @@ export function showShell(root, signal) {
       "div",
       { class: "shell" },
       navigation(skip, links),
-      h("div", { class: "workspace" }, notice, main),
+      h("div", { class: "workspace" }, outboxNotice(signal), main),
     ),
   );
   routed.listen(show, signal);
-  pending.changed.listen(drawBadge, signal);
-  connection.changed.listen(drawNotice, signal);
-  outbox.changed.listen(drawNotice, signal);
-  // Only a request can tell: a gateway on this machine is still there when the network is not.
-  for (const type of ["online", "offline"]) addEventListener(type, refreshPending, { signal });
-  addEventListener("storage", () => outbox.changed.tell(), { signal });
-  every(PENDING_MS, refreshPending, signal);
+  questions.changed.listen(drawBadges, signal);
+  failures.changed.listen(drawBadges, signal);
   every(30_000, refreshTimes, signal);
+  for (const follow of [followChanges, followQuestions, followTabs, followFailures, rescueAnswers])
+    follow(signal);
 
   show(currentRoute());
-  drawBadge();
-  drawNotice();
-  refreshPending();
+  drawBadges();
   outbox.flush();
+}
+
+/** @type {(badge: HTMLElement, number: number, noun: string, most: number) => void} */
+function showCount(badge, number, noun, most) {
+  badge.hidden = number === 0;
+  badge.textContent = number > most ? `${most}+` : String(number);
+  badge.ariaLabel = count(number, noun);
 }
 
 /** @type {(skip: HTMLElement, links: HTMLElement[]) => HTMLElement} */
@@ -128,16 +126,21 @@ function navigation(skip, links) {
       "p",
       { class: "brand" },
       h("img", { src: "/console/icon.svg", alt: "", width: 28, height: 28 }),
-      "agui-gateway",
+      h("span", { class: "nav-label" }, "agui-gateway"),
     ),
     links,
     h("div", { class: "rail-buckets" }, h("p", { class: "eyebrow" }, "Buckets"), buckets),
-    h("a", { class: "nav-item wide-only", href: "/docs" }, icon("book"), "API reference"),
+    h(
+      "a",
+      { class: "nav-item wide-only", href: "/docs" },
+      icon("book"),
+      h("span", { class: "nav-label" }, "API reference"),
+    ),
     h(
       "button",
-      { type: "button", class: "nav-item", onclick: openSettings },
+      { type: "button", class: "nav-item wide-only", onclick: openSettings },
       icon("settings"),
-      "Settings",
+      h("span", { class: "nav-label" }, "Settings"),
     ),
   );
 }

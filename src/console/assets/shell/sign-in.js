@@ -1,14 +1,14 @@
 // Asking for the key, when the gateway has keys.
 
-import { ApiError, explain, send } from "../core/api.js";
-import { remember } from "../core/storage.js";
+import { signIn } from "../core/account.js";
+import { ApiError, explain } from "../core/api.js";
 import { form, h } from "../ui/dom.js";
 
 /**
  * @param {boolean} wasRefused Whether a remembered key has stopped working.
  * @param {() => void} done
  */
-export function signIn(wasRefused, done) {
+export function signInForm(wasRefused, done) {
   const input = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const problem = h(
     "p",
@@ -21,8 +21,7 @@ export function signIn(wasRefused, done) {
     try {
       // A header cannot carry anything else.
       if (/[^ -~]/.test(key)) throw new ApiError(401, "unauthorized", "");
-      await send("GET", "/api/info", { headers: { Authorization: `Bearer ${key}` } });
-      remember("key", key);
+      await signIn(key);
       done();
     } catch (error) {
       const isWrong = error instanceof ApiError && error.status === 401;

@@ -1,20 +1,39 @@
 // One open thread: its stored history, the run that it follows, and what waits to be sent.
 
-import { connection, explain, get, isMissing, newId, path, request } from "../core/api.js";
+import {
+  codeOf,
+  connection,
+  explain,
+  get,
+  isMissing,
+  path,
+  request,
+  withQuery,
+} from "../core/api.js";
 import { isBuiltIn } from "../core/catalog.js";
-import { pending, refreshPending } from "../core/pending.js";
+import { changes, read } from "../core/feed.js";
+import { questions } from "../core/questions.js";
 import { followRun } from "../core/stream.js";
+import { serially } from "../core/timing.js";
 import { Topic } from "../core/topic.js";
-import { outbox, runInput } from "./outbox.js";
+import { postMessage } from "../outbox/letters.js";
+import { outbox } from "../outbox/outbox.js";
+import { textOf } from "./messages.js";
+import { Stored } from "./stored.js";
+import { nameTab } from "./tabs.js";
 import { Transcript } from "./transcript.js";
-import { endOfAskingTurn } from "./turns.js";
 
-/** @import {AgentEvent, Interrupt} from "../core/types.js" */
-/** @import {Letter} from "./outbox.js" */
+/** @import {AgentEvent} from "../core/types.js" */
+/** @import {Letter} from "../outbox/outbox.js" */
 
 /**
- * @typedef {{id: string, startedAt: number, endedAt?: number, end?: AgentEvent}} FollowedRun
- * @typedef {{text: string, payload?: unknown, isCancel?: boolean}} Answer
+ * @typedef {object} FollowedRun
+ * @property {string} id
+ * @property {number} startedAt
+ * @property {number} [endedAt]
+ * @property {AgentEvent} [end]
+ * @property {Letter} [letter] What started it, if this page sent that.
+ * @property {string} [itemId] The capture that it is about, once that is known.
  */
 
 export class Thread {
@@ -22,19 +41,17 @@ export class Thread {
   /** @type {Topic<AgentEvent>} */
   heard = new Topic();
   transcript = new Transcript([], undefined);
+  stored = new Stored(undefined);
   /** The run being followed, or else the last one that was. @type {FollowedRun | undefined} */
   run;
   isLoaded = false;
   /** Why the history could not be read. @type {unknown} */
   failure;
-  /** @type {Interrupt[]} */
-  #interrupts = [];
   /** Runs that have begun and wait their turn to be shown. @type {{runId: string, letter?: Letter}[]} */
   #backlog = [];
-  /** Answers that are shown as messages, though the agent never got them as such. */
-  #localIds = new Set();
   #isStale = false;
-  #isSyncing = false;
+  /** It is yet to begin, or has been deleted, so there is nothing to read. */
+  #isAbsent;
   #signal;
 
   /**
@@ -46,79 +63,84 @@ export class Thread {
     this.agent = agent;
     this.id = id;
     this.#signal = signal;
-    outbox.changed.listen(() => this.changed.tell(), signal);
+    const [refresh, redraw] = [() => this.refresh(), () => this.changed.tell()];
+    this.#isAbsent = this.letters.some(({ opensThread }) => opensThread);
+    for (const topic of [outbox.changed, questions.changed, connection.changed])
+      topic.listen(redraw, signal);
     outbox.delivered.listen(({ letter, runId }) => {
       if (!this.#owns(letter)) return;
-      if (runId) this.#backlog.push({ runId, letter });
-      this.refresh();
+      this.#queue(runId, letter);
+      refresh();
     }, signal);
-    connection.changed.listen(
-      () => (connection.isUp ? this.refresh() : this.changed.tell()),
-      signal,
-    );
-    // A question may be asked or answered on another device.
-    pending.changed.listen(() => this.#isOutOfStep() && this.refresh(), signal);
-    this.refresh();
+    changes.resumed.listen(() => this.failure && refresh(), signal);
+    changes.thread.listen((change) => {
+      if (change.agent !== agent || change.id !== id) return;
+      this.#isAbsent = !change.item;
+      refresh();
+    }, signal);
+    changes.item.listen((change) => this.stored.isOutdatedBy(change) && refresh(), signal);
+    changes.lost.listen(() => {
+      this.#isAbsent = false;
+      refresh();
+    }, signal);
+    refresh();
   }
 
   get isRunning() {
     return this.run !== undefined && this.run.endedAt === undefined;
   }
 
-  /** What the user has said that is not in the transcript yet. */
+  /** Whether a run is under way, or is about to be. */
+  get isBusy() {
+    return (
+      this.isRunning || this.#backlog.length > 0 || this.letters.some(({ refusal }) => !refusal)
+    );
+  }
+
+  /** Whether it ends with a run that failed or was stopped. */
+  get hasFailed() {
+    const lastId = this.transcript.messages.at(-1)?.id;
+    return this.stored.endings.some(({ afterMessageId }) => afterMessageId === lastId);
+  }
+
+  /** What the gateway does not have yet. */
   get letters() {
-    const begun = this.#backlog.flatMap(({ letter }) => letter ?? []);
-    return [...begun, ...outbox.letters().filter((letter) => this.#owns(letter))];
+    return outbox.letters().filter((letter) => this.#owns(letter));
+  }
+
+  /** What the gateway has, and the transcript has not. */
+  get delivered() {
+    return this.#backlog.flatMap(({ letter }) => letter ?? []);
   }
 
   /** The open questions that have no answer on its way. */
   get questions() {
-    const answered = this.letters.filter(({ refusal }) => !refusal).map(({ answers }) => answers);
-    return this.#interrupts.filter(({ id }) => !answered.includes(id));
+    return questions.on(this).filter(({ questionId }) => !outbox.answerTo(questionId));
   }
 
   /** @param {string} text */
   say(text) {
-    const id = newId();
-    const input = this.#input([{ id, role: "user", content: text }]);
-    outbox.post({ id, agent: this.agent, threadId: this.id, text, ...input });
+    postMessage(this, text, this.#context(this.transcript.messages.length));
   }
 
-  /** @type {(interrupt: Interrupt, answer: Answer) => void} */
-  answer(interrupt, { text, payload = text, isCancel = false }) {
-    const id = newId();
-    const outcome = isCancel ? { status: "cancelled" } : { status: "resolved", payload };
-    const isWords = !isCancel && typeof payload === "string";
-    // A capture keeps the answer under this message's id, so it is not drawn anew afterwards.
-    const shown =
-      this.agent === "capture" && isWords ? [{ id, role: "user", content: payload }] : [];
-    // This route fits plain words to the shape that a remote agent asked for.
-    const input =
-      isWords && !isBuiltIn(this.agent)
-        ? {
-            address: "/api/ag-ui/respond",
-            body: { interruptId: interrupt.id, threadId: this.id, response: payload },
-          }
-        : this.#input(shown, { resume: [{ interruptId: interrupt.id, ...outcome }] });
-    outbox.post({
-      id,
-      agent: this.agent,
-      threadId: this.id,
-      text,
-      answers: interrupt.id,
-      ...input,
-    });
+  /** Has a remote agent reply anew to the last thing that its user said. */
+  tryAgain() {
+    const { messages } = this.transcript;
+    const last = messages.findLastIndex(({ role }) => role === "user");
+    if (last >= 0)
+      postMessage(this, textOf(messages[last]), { ...this.#context(last), again: messages[last] });
   }
 
   async stop() {
     if (this.run) await request("POST", path`/api/runs/${this.run.id}/cancel`);
   }
 
-  /** Catches up with the gateway. Only one pass runs at a time, so nothing is folded in twice. */
-  async refresh() {
+  refresh() {
     this.#isStale = true;
-    if (this.#isSyncing) return;
-    this.#isSyncing = true;
+    return this.#catchUp();
+  }
+
+  #catchUp = serially(async () => {
     try {
       while (!this.#signal.aborted && (this.#isStale || this.#backlog.length > 0)) {
         const next = this.isLoaded && this.#backlog.shift();
@@ -126,78 +148,85 @@ export class Thread {
       }
     } catch (error) {
       this.failure = error;
-    } finally {
-      this.#isSyncing = false;
-      if (!this.#signal.aborted) this.changed.tell();
     }
-  }
+    if (!this.#signal.aborted) this.changed.tell();
+  });
 
   /** @param {Letter} letter */
   #owns({ agent, threadId }) {
     return agent === this.agent && threadId === this.id;
   }
 
-  #isOutOfStep() {
-    const here = pending.questions.filter(
-      ({ agent, threadId }) => agent === this.agent && threadId === this.id,
-    );
-    const ids = (/** @type {Interrupt[]} */ list) =>
-      list
-        .map(({ id }) => id)
-        .sort()
-        .join();
-    return ids(here.map(({ interrupt }) => interrupt)) !== ids(this.#interrupts);
+  /**
+   * The feed may tell of a run before the reply to the letter that started it does.
+   * @type {(runId: string | undefined, letter?: Letter) => void}
+   */
+  #queue(runId, letter) {
+    const isKnown = runId === this.run?.id || this.#backlog.some((next) => next.runId === runId);
+    if (runId && !isKnown) this.#backlog.push({ runId, letter });
   }
 
-  /** @type {(messages: object[], more?: object) => {address: string, body: object}} */
-  #input(messages, more = {}) {
-    if (isBuiltIn(this.agent)) return runInput(this.agent, this.id, { messages, ...more });
-    // A remote agent may remember nothing, so it gets the whole thread.
-    const history = this.transcript.messages.filter(
-      ({ id, role }) => role !== "activity" && !this.#localIds.has(id),
-    );
-    const { state } = this.transcript;
-    return runInput(this.agent, this.id, { messages: [...history, ...messages], state, ...more });
+  /**
+   * A remote agent may remember nothing, so it gets the thread up to `end`.
+   * @param {number} end
+   */
+  #context(end) {
+    if (isBuiltIn(this.agent)) return {};
+    const { messages, state } = this.transcript;
+    const isStandIn = (/** @type {string} */ id) =>
+      id === this.run?.letter?.id && this.run.letter.answers;
+    return {
+      history: messages
+        .slice(0, end)
+        .filter(({ id, role }) => role !== "activity" && !isStandIn(id)),
+      state,
+    };
   }
 
   async #load() {
     this.#isStale = false;
-    const isUnsent = this.letters.some(({ opensThread, refusal }) => opensThread && !refusal);
-    const stored = isUnsent ? undefined : await this.#read();
+    const view = this.#isAbsent ? undefined : await this.#read();
     // A run that began meanwhile is shown first, and the history is read again after it.
     if (this.isLoaded && this.#backlog.length > 0) return;
     const { live, steps } = this.transcript;
-    this.transcript = Object.assign(new Transcript(stored?.messages ?? [], stored?.state), {
+    this.transcript = Object.assign(new Transcript(view?.messages ?? [], view?.state), {
       live,
       steps,
     });
-    this.#interrupts = stored?.interrupts ?? [];
-    this.isLoaded = true;
-    this.failure = undefined;
-    const runId = stored?.liveRunId;
-    const isKnown = runId === this.run?.id || this.#backlog.some((next) => next.runId === runId);
-    if (runId && !isKnown) this.#backlog.push({ runId });
+    [this.stored, this.isLoaded, this.failure] = [new Stored(view), true, undefined];
+    const isOvertaken = this.agent !== "capture" && view?.lastRun?.id !== this.run?.id;
+    if (isOvertaken || !view?.messages.length) this.run = undefined;
+    this.#queue(view?.liveRunId);
+    nameTab(this, view?.name);
     this.changed.tell();
   }
 
   #read() {
-    return get(path`/api/agent/${this.agent}/threads/${this.id}`, this.#signal).catch((error) => {
-      if (!isMissing(error) || error.code === "unknown_agent") throw error;
+    const address = path`/api/agent/${this.agent}/threads/${this.id}`;
+    return read(
+      withQuery(address, { captures: this.agent === "capture" ? "true" : "" }),
+      this.#signal,
+    ).catch((error) => {
+      if (!isMissing(error) || codeOf(error) === "unknown_agent") throw error;
     });
   }
 
   /** @type {(runId: string, letter?: Letter) => Promise<void>} */
   async #follow(runId, letter) {
-    this.transcript = this.#transcriptFor(letter);
-    this.#interrupts = this.#interrupts.filter(({ id }) => id !== letter?.answers);
+    [this.transcript, this.#isAbsent] = [this.#transcriptFor(letter), false];
     /** @type {FollowedRun} */
-    const run = (this.run = { id: runId, startedAt: Date.now() });
+    const run = (this.run = { id: runId, startedAt: Date.now(), letter, itemId: letter?.itemId });
     if (!letter) this.#backdate(run);
     this.changed.tell();
 
     const receive = (/** @type {AgentEvent[]} */ events) => {
       for (const event of events) {
         this.transcript.apply(event);
+        const spoken =
+          event.name === "TRANSCRIBED" &&
+          this.transcript.messages.find(({ id }) => id === letter?.id);
+        if (spoken) spoken.content = event.value.text;
+        if (event.name === "CLASSIFIED") run.itemId ??= event.value?.inboxItemId;
         this.heard.tell(event);
       }
       this.changed.tell();
@@ -207,24 +236,25 @@ export class Thread {
       message: explain(error),
     }));
     run.endedAt = Date.now();
-    if (run.end.type === "RUN_FINISHED") this.#interrupts = run.end.outcome?.interrupts ?? [];
     this.#isStale = true;
-    if (this.#signal.aborted) return;
-    this.changed.tell();
-    refreshPending();
+    if (!this.#signal.aborted) this.changed.tell();
   }
 
   /** @param {Letter | undefined} letter */
   #transcriptFor(letter) {
     const { messages, state } = this.transcript;
-    const asked = this.#interrupts.find(({ id }) => id === letter?.answers);
+    const repeated = messages.findIndex(({ id }) => id === letter?.repeats);
+    if (repeated >= 0) return new Transcript(messages.slice(0, repeated + 1), state);
+    const isNew = letter && !messages.some(({ id }) => id === letter.id);
     // An answer to an older capture belongs under that capture.
-    let at = (asked && endOfAskingTurn(messages, asked)) ?? messages.length;
-    if (letter && !messages.some(({ id }) => id === letter.id)) {
-      messages.splice(at++, 0, { id: letter.id, role: "user", content: letter.text });
-      if (letter.answers) this.#localIds.add(letter.id);
-    }
-    return new Transcript(messages, state, { at, keepsEarlier: this.agent === "capture" });
+    const end = messages.findIndex(
+      ({ id }) => id === this.stored.captureOf(letter?.itemId)?.messageIds.at(-1),
+    );
+    return new Transcript(messages, state, {
+      at: end < 0 ? messages.length : end + 1,
+      keepsEarlier: this.agent === "capture",
+      opening: isNew ? { id: letter.id, role: "user", content: letter.text } : undefined,
+    });
   }
 
   /** @param {FollowedRun} run One that began before this page was watching. */

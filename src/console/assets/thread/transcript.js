@@ -24,10 +24,11 @@ export class Transcript {
    * @param {object} [options]
    * @param {number} [options.at] Where the run's messages go, if not at the end.
    * @param {boolean} [options.keepsEarlier] A snapshot may cover just a part of the thread.
+   * @param {Message} [options.opening] What the user said to start it, until a snapshot has the gateway's copy.
    */
-  constructor(messages, state, { at = messages.length, keepsEarlier = false } = {}) {
+  constructor(messages, state, { at = messages.length, keepsEarlier = false, opening } = {}) {
     this.#before = messages.slice(0, at);
-    this.#own = /** @type {Message[]} */ ([]);
+    this.#own = opening ? [opening] : [];
     this.#after = messages.slice(at);
     this.#keepsEarlier = keepsEarlier;
     this.state = state;

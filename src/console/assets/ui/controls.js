@@ -3,12 +3,15 @@
 import { explain } from "../core/api.js";
 import { catalog } from "../core/catalog.js";
 import { ago, moment } from "../core/format.js";
-import { h } from "./dom.js";
+import { elementId, fill, form, h } from "./dom.js";
 import { icon } from "./icons.js";
+import { isSecondTap } from "./taps.js";
 import { toast } from "./toast.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {IconName} from "./icons.js" */
+
+/** @typedef {{icon?: IconName, kind?: string}} Look */
 
 const HUES = 6;
 
@@ -31,18 +34,99 @@ export function action(work) {
   };
 }
 
-/** @type {(label: string, work: () => unknown, look?: {icon?: IconName, kind?: string}) => HTMLButtonElement} */
-export const button = (label, work, { icon: name, kind = "" } = {}) =>
+/**
+ * An `action` that decides something in one tap, and so ignores the second half of a double tap.
+ * @param {() => unknown} work
+ */
+export function tap(work) {
+  const act = action(work);
+  return (/** @type {MouseEvent} */ event) => isSecondTap(event) || act(event);
+}
+
+/** @type {(label: string, onclick: Function, look?: Look) => HTMLButtonElement} */
+const buttonWith = (label, onclick, { icon: name, kind = "" } = {}) =>
   h(
     "button",
-    { type: "button", class: `button ${kind}`, onclick: action(work) },
+    { type: "button", class: `button ${kind}`, onclick },
     name && icon(name),
-    label,
+    h("span", {}, label),
   );
 
-/** @type {(label: string, href: string, look?: {icon?: IconName, kind?: string}) => HTMLAnchorElement} */
+/** @type {(label: string, work: () => unknown, look?: Look) => HTMLButtonElement} */
+export const button = (label, work, look) => buttonWith(label, action(work), look);
+
+/** @type {(label: string, work: () => unknown, look?: Look) => HTMLButtonElement} */
+export const tapButton = (label, work, look) => buttonWith(label, tap(work), look);
+
+/** @type {(label: string, href: string, look?: Look) => HTMLAnchorElement} */
 export const linkButton = (label, href, { icon: name, kind = "" } = {}) =>
-  h("a", { href, class: `button ${kind}` }, name && icon(name), label);
+  h("a", { href, class: `button ${kind}` }, name && icon(name), h("span", {}, label));
+
+/**
+ * One of several, as a row of pills.
+ * @param {string} label
+ * @param {{value: string, content: Child | Child[]}[]} options
+ * @param {(value: string) => void} choose
+ */
+export function pills(label, options, choose) {
+  const name = elementId();
+  const radios = options.map(({ value }) =>
+    h("input", { type: "radio", name, value, onchange: () => choose(value) }),
+  );
+  const labels = options.map(({ content }, i) => h("label", { class: "pill" }, radios[i], content));
+  return {
+    element: h("div", { class: "pills", role: "radiogroup", "aria-label": label }, labels),
+    /** @param {string} value */
+    show(value) {
+      for (const radio of radios) radio.checked = radio.value === value;
+      return this.element;
+    },
+  };
+}
+
+/** @type {(label: string, control: HTMLElement, more?: {isOptional?: boolean, help?: Child}) => HTMLElement} */
+export const field = (label, control, { isOptional, help } = {}) =>
+  h(
+    "label",
+    { class: "field" },
+    h("span", {}, label, isOptional && h("small", {}, " optional")),
+    control,
+    help && h("small", {}, help),
+  );
+
+/** @type {(text: Child | Child[], ...ways: Child[]) => HTMLElement} */
+export const problem = (text, ...ways) =>
+  h(
+    "div",
+    { class: "problem", role: "alert" },
+    icon("alert"),
+    h("div", {}, h("p", {}, text), ways.some(Boolean) && h("div", { class: "actions" }, ways)),
+  );
+
+/**
+ * A form that waits for `work`, and shows its failure with all that was typed still in place.
+ * @type {(verb: string, work: () => Promise<unknown>, fields: Child[], ...buttons: Child[]) => HTMLFormElement}
+ */
+export function submitting(verb, work, fields, ...buttons) {
+  const [submit, outcome] = [
+    h("button", { class: "button primary" }, verb),
+    h("div", { class: "outcome" }),
+  ];
+  async function send() {
+    if (submit.ariaBusy) return;
+    submit.ariaBusy = "true";
+    fill(outcome);
+    await work().catch((error) => fill(outcome, problem(explain(error))));
+    submit.ariaBusy = null;
+  }
+  return form(
+    { class: "fields" },
+    send,
+    fields,
+    outcome,
+    h("div", { class: "actions end" }, ...buttons, submit),
+  );
+}
 
 /** @type {(name: IconName, label: string, target: string | (() => unknown)) => HTMLElement} */
 export function iconButton(name, label, target) {

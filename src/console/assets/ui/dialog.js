@@ -1,8 +1,10 @@
 // Modal dialogs. The browser's own element traps the focus and gives it back.
 
 import { routed } from "../core/router.js";
-import { button, iconButton } from "./controls.js";
+import { button, iconButton, tapButton } from "./controls.js";
 import { elementId, h } from "./dom.js";
+import { isSecondTap } from "./taps.js";
+import { keepToastsOnTop } from "./toast.js";
 
 /** @import {Child} from "./dom.js" */
 
@@ -20,10 +22,17 @@ export function openDialog(title, content) {
     h("div", { class: "dialog-head" }, h("h2", { id }, title), iconButton("close", "Close", close)),
     h("div", { class: "dialog-body" }, content({ close, signal: life.signal })),
   );
-  dialog.addEventListener("pointerdown", ({ target }) => target === dialog && close());
+  // A drag that begins in a field and ends on the backdrop is a click on the dialog too.
+  let isFromBackdrop = false;
+  dialog.addEventListener("pointerdown", ({ target }) => (isFromBackdrop = target === dialog));
+  dialog.addEventListener(
+    "click",
+    (event) => isFromBackdrop && event.target === dialog && !isSecondTap(event) && close(),
+  );
   dialog.addEventListener("close", () => {
     life.abort();
     dialog.remove();
+    keepToastsOnTop();
   });
   routed.listen(close, life.signal);
   document.body.appendChild(dialog).showModal();
@@ -36,7 +45,7 @@ export function openDialog(title, content) {
  * @param {string} verb
  * @returns {Promise<boolean>}
  */
-export function confirmed(title, consequence, verb) {
+export function confirmed(title, consequence, verb, kind = "danger") {
   let isAgreed = false;
   const closed = openDialog(title, ({ close }) => {
     const agree = () => {
@@ -45,12 +54,7 @@ export function confirmed(title, consequence, verb) {
     };
     return [
       h("p", { class: "soft" }, consequence),
-      h(
-        "div",
-        { class: "actions end" },
-        button("Cancel", close),
-        button(verb, agree, { kind: "danger" }),
-      ),
+      h("div", { class: "actions end" }, button("Cancel", close), tapButton(verb, agree, { kind })),
     ];
   });
   return new Promise((resolve) => closed.addEventListener("abort", () => resolve(isAgreed)));

@@ -46,6 +46,8 @@ export function form(attributes, submit, ...children) {
 
 /** @typedef {{key: string, version?: unknown[], render(): HTMLElement}} Row */
 
+const CONTROLS = "a, button, input, select, textarea";
+
 /** @type {WeakMap<Element, Map<string, {version: unknown[], element: HTMLElement}>>} */
 const rendered = new WeakMap();
 
@@ -69,13 +71,41 @@ export function reconcile(parent, rows) {
   rendered.set(parent, after);
 
   const wanted = new Set([...after.values()].map(({ element }) => element));
+  const focused = [...parent.children].findIndex((child) => child.contains(document.activeElement));
+  const focus = focused < 0 ? undefined : focusIn(parent.children[focused], before);
   for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
   let next = parent.firstElementChild;
   for (const element of wanted) {
     if (element === next) next = element.nextElementSibling;
     else parent.insertBefore(element, next);
   }
+  // A row that was drawn anew, or moved, would drop the keyboard's place.
+  if (focus && document.activeElement === document.body) {
+    controlsOf(after.get(focus.key)?.element)[focus.place]?.focus({ preventScroll: true });
+  }
 }
+
+/** @type {(row: Element | undefined) => HTMLElement[]} */
+const controlsOf = (row) =>
+  [...(row?.querySelectorAll(CONTROLS) ?? [])].filter((control) => control instanceof HTMLElement);
+
+/** @type {(row: Element, rows: Map<string, {element: HTMLElement}> | undefined) => {key?: string, place: number}} */
+const focusIn = (row, rows) => ({
+  key: [...(rows ?? [])].find(([, { element }]) => element === row)?.[0],
+  place: controlsOf(row).findIndex((control) => control === document.activeElement),
+});
+
+/**
+ * A row that is there only with something to show.
+ * @template T
+ * @param {T} shown
+ * @param {string} key
+ * @param {unknown[]} version
+ * @param {(shown: Exclude<NonNullable<T>, false>) => HTMLElement} render
+ * @returns {Row[]}
+ */
+export const rowIf = (shown, key, version, render) =>
+  shown ? [{ key, version, render: () => render(/** @type {any} */ (shown)) }] : [];
 
 let serial = 0;
 export const elementId = () => `element-${++serial}`;

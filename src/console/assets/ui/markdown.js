@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 const BATCH_TEXTS = 100;
 const BATCH_CHARS = 500_000;
 const MAX_CACHED = 500;
-const HAS_SYNTAX = /[\n*_`#[<|~&\\]|^\s*([-+>]|\d+[.)])\s/;
+const HAS_SYNTAX = /[\n*_`#[<|~&@\\]|:\/\/|www\.|^\s*([-+>]|\d+[.)])\s/;
 
 /** @type {Map<string, string>} */
 const cache = new Map();

@@ -1,11 +1,15 @@
-// A list that fetches its next page as its end comes into view.
+// A list that fetches its next page as its end comes into view, and stays true as things change.
 
-import { connection } from "../core/api.js";
-import { successive } from "../core/timing.js";
+import { changes } from "../core/feed.js";
+import { coalesced, delay, serially, successive } from "../core/timing.js";
 import { fill, h, reconcile } from "./dom.js";
 import { failed, loading } from "./states.js";
 
 /** @import {Page} from "../core/types.js" */
+/** @import {Child, Row} from "./dom.js" */
+
+/** The least time between two readings of the whole list. */
+const FRESHEN_MS = 300;
 
 /** @template {{id: string}} T */
 export class Pager {
@@ -13,8 +17,10 @@ export class Pager {
   items = [];
   /** Undefined before the first page, and null after the last. @type {string | null | undefined} */
   #cursor;
-  #isLoading = false;
+  /** Edits that came while a page was on its way, and may be newer than it. @type {(() => void)[] | undefined} */
+  #missed;
   #hasFailed = false;
+  #isStale = false;
   /** @type {string | undefined} */
   #selected;
   #list = h("ul", { class: "rows" });
@@ -27,62 +33,54 @@ export class Pager {
   /**
    * @param {object} options
    * @param {(cursor: string | undefined, signal: AbortSignal) => Promise<Page<T>>} options.fetch
-   * @param {(item: T) => HTMLElement} options.row Its first link is marked when it is selected.
+   * @param {(item: T, before: T | undefined) => Omit<Row, "key">} options.row Its link is marked when it is selected.
    * @param {() => HTMLElement} options.empty
+   * @param {(items: T[]) => T[]} [options.arrange] For rows that are not shown in the order of their pages.
+   * @param {Child[]} [options.above] What scrolls with the list.
    * @param {AbortSignal} options.signal
    */
   constructor(options) {
-    this.#options = options;
-    this.#nextSignal = successive(options.signal);
+    const { signal, above } = (this.#options = options);
+    this.#nextSignal = successive(signal);
     this.#signal = this.#nextSignal();
-    this.element = h("div", { class: "pager" }, this.#list, this.#end);
+    this.element = h("div", { class: "pager" }, above, this.#list, this.#end);
+    /** Draws the rows whose version has changed, soon. */
+    this.redraw = coalesced(() => this.#draw(), signal);
     this.#sight = new IntersectionObserver(
       (entries) =>
-        entries.some((entry) => entry.isIntersecting) && !this.#hasFailed && this.#more(),
+        entries.some((entry) => entry.isIntersecting) && !this.#hasFailed && this.#work(),
       { root: this.element, rootMargin: "600px" },
     );
-    options.signal.addEventListener("abort", () => this.#sight.disconnect());
-    connection.changed.listen(
-      () => connection.isUp && this.#hasFailed && this.#more(),
-      options.signal,
-    );
+    signal.addEventListener("abort", () => this.#sight.disconnect());
+    changes.resumed.listen(() => this.#hasFailed && this.#work(), signal);
+    changes.lost.listen(() => this.freshen(), signal);
+  }
+
+  /** Whether there may be items after the last one that is shown. */
+  get hasMore() {
+    return this.#cursor !== null;
   }
 
   restart() {
     this.#signal = this.#nextSignal();
-    [this.items, this.#cursor, this.#isLoading] = [[], undefined, false];
+    [this.items, this.#cursor, this.#isStale] = [[], undefined, false];
+    fill(this.#end, loading(5));
     this.#draw();
-    this.#more();
+    this.#work();
   }
 
-  /** Takes in what is new or changed on the first page, and leaves the scroll position alone. */
-  async freshen() {
-    if (this.#cursor === undefined) return;
-    const page = await this.#options.fetch(undefined, this.#signal).catch(() => undefined);
-    if (!page) return;
-    const fresh = new Set(page.items.map(({ id }) => id));
-    const overlap = this.items.findLastIndex(({ id }) => fresh.has(id));
-    if (overlap < 0 || page.nextCursor === null) {
-      this.#signal = this.#nextSignal();
-      [this.items, this.#cursor, this.#isLoading] = [page.items, page.nextCursor, false];
-    } else {
-      this.items = [...page.items, ...this.items.slice(overlap + 1)];
-    }
-    this.#draw();
-    if (!this.#isLoading) this.#watchEnd();
+  /** Reads again as much as is shown, and leaves the scroll position alone. */
+  freshen() {
+    this.#isStale = true;
+    this.#work();
   }
 
-  /** @param {T} changed */
-  update(changed) {
-    this.items = this.items.map((item) => (item.id === changed.id ? changed : item));
-    this.#draw();
-  }
-
-  /** @param {string} id */
-  remove(id) {
-    this.items = this.items.filter((item) => item.id !== id);
-    this.#draw();
-    if (!this.#isLoading) this.#watchEnd();
+  /** @param {(items: T[]) => T[]} change It may be applied again, to a later page. */
+  edit(change) {
+    const apply = () => (this.items = change(this.items));
+    this.#missed?.push(apply);
+    apply();
+    this.redraw();
   }
 
   /** @param {string | undefined} id */
@@ -91,46 +89,68 @@ export class Pager {
     this.#draw();
   }
 
-  async #more() {
-    if (this.#isLoading || this.#cursor === null) return;
-    const signal = this.#signal;
-    [this.#isLoading, this.#hasFailed] = [true, false];
-    fill(this.#end, loading(this.items.length > 0 ? 1 : 5));
+  #work = serially(async () => {
+    const [signal, isAgain] = [this.#signal, this.#isStale && this.#cursor !== undefined];
+    if (signal.aborted || (!isAgain && this.#cursor === null)) return;
+    [this.#missed, this.#hasFailed, this.#isStale] = [[], false, false];
+    if (!isAgain) fill(this.#end, loading(this.items.length > 0 ? 1 : 5));
     try {
-      const page = await this.#options.fetch(this.#cursor, signal);
-      if (signal.aborted) return;
-      const known = new Set(this.items.map(({ id }) => id));
-      this.items = [...this.items, ...page.items.filter(({ id }) => !known.has(id))];
-      [this.#cursor, this.#isLoading] = [page.nextCursor, false];
+      const page = await (isAgain
+        ? this.#readAgain(signal)
+        : this.#options.fetch(this.#cursor ?? undefined, signal));
+      signal.throwIfAborted();
+      const all = [...(isAgain ? [] : this.items), ...page.items];
+      this.items = [...new Map(all.map((item) => [item.id, item])).values()];
+      this.#cursor = page.nextCursor;
+      for (const apply of this.#missed.splice(0)) apply();
+      this.#missed = undefined;
       this.#draw();
-      this.#watchEnd();
+      // Observing anew reports the end again if a short page has left it in view.
+      this.#sight.disconnect();
+      if (this.#cursor) this.#sight.observe(this.#end);
+      if (isAgain) await delay(FRESHEN_MS);
     } catch (error) {
+      this.#missed = undefined;
       if (signal.aborted) return;
-      [this.#isLoading, this.#hasFailed] = [false, true];
-      fill(this.#end, failed(error, this.#more.bind(this)));
+      this.#hasFailed = true;
+      this.#isStale ||= isAgain;
+      fill(this.#end, failed(error, this.#work));
     }
-  }
+  });
 
-  #watchEnd() {
-    this.#hasFailed = false;
-    fill(this.#end, this.items.length === 0 && this.#cursor === null && this.#options.empty());
-    // Observing anew reports the end again if a short page has left it in view.
-    this.#sight.disconnect();
-    if (this.#cursor) this.#sight.observe(this.#end);
+  /**
+   * @param {AbortSignal} signal
+   * @returns {Promise<Page<T>>}
+   */
+  async #readAgain(signal) {
+    let { items, nextCursor } = await this.#options.fetch(undefined, signal);
+    while (nextCursor && items.length < this.items.length) {
+      const page = await this.#options.fetch(nextCursor, signal);
+      [items, nextCursor] = [[...items, ...page.items], page.nextCursor];
+    }
+    return { items, nextCursor };
   }
 
   #draw() {
-    reconcile(
-      this.#list,
-      this.items.map((item) => ({
+    const items = this.#options.arrange?.(this.items) ?? this.items;
+    const rows = items.map((item, i) => {
+      const { version = [], render } = this.#options.row(item, items[i - 1]);
+      return {
         key: item.id,
-        version: [JSON.stringify(item)],
-        render: () => h("li", {}, this.#options.row(item)),
-      })),
-    );
-    this.items.forEach(({ id }, i) => {
-      const anchor = this.#list.children[i].querySelector("a");
+        version: [JSON.stringify(item), ...version],
+        render: () => h("li", {}, render()),
+      };
+    });
+    reconcile(this.#list, rows);
+    items.forEach(({ id }, i) => {
+      const anchor = this.#list.children[i].querySelector("a.row");
       if (anchor) anchor.ariaCurrent = id === this.#selected ? "true" : null;
     });
+    if (this.#cursor === undefined || this.#hasFailed || this.#missed) return;
+    const isEmpty = this.items.length === 0 && this.#cursor === null;
+    reconcile(
+      this.#end,
+      isEmpty ? [{ key: "empty", version: [this.#signal], render: this.#options.empty }] : [],
+    );
   }
 }

@@ -1,6 +1,7 @@
 // A list beside the thing chosen from it. A phone shows one of the two at a time.
 
 import { successive } from "../core/timing.js";
+import { settingsButton } from "../settings/dialog.js";
 import { iconButton } from "./controls.js";
 import { fill, h } from "./dom.js";
 
@@ -16,7 +17,7 @@ import { fill, h } from "./dom.js";
  */
 export function split({ title, action, list, placeholder, signal }) {
   const detail = h("div", { class: "split-detail", tabindex: -1 });
-  const head = h("header", { class: "title-bar" }, h("h1", {}, title), action);
+  const head = h("header", { class: "title-bar" }, h("h1", {}, title), action, settingsButton());
   const element = h(
     "div",
     { class: "split" },
