@@ -63,7 +63,10 @@ impl Session {
         let read = store.get_all::<Self>(user, vec![Self::key(id)]).await?.pop();
         let Some(mut session) = read.as_deref().cloned() else { return Ok(()) };
         let is_news = |handoff: &&mut Handoff| {
-            handoff.thread_id == *report.thread_id && handoff.status != RunStatus::Finished
+            handoff.thread_id == *report.thread_id
+                && handoff.status != RunStatus::Finished
+                // Deleting the thread of one that has failed must not hide the cause.
+                && !(handoff.status.is_failure() && report.status.is_failure())
         };
         let Some(handoff) = session.handoff.as_mut().filter(is_news) else { return Ok(()) };
         (handoff.status, handoff.error) = (report.status, report.error.map(Failure::shortened));

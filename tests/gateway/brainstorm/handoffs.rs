@@ -58,6 +58,8 @@ async fn a_builder_that_refuses_leaves_the_session_failed_and_a_repeat_starts_it
         })
     );
     gateway.setup.age_runs();
+    let thread = format!("/api/agent/remote/threads/{}", run.body["threadId"].as_str().unwrap());
+    assert_eq!(Reply::to(gateway.request(Method::DELETE, &thread)).await.status, 204);
     assert_eq!(gateway.get(&format!("{SESSIONS}?status=failed")).await.ok(), json!([failed]));
 
     let mut socket = gateway.socket(json!({"type": "subscribe", "workflow_id": id})).await;
