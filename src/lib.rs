@@ -5,6 +5,7 @@
 
 mod admit;
 mod agents;
+mod archive;
 mod auth;
 mod budget;
 mod classify;

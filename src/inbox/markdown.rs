@@ -10,11 +10,11 @@ use std::{
 
 use futures_util::TryStreamExt;
 use jiff::{Timestamp, tz::TimeZone};
-use zip::{DateTime, ZipWriter, write::SimpleFileOptions};
+use zip::ZipWriter;
 
 use super::{Inbox, Item};
 use crate::{
-    budget,
+    archive, budget,
     ids::UserId,
     offload,
     store::{Query, StoreError, fold_case},
@@ -78,22 +78,7 @@ impl Archive {
             .map(|mark| format!("{stem}{mark}.md"));
         let path = paths.find(|path| self.paths.insert(fold_case(path))).unwrap_or_default();
 
-        let time = TimeZone::UTC.to_datetime(item.updated_at);
-        let [month, day, hour, minute, second] =
-            [time.month(), time.day(), time.hour(), time.minute(), time.second()]
-                .map(i8::cast_unsigned);
-        let time = DateTime::from_date_and_time(
-            time.year().cast_unsigned(),
-            month,
-            day,
-            hour,
-            minute,
-            second,
-        );
-        self.zip.start_file(
-            path,
-            SimpleFileOptions::default().last_modified_time(time.unwrap_or_default()),
-        )?;
+        self.zip.start_file(path, archive::changed_at(item.updated_at))?;
         self.zip.write_all(note(item).as_bytes())
     }
 

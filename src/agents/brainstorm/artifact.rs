@@ -28,6 +28,8 @@ pub struct Artifact {
     /// Its first heading.
     pub title: Option<String>,
     pub created_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewritten_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -177,10 +179,12 @@ impl<'a> Draft<'a> {
                 path: path.clone(),
                 title: None,
                 created_at: clock::now(),
+                rewritten_at: None,
             });
             session.artifacts.len() - 1
         });
         let artifact = &mut session.artifacts[position];
+        artifact.rewritten_at = known.map(|_| clock::now());
         artifact.title = markdown::headings(text).first().map(|heading| shorten(heading, 120));
 
         let earlier = self.store.get::<Content>(&self.run.user, &artifact.id).await?;
@@ -241,6 +245,7 @@ mod tests {
                 path: path.into(),
                 title: None,
                 created_at: Timestamp::MIN,
+                rewritten_at: None,
             }
             .kind()
         };

@@ -227,6 +227,25 @@ async fn sessions_are_listed_by_the_item_that_they_came_from() {
 }
 
 #[tokio::test]
+async fn each_file_in_the_zip_is_dated_when_it_was_last_written() {
+    let (gateway, model) = start("").await;
+    let id = &gateway.new_session().await;
+    model.script_talk([writes(DESIGN, "One"), writes("other.md", "Two")]);
+    gateway.say(id, "Write them").await;
+    gateway.setup.query::<i64>(
+        "UPDATE agui_documents SET body = json_set(body, '$.artifacts[0].created_at', '2020-03-04T05:06:08Z',
+        '$.artifacts[1].created_at', '2020-03-04T05:06:08Z') WHERE kind = 'session' RETURNING 1",
+    );
+    model.script_talk([writes("other.md", "Three")]);
+    gateway.say(id, "Again").await;
+    let archive = gateway.download(id, "export").await.bytes().await.unwrap();
+    let mut archive = zip::ZipArchive::new(std::io::Cursor::new(archive)).unwrap();
+    let mut time = |path| archive.by_name(path).unwrap().last_modified().unwrap();
+    assert_eq!(time(DESIGN).to_string(), "2020-03-04 05:06:08");
+    assert!(time("other.md").year() > 2020);
+}
+
+#[tokio::test]
 async fn a_handoff_closes_the_open_question() {
     let (model, builder) = (MockModel::start().await, MockAgent::start().await);
     let gateway = builder

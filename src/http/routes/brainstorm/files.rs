@@ -6,9 +6,11 @@ use axum::{
     extract::{Path, State, rejection::PathRejection},
     response::Response,
 };
-use zip::{ZipWriter, result::ZipResult, write::SimpleFileOptions};
+use zip::{ZipWriter, result::ZipResult};
 
 use crate::{
+    agents::brainstorm::Artifact,
+    archive::changed_at,
     http::{ApiError, App, auth::Caller, download::attachment, params::Id},
     ids::ThreadId,
 };
@@ -52,16 +54,16 @@ pub async fn export_session(
     let session = sessions.get(&user, &id).await?;
     let mut files = Vec::new();
     for artifact in &session.artifacts {
-        files.push((&*artifact.path, sessions.read(&user, &session, &artifact.path).await?));
+        files.push((artifact, sessions.read(&user, &session, &artifact.path).await?));
     }
     let archive = zip(files).map_err(ApiError::no_archive)?;
     Ok(attachment("brainstorm.zip", "application/zip", archive.into()))
 }
 
-fn zip(files: Vec<(&str, String)>) -> ZipResult<Vec<u8>> {
+fn zip(files: Vec<(&Artifact, String)>) -> ZipResult<Vec<u8>> {
     let mut archive = ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    for (path, content) in files {
-        archive.start_file(path, SimpleFileOptions::default())?;
+    for (Artifact { path, created_at, rewritten_at, .. }, content) in files {
+        archive.start_file(path, changed_at(rewritten_at.unwrap_or(*created_at)))?;
         archive.write_all(content.as_bytes())?;
     }
     Ok(archive.finish()?.into_inner())
