@@ -15,6 +15,7 @@ use span::{Chunk, Kind, Part, Span};
 pub const MAX_OPEN: usize = 1024;
 /// The fault of having more open than that.
 const TOO_MANY_OPEN: &str = "too_many_open";
+const LEFT_OPEN: &str = "left_open";
 
 /// Starts the stream, opens a message for stray text, drops other strays, expands chunks, closes
 /// what is open before the finish, and lets nothing follow the terminal event.
@@ -62,6 +63,11 @@ impl Guard {
 
     pub fn has_overflowed(&self) -> bool {
         self.repairs.contains_key(TOO_MANY_OPEN)
+    }
+
+    /// For a finish that the agent did not send, and so had no chance to close anything for.
+    pub fn excuse_open(&mut self) {
+        self.repairs.remove(LEFT_OPEN);
     }
 
     /// The calls whose arguments have not ended.
@@ -125,7 +131,7 @@ impl Guard {
                 self.open
                     .iter()
                     .filter(|span| !span.is_chunked)
-                    .for_each(|_| count(&mut self.repairs, "left_open"));
+                    .for_each(|_| count(&mut self.repairs, LEFT_OPEN));
                 out.extend(self.open.drain(..).rev().map(|span| span.cut_short(outcome.as_ref())));
                 self.phase = Phase::Ended;
                 if let Event::RunFinished { thread_id, run_id, .. } = envelope.change() {

@@ -131,11 +131,15 @@ async fn commit(
                 .process([Event::StateSnapshot { snapshot }, Event::MessagesSnapshot { messages }]),
         );
     }
+    let is_our_ending = terminal.is_none();
     announced.extend(pipeline.process([terminal_event(
         result.clone(),
         pipeline.usage.clone(),
         terminal,
     )]));
+    if is_our_ending {
+        pipeline.guard.excuse_open();
+    }
     questions::write(store, run, changes, &mut writes).await?;
     let muted_messages = pipeline.echo.muted_messages;
     let has_ended_badly = matches!(result, Err(_) | Ok(Outcome::Cancelled));

@@ -133,6 +133,16 @@ async fn faults_are_repaired_counted_and_logged_once() {
 }
 
 #[tokio::test]
+async fn a_stop_in_mid_step_is_no_repair() {
+    let (gateway, agent) = start_relay("").await;
+    agent.script([Turn::of(step("open", says("a", "So"))[..3].to_vec()).hold()]);
+    let live = gateway.open_remote(&input("t", "hi")).await.until_text().await;
+    gateway.cancel(&live.stream.run).await.ok();
+    let stream = live.finish().await;
+    assert_eq!((stream.end(), repairs(&gateway, &stream).await), ("cancelled", json!({})));
+}
+
+#[tokio::test]
 async fn every_framing_is_read_a_byte_at_a_time() {
     let (gateway, agent) = start_relay("").await;
     let text = concat!(
