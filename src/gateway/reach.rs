@@ -24,7 +24,7 @@ pub fn serve(
 ) -> anyhow::Result<Reach> {
     let (store, rules) = (&profiles.store, &runs.notify);
     let askings = Arc::new(Askings { store: store.clone(), buckets: buckets.clone(), approvals });
-    let ntfy_origin = ntfy.as_ref().map(|ntfy| ntfy.url.origin().ascii_serialization());
+    let ntfy_url = ntfy.as_ref().map(|ntfy| ntfy.url_to_show());
     let notifier = Notifier {
         composer: Composer {
             profiles: profiles.clone(),
@@ -47,5 +47,5 @@ pub fn serve(
     queue.serve(Alerts { store: store.clone(), rules: rules.clone() });
     queue.serve(Reminders { store: store.clone(), rules: rules.clone() });
     queue.serve(Digests { profiles: profiles.clone(), rules: rules.clone() });
-    Ok(Reach { links, askings, push, ntfy_origin })
+    Ok(Reach { links, askings, push, ntfy_url })
 }

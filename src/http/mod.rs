@@ -90,7 +90,7 @@ pub struct Reach {
     pub links: Links,
     pub askings: Arc<Askings>,
     pub push: push::Settings,
-    pub ntfy_origin: Option<String>,
+    pub ntfy_url: Option<String>,
 }
 
 struct Context {

@@ -61,6 +61,11 @@ impl Ntfy {
 }
 
 impl Settings {
+    /// Without its user, password and query, which may be credentials.
+    pub fn url_to_show(&self) -> String {
+        self.url.origin().ascii_serialization() + self.url.path().trim_end_matches('/')
+    }
+
     fn headers(&self) -> HeaderMap {
         let bearer = self.token.iter().filter_map(|token| {
             let mut value =

@@ -44,7 +44,7 @@ impl Me {
             default_time_zone: app.services.inbox.profiles.usual_zone.to_string(),
             date_order,
             ntfy_topic,
-            ntfy_url: app.services.reach.ntfy_origin.clone(),
+            ntfy_url: app.services.reach.ntfy_url.clone(),
             digest_at: digest_at.map(on_the_clock),
         })
     }
@@ -129,7 +129,7 @@ pub fn read_zone(name: Option<String>) -> Result<Option<ZoneName>, ApiError> {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct EraseParams {
-    /// The caller's user name.
+    /// The caller's user name, from `GET /api/me`.
     #[param(required = true, nullable = false)]
     confirm: Option<String>,
 }

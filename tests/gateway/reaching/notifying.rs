@@ -67,3 +67,11 @@ async fn settings_are_checked_and_a_user_with_no_channel_is_told() {
     );
     gateway.post("/api/notifications/test", &Value::Null).await.refused(409, "no_channel");
 }
+
+#[tokio::test]
+async fn the_ntfy_server_is_named_with_its_path_and_without_its_credentials() {
+    let (_socket, url) = closed_port();
+    let configured = format!("{}/ntfy/?auth=secret", url.replace("//", "//al:secret@"));
+    let gateway = Setup::new(&format!("notify.ntfy_url = '{configured}'")).start().await;
+    assert_eq!(gateway.get("/api/me").await.ok()["ntfyUrl"], format!("{url}/ntfy"));
+}
