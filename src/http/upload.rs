@@ -118,7 +118,7 @@ async fn read_form(
         let name = part.name().unwrap_or_default().to_owned();
         if !AUDIO_PARTS.contains(&&*name) {
             let text = Some(part.text().await?).filter(|text| !text.is_empty());
-            fields.insert(name, text.into());
+            fields.extend(text.map(|text| (name, text.into())));
         } else if spool.replace(Spool::of(part, limit, unparsed).await?).is_some() {
             return Err(invalid("The form has two recordings. Send one at a time.".to_owned()));
         }

@@ -223,3 +223,11 @@ async fn the_terminal_client_sends_a_recording() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_field_that_a_form_leaves_empty_counts_as_absent() {
+    let (gateway, ..) = listening(Setup::new(""), "milk").await;
+    let fields = ["threadId", "runId", "bucket", "split", "stream"].map(|name| (name, ""));
+    let stream = send(&gateway, VOICE_CAPTURE, &noise(1, 1), &fields).await;
+    assert_eq!(stream.bucket(), Some("Admin"));
+}
