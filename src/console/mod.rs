@@ -1,5 +1,7 @@
 //! The web console's files, compiled into the binary. A debug build reads them from the checkout.
 
+mod reference;
+
 use std::borrow::Cow;
 
 use rust_embed::Embed;
@@ -19,17 +21,22 @@ struct Assets;
 pub struct File {
     pub content: Cow<'static, [u8]>,
     pub media_type: String,
+    pub is_gzipped: bool,
     pub hash: String,
     /// Its Content-Security-Policy.
     pub policy: &'static str,
 }
 
 pub fn file(path: &str) -> Option<File> {
+    if let Some(name) = path.strip_prefix(reference::FOLDER) {
+        return reference::file(name);
+    }
     let file = Assets::get(path).filter(|_| !path.contains(".."))?;
     Some(File {
         media_type: file.metadata.mimetype().to_owned(),
         hash: hex::encode(&file.metadata.sha256_hash()[..12]),
         content: file.data,
+        is_gzipped: false,
         policy: if path == FRAME { FRAME_POLICY } else { PAGE_POLICY },
     })
 }

@@ -16,6 +16,7 @@ mod evaluating;
 mod inbox;
 mod learning;
 mod models;
+mod openapi;
 mod operating;
 mod providers;
 mod questions;

@@ -60,28 +60,3 @@ async fn configuration_is_read_as_windows_saves_it() {
         setup.start().await.get("/api/inbox").await.refused(401, "unauthorized");
     }
 }
-
-#[tokio::test]
-async fn the_openapi_file_is_what_the_handlers_generate() {
-    let (gateway, _) = start("").await;
-    let served = gateway
-        .request(reqwest::Method::GET, "/openapi.json")
-        .send()
-        .await
-        .unwrap()
-        .text()
-        .await
-        .unwrap();
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/openapi/openapi.json");
-    if std::env::var_os("UPDATE_OPENAPI").is_some() {
-        std::fs::write(path, &served).unwrap();
-    }
-    let (served, kept): (Value, Value) =
-        (served.parse().unwrap(), std::fs::read_to_string(path).unwrap().parse().unwrap());
-    assert!(served == kept, "it has drifted; run UPDATE_OPENAPI=1 cargo test openapi");
-
-    for reference in served.to_string().split("\"$ref\":\"#").skip(1) {
-        let pointer = reference.split('"').next().unwrap();
-        assert!(served.pointer(pointer).is_some(), "{pointer} is not defined");
-    }
-}

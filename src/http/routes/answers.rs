@@ -21,6 +21,9 @@ use crate::{
     question::{Address, Cue},
 };
 
+/// Name the question by any one of four ids, which `GET /api/pending` lists with each question. Of
+/// several, the first of these decides: `questionId`, `interruptId`, `inboxItemId`, `threadId`. If that
+/// one is unknown it is a 404, and the others are not tried.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Respond {
@@ -28,12 +31,16 @@ pub struct Respond {
     response: Option<Value>,
     /// `cancelled` dismisses the question.
     status: ResumeStatus,
-    /// Names one asking, and beats every other id.
+    /// The gateway's id for one asking, so the answer can never reach a later question. Also in the webhook.
     question_id: String,
-    /// The question's thread, its item's id, or `resolve-` and that id.
+    /// The `threadId` of the request that was asked. It means that thread's newest question. The
+    /// mobile app also sends an item's id here, bare or after `resolve-`.
     #[serde(deserialize_with = "id_or_empty")]
     thread_id: String,
+    /// For a capture: its item's id, from `HITL_REQUIRED` or `GET /api/inbox`. It means that item's newest question.
     inbox_item_id: String,
+    /// The agent's id for it, from `outcome.interrupts` in `RUN_FINISHED`. An agent may use one again, so
+    /// with `threadId` only that thread is searched. Without, one that fits two threads is `ambiguous_question`.
     interrupt_id: String,
     /// False waits for the run, and replies with its result as JSON.
     stream: Option<bool>,

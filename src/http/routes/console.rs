@@ -3,7 +3,7 @@
 use axum::{
     Json, Router,
     http::{HeaderMap, HeaderName, StatusCode, Uri, header},
-    response::{IntoResponse, Response},
+    response::{AppendHeaders, IntoResponse, Response},
     routing::get,
 };
 use serde::{Deserialize, Serialize};
@@ -39,9 +39,10 @@ async fn file(uri: Uri, request: HeaderMap) -> Result<Response, ApiError> {
         (header::ETAG, &tag),
         (HeaderName::from_static("service-worker-allowed"), "/"),
     ];
+    let encoding = AppendHeaders(file.is_gzipped.then_some((header::CONTENT_ENCODING, "gzip")));
     Ok(match request.get(header::IF_NONE_MATCH) {
         Some(known) if *known == tag => (StatusCode::NOT_MODIFIED, headers).into_response(),
-        _ => (headers, file.content).into_response(),
+        _ => (headers, encoding, file.content).into_response(),
     })
 }
 

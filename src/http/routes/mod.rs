@@ -43,11 +43,12 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{App, openapi::Base};
 use crate::store::Page;
 
+/// In the order in which `/docs` shows them, and in which their examples work.
 pub(super) fn all() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(Base::openapi())
-        .routes(routes!(capture::run_capture))
         .routes(routes!(capture::capture_text))
         .routes(routes!(answers::respond))
+        .routes(routes!(capture::run_capture))
         .routes(routes!(answers::follow_up))
         .routes(routes!(answers::follow_up_capture))
         .routes(routes!(voice::voice_capture))
