@@ -1,15 +1,18 @@
 //! Markdown from models and agents: as HTML that is safe to show, and its headings.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
+use linkify::{LinkFinder, LinkKind, Span};
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream, html};
 
 /// What the parser keeps for one byte of text, or for one cell of a table, at worst.
 const NODE_BYTES: usize = 64;
 /// Short rows are filled out with empty cells, and a text may have this many more than it has bytes.
 const SPARE_CELLS: usize = 1000;
+/// A longer word is not searched for addresses, since that takes the square of its length.
+const LONGEST_ADDRESS: usize = 1000;
 
 /// A text whose tables would be mostly empty cells is read as if it had no tables.
 fn parse(text: &str) -> Parser<'_> {
-    let mut options = Options::ENABLE_STRIKETHROUGH;
+    let mut options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     options.set(Options::ENABLE_TABLES, most_cells(text) <= text.len() + SPARE_CELLS);
     Parser::new_ext(text, options)
 }
@@ -33,8 +36,11 @@ pub fn weight(text: &str) -> usize {
 /// that it was read, and a link that is not to the web or to mail becomes its words.
 pub fn to_html(text: &str) -> String {
     let mut are_kept = Vec::new();
-    let events = parse(text).filter_map(|event| match event {
-        Event::Html(markup) | Event::InlineHtml(markup) => Some(Event::Text(markup)),
+    let events = parse(text).map(|event| match event {
+        Event::Html(markup) | Event::InlineHtml(markup) => Event::Text(markup),
+        other => other,
+    });
+    let events = link_addresses(events).filter_map(|event| match event {
         // Alignment would be a style attribute, which the console's policy forbids.
         Event::Start(Tag::Table(_)) => Some(Event::Start(Tag::Table(Vec::new()))),
         Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
@@ -43,9 +49,10 @@ pub fn to_html(text: &str) -> String {
             Tag::Link { link_type, dest_url, title, id }
             | Tag::Image { link_type, dest_url, title, id },
         ) => {
-            let is_safe = ["http://", "https://", "mailto:"]
-                .iter()
-                .any(|scheme| dest_url.starts_with(scheme));
+            let is_safe = link_type == LinkType::Email
+                || ["http://", "https://", "mailto:"]
+                    .iter()
+                    .any(|scheme| dest_url.starts_with(scheme));
             are_kept.push(is_safe);
             is_safe.then_some(Event::Start(Tag::Link { link_type, dest_url, title, id }))
         }
@@ -57,6 +64,56 @@ pub fn to_html(text: &str) -> String {
     let mut rendered = String::new();
     html::push_html(&mut rendered, events);
     rendered
+}
+
+/// Makes links of the bare addresses in text that is not code, or in a link already.
+fn link_addresses<'a>(events: impl Iterator<Item = Event<'a>>) -> impl Iterator<Item = Event<'a>> {
+    let mut depth = 0_usize;
+    // The parser cuts text at every character that might have been markup.
+    TextMergeStream::new(events).flat_map(move |event| {
+        match &event {
+            Event::Start(Tag::Link { .. } | Tag::Image { .. } | Tag::CodeBlock(_)) => depth += 1,
+            Event::End(TagEnd::Link | TagEnd::Image | TagEnd::CodeBlock) => {
+                depth = depth.saturating_sub(1);
+            }
+            Event::Text(text) if depth == 0 => return with_links(text),
+            _ => {}
+        }
+        vec![event]
+    })
+}
+
+fn with_links(text: &str) -> Vec<Event<'static>> {
+    let (mut events, mut plain, mut finder) = (Vec::new(), String::new(), LinkFinder::new());
+    for word in text.split_inclusive(char::is_whitespace) {
+        let lacks_scheme = word.contains("www.") && !word.contains("://");
+        if word.len() > LONGEST_ADDRESS || !(lacks_scheme || word.contains([':', '@'])) {
+            plain.push_str(word);
+            continue;
+        }
+        for span in finder.url_must_have_scheme(!lacks_scheme).spans(word) {
+            match link_to(&span) {
+                Some(link) => events.extend([
+                    Event::Text(std::mem::take(&mut plain).into()),
+                    Event::Start(link),
+                    Event::Text(span.as_str().to_owned().into()),
+                    Event::End(TagEnd::Link),
+                ]),
+                None => plain.push_str(span.as_str()),
+            }
+        }
+    }
+    events.push(Event::Text(plain.into()));
+    events
+}
+
+fn link_to(span: &Span) -> Option<Tag<'static>> {
+    let (link_type, address) = match (span.kind()?, span.as_str()) {
+        (LinkKind::Email, address) => (LinkType::Email, address.to_owned()),
+        (_, url) if url.starts_with("www.") => (LinkType::Autolink, format!("https://{url}")),
+        (_, url) => (LinkType::Autolink, url.to_owned()),
+    };
+    Some(Tag::Link { link_type, dest_url: address.into(), title: "".into(), id: "".into() })
 }
 
 /// The words of each heading, in order.

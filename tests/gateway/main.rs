@@ -15,6 +15,7 @@ mod encoder;
 mod evaluating;
 mod inbox;
 mod learning;
+mod markdown;
 mod models;
 mod openapi;
 mod operating;
