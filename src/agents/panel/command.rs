@@ -75,28 +75,18 @@ impl Command {
         typed_yes: bool,
         prompts: &Prompts,
     ) -> Result<(), String> {
-        let (first, rest) = self.topic.split_once(char::is_whitespace).unwrap_or((&self.topic, ""));
-        let role = named
-            .as_deref()
-            .unwrap_or(first)
-            .trim_end_matches([':', ',', '.'])
-            .to_lowercase()
-            .replace('_', "-");
+        let (first, rest) = first_word(&self.topic);
+        let role = named.as_deref().map_or(first, as_name);
         let has_role_options = named.is_some()
             || (self.session.is_some() && !self.yes)
             || self.update
             || self.questions.is_some();
-        // Such as `security-expert`, or any hyphenated word on its own.
-        let looks_like_one = role.rsplit_once('-').is_some_and(|(_, trade)| {
-            rest.is_empty()
-                || prompts.roles().keys().any(|known| known.ends_with(&format!("-{trade}")))
-        });
         if prompts.roles().contains_key(&role)
             && (has_role_options || !typed_yes || rest.is_empty())
         {
             self.topic = if named.is_some() { &self.topic } else { rest }.trim().to_owned();
             self.role = Some(role);
-        } else if has_role_options || (looks_like_one && !self.yes) {
+        } else if has_role_options || (!self.yes && is_slip(&role, rest, prompts)) {
             let roles: Vec<_> = prompts.roles().keys().map(String::as_str).collect();
             return Err(format!(
                 "There is no role `{role:.60}`. The roles are {}. If it is a topic, put more words before it.",
@@ -105,6 +95,32 @@ impl Command {
         }
         Ok(())
     }
+}
+
+fn as_name(word: &str) -> String {
+    word.trim_matches([':', ',', '.', '!', '`']).to_lowercase().replace('_', "-")
+}
+
+/// The first word as a role's name would be spelt, and the rest.
+fn first_word(text: &str) -> (String, &str) {
+    let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (as_name(first), rest)
+}
+
+/// One wrong letter, or one in each word. Two in a word make another, such as `project-manager`.
+fn is_slip(name: &str, rest: &str, prompts: &Prompts) -> bool {
+    let is_near = |typed: &str, known: &str| {
+        typed.len().abs_diff(known.len()) <= 4 && strsim::osa_distance(typed, known) <= 1
+    };
+    prompts.roles().keys().any(|role| {
+        let opens_sentence = !rest.is_empty() && name.strip_suffix('s') == Some(role);
+        let (typed, known) = (name.split('-'), role.split('-'));
+        let is_near_in_each = typed.clone().count() == known.clone().count()
+            && typed
+                .zip(known)
+                .all(|(typed, known)| typed == known || (known.len() > 3 && is_near(typed, known)));
+        !opens_sentence && (is_near(name, role) || is_near_in_each)
+    })
 }
 
 /// The options with their values, and the text without them. A phone turns `--` into a dash, and
@@ -159,8 +175,20 @@ mod tests {
             ("a --force flag\nfor rm", true, 2, true)
         );
         assert_eq!(command.style_skill.as_deref(), Some("calm"));
-        for bad in ["tides --count 12", "tides --count", "-y", "chief-wizard", "wizard --update"] {
+        for bad in ["tides --count 12", "tides --count", "-y", "wizard --update"] {
             assert!(parse(bad, Value::Null).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_hyphenated_word_is_a_topic_unless_it_is_a_slip_for_a_role() {
+        let topics = "e-commerce|self-hosting|check-in kiosk|password-manager|file-manager for kids|\
+            project-manager|tax-expert|ui-design|test-strategy|product-owners need a diary";
+        for topic in topics.split('|') {
+            assert_eq!(parse(topic, Value::Null).unwrap().topic, topic);
+        }
+        for slip in ["ux-expret", "uxexpert", "Prodcut-manger: costs", "e-commerce --update"] {
+            assert!(parse(slip, Value::Null).unwrap_err().contains("no role"), "{slip}");
         }
     }
 
