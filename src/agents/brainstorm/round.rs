@@ -1,6 +1,6 @@
 //! A round of questions to the user, as one interrupt, and reading its answer.
 
-use std::{fmt, ops::RangeInclusive};
+use std::{collections::HashSet, fmt, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -129,9 +129,14 @@ impl Poll {
         ASSENT.contains(&&*text) || (self.multi_select && text == "yes")
     }
 
-    /// Reads "1 and 3", "Red, Blue", "all" and "all but 2".
+    /// Reads "1 and 3", "Red, Blue", "all", "all but 2" and "the first 3".
     fn several(&self, text: &str, label: impl Fn(&str) -> Option<String>) -> Option<Vec<String>> {
         let text = text.trim().to_lowercase();
+        if let Some(count) = first_few(&text).filter(|_| self.multi_select) {
+            return Some(
+                self.options.iter().take(count).map(|option| option.label.clone()).collect(),
+            );
+        }
         let left_out = ["all but ", "all except "]
             .iter()
             .find_map(|start| text.strip_prefix(start))
@@ -168,6 +173,13 @@ impl Poll {
     }
 }
 
+fn first_few(text: &str) -> Option<usize> {
+    let count = text.trim_start_matches("the ").strip_prefix("first ")?;
+    let count = count.trim_end_matches('.').trim_end_matches(" are recommended");
+    let spelt = (2..).zip(["two", "three", "four", "five"]).find(|(_, word)| *word == count);
+    spelt.map(|(number, _)| number).or(count.parse().ok())
+}
+
 /// The entries of a list as people type one. Only numbers may be parted by spaces alone.
 fn listed(text: &str) -> Vec<&str> {
     let has_words = text.replace(" and ", " ").contains(char::is_alphabetic);
@@ -195,6 +207,17 @@ impl Round {
     }
 
     pub fn interrupt(&self) -> Interrupt {
+        self.interrupt_recommending(0)
+    }
+
+    /// With the first `count` options of each question marked as those that are taken by default.
+    pub fn interrupt_recommending(&self, count: usize) -> Interrupt {
+        let marked = self.polls.iter().map(|poll| {
+            let mut poll = json!(poll);
+            let options = poll["options"].as_array_mut().into_iter().flatten();
+            options.take(count).for_each(|option| option["recommended"] = true.into());
+            poll
+        });
         let fields: Map<_, _> =
             self.polls.iter().map(|poll| (poll.header.clone(), poll.schema())).collect();
         let questions: Vec<_> = self.polls.iter().map(|poll| &*poll.question).collect();
@@ -203,7 +226,7 @@ impl Round {
             reason: "input_required".to_owned(),
             message: Some(questions.join("\n")),
             response_schema: Some(json!({"type": ["object", "string"], "properties": fields})),
-            metadata: Some(json!({"questions": self.polls})),
+            metadata: Some(json!({"questions": marked.collect::<Vec<_>>()})),
             ..Interrupt::default()
         }
     }
@@ -261,6 +284,16 @@ impl Round {
         });
         picks.collect()
     }
+
+    /// The words in an answer that pick no option, each once.
+    pub fn own_words(&self, answer: &Value) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let own = self.polls.iter().zip(self.picks(answer)).flat_map(|(poll, picks)| {
+            let picks = picks.into_iter().flatten();
+            picks.filter(|pick| poll.options.iter().all(|option| option.label != *pick))
+        });
+        own.filter(|words| seen.insert(words.clone())).collect()
+    }
 }
 
 #[cfg(test)]
@@ -285,6 +318,7 @@ mod tests {
             (json!("2 1"), json!([["Blue, dark"], ["Red"]])),
             (json!("OK\nall but 1"), json!([null, ["Blue, dark"]])),
             (json!("yes\n2 and red"), json!([["yes"], ["Blue, dark", "Red"]])),
+            (json!("1\nThe first two"), json!([["Red"], ["Red", "Blue, dark"]])),
             (json!("cheap, above all"), json!([["cheap, above all"], ["cheap, above all"]])),
         ];
         for (answer, picks) in cases {

@@ -9,8 +9,10 @@ use super::{
     documents::{self, GUIDANCE},
     filler::{Filled, FormFiller},
     forms::{Analysis, Sketches},
+    lines::Line,
     machine::{Machine, Stop},
     progress::{DESIGNER, Purpose, Report, Step},
+    redo::SKETCHES,
 };
 use crate::{
     agents::brainstorm::{
@@ -18,18 +20,21 @@ use crate::{
         round::{Choice, Poll},
     },
     markdown,
-    model::ModelError,
     store::fold_case,
 };
 
+pub const NO_SKETCHES: &str = "There are no sketches";
+
 impl Machine<'_> {
     pub async fn analyse(&mut self) -> Result<Step, Stop> {
+        self.progress.add_queued_roles();
         let guidance = self.read(GUIDANCE).await?.unwrap_or_default();
         let (filler, mut jobs) = (self.filler, Vec::new());
         for (role, template) in
             self.progress.roles.iter().filter_map(|role| filler.prompts.roles().get_key_value(role))
         {
-            if self.progress.analysed().any(|done| done == role) {
+            let is_queued = self.progress.redo.roles.contains(role);
+            if self.progress.reports.contains_key(role) && !is_queued {
                 continue;
             }
             let mut material = guidance.clone();
@@ -39,7 +44,7 @@ impl Machine<'_> {
             if let Some(earlier) = self
                 .read(&documents::analysis_path(role))
                 .await?
-                .filter(|_| self.progress.command.update)
+                .filter(|_| self.progress.command.update || is_queued)
             {
                 material += &format!("\n\nYour earlier analysis, to revise:\n\n{earlier}");
             }
@@ -49,25 +54,30 @@ impl Machine<'_> {
                 self.introduce(role),
                 self.style(role)
             );
+            let material = self.with_remarks(&material);
             jobs.push((role.clone(), write_analysis(filler, template, task, material).boxed()));
         }
-        let mut last_error = ModelError::Unusable;
         self.in_parallel(jobs, |machine, role, analysis| match analysis {
             Ok(analysis) => machine.keep(role, &analysis),
             Err(error) => {
-                machine
-                    .progress
-                    .reports
-                    .insert(role.to_owned(), Report::Failed { cause: error.to_string() });
+                machine.progress.redo.roles.remove(role);
+                machine.progress.keep_report(role, Report::Failed { cause: error.to_string() });
                 machine.say(format!(
-                    "{role} failed twice, because {error}.  To have its analysis later, send `{role}`."
+                    "{role} failed twice, because {error}. To have its analysis later, send `{role}`."
                 ));
-                last_error = error;
             }
         })
         .await?;
+        // Any that is left has no template, and would be come back to for ever.
+        self.progress.redo.roles.clear();
+        let cause = self.progress.reports.values().find_map(|report| match report {
+            Report::Failed { cause } => Some(cause.clone()),
+            Report::Done { .. } => None,
+        });
         match &self.progress {
-            progress if progress.analysed().next().is_none() => Err(last_error.into()),
+            progress if progress.analysed().next().is_none() => {
+                Err(Stop::Model(cause.unwrap_or_else(|| "no role wrote an analysis".to_owned())))
+            }
             progress if progress.command.role.is_some() => Ok(Step::Done),
             progress if !progress.skips(Step::Sketches) => Ok(Step::Sketches),
             _ => Ok(Step::Synthesis),
@@ -92,18 +102,18 @@ impl Machine<'_> {
         let lacks: String = lacks
             .map(|(kind, names)| format!(" Warning: it lacks the {kind} {}.", names.join(", ")))
             .collect();
-        self.words.push((
-            role.to_owned(),
-            format!("My analysis is written, and scores {score} of 100.{lacks}"),
-        ));
+        self.words.push(Line::Said {
+            speaker: role.to_owned(),
+            text: format!("My analysis is written, and scores {score} of 100.{lacks}"),
+        });
 
         let files = documents::analysis(role, analysis);
         let paths = files.iter().map(|(path, _)| path.clone()).collect();
         self.files.extend(files);
-        self.progress.reports.insert(
-            role.to_owned(),
-            Report::Done { score, missing_required, missing_advised, paths },
-        );
+        self.progress
+            .keep_report(role, Report::Done { score, missing_required, missing_advised, paths });
+        self.progress.redo.roles.remove(role);
+        self.progress.outdate_syntheses();
     }
 
     pub async fn sketch(&mut self) -> Result<Step, Stop> {
@@ -129,9 +139,12 @@ impl Machine<'_> {
                     )],
                 );
                 self.files.extend(files);
+                self.progress.failures.remove(SKETCHES);
+                self.progress.outdate_syntheses();
             }
-            Err(error) => self.warn(format!("There are no sketches, because {error}.")),
+            Err(error) => self.fail(SKETCHES, format!("{NO_SKETCHES}, because {error}.")),
         }
+        self.progress.redo.sketches = false;
         Ok(Step::Synthesis)
     }
 

@@ -69,6 +69,20 @@ impl Command {
         }
     }
 
+    /// Nothing unless the text begins with a role's name, or with a slip for one.
+    pub fn for_role(text: &str, prompts: &Prompts) -> Option<Result<Self, String>> {
+        let (name, rest) = first_word(text.trim());
+        let command = (prompts.roles().contains_key(&name) || is_slip(&name, rest, prompts))
+            .then(|| Self::parse(text, &Value::Null, prompts));
+        command.filter(|command| !matches!(command, Ok(Self { role: None, .. })))
+    }
+
+    /// What one role is asked to look at, as a remark.
+    pub fn focus(&self) -> Option<String> {
+        let role = self.role.as_ref().filter(|_| !self.topic.is_empty())?;
+        Some(format!("For the {role}: {}", self.topic))
+    }
+
     fn find_role(
         &mut self,
         named: Option<String>,

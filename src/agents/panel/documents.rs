@@ -74,6 +74,7 @@ pub fn guidance(progress: &Progress, guidance: &Guidance) -> String {
         list("Non-goals", non_goals),
         list("Constraints (RFC 2119)", constraints),
         list("Decisions", decisions),
+        list("Also asked for", lines(&progress.remarks)),
         list("Features", features),
         list("Roles", &progress.roles),
     ]
@@ -191,7 +192,7 @@ pub fn index(progress: &Progress) -> File {
     (INDEX.to_owned(), format!("{index:#}\n"))
 }
 
-pub fn changelog(progress: &Progress, review: Option<&[String]>) -> File {
+pub fn changelog(progress: &Progress) -> File {
     let conflicts = synthesised(progress).flat_map(|(feature, synthesis)| {
         synthesis.conflicts.iter().map(|conflict| {
             format!("{}: {} ({})", feature.id, line(&conflict.subject), conflict.status)
@@ -200,7 +201,7 @@ pub fn changelog(progress: &Progress, review: Option<&[String]>) -> File {
     let picked = synthesised(progress).flat_map(|(feature, synthesis)| {
         lines(&synthesis.picked).map(|pick| format!("{}: {pick}", feature.id))
     });
-    let notes = review.into_iter().flat_map(|notes| {
+    let notes = progress.review.iter().flat_map(|notes| {
         lines(notes).chain(notes.is_empty().then(|| "It found nothing wrong.".to_owned()))
     });
     let text = [
@@ -209,9 +210,13 @@ pub fn changelog(progress: &Progress, review: Option<&[String]>) -> File {
         list("Conflicts", conflicts),
         list("Improvements picked", picked),
         list("Review", notes),
-        list("Warnings", &progress.warnings),
+        list("Warnings", warnings(progress)),
     ];
     ("synthesis-changelog.md".to_owned(), text.concat())
+}
+
+fn warnings(progress: &Progress) -> Vec<&String> {
+    progress.warnings.iter().chain(progress.failures.values()).collect()
 }
 
 fn roles(progress: &Progress) -> impl Iterator<Item = String> {
@@ -229,22 +234,37 @@ pub fn summary(progress: &Progress, unresolved: usize) -> String {
         "Specs",
         synthesised(progress).map(|(feature, _)| format!("`{}`", spec_path(feature))),
     );
+    let ending = if progress.failures.is_empty() {
+        "The panel is done.".to_owned()
+    } else {
+        format!(
+            "The panel is done only in part. What failed: {}. Send `retry` to do that again.",
+            progress.failed_tasks()
+        )
+    };
     format!(
-        "The panel is done. Decisions left for you to make: {unresolved}.\n{specs}{}",
+        "{ending} Decisions left for you to make: {unresolved}.\n{}{specs}{}",
+        list("Failed", progress.failures.values()),
         list("Roles", roles(progress))
     )
 }
 
-pub fn metadata(progress: &Progress) -> File {
-    let Progress { session_id, command, roles, reports, usage, warnings, step, .. } = progress;
+/// Nothing before there is a session, or for a single role in any but its own thread's panel.
+pub fn metadata(progress: &Progress) -> Option<File> {
+    let whole = progress.with_its_panel().filter(|_| progress.is_done());
+    let progress = whole.as_ref().unwrap_or(progress);
+    let Progress { session_id, command, roles, reports, usage, step, .. } = progress;
+    if command.role.is_some() || session_id.is_none() {
+        return None;
+    }
     let done: Vec<_> = PHASES[..step.phase()]
         .iter()
-        .filter(|(_, first)| !progress.skips(*first))
+        .filter(|(_, first)| !progress.skips(*first) && progress.failures_in(*first).count() == 0)
         .map(|(name, _)| name)
         .collect();
     let metadata = json!({
         "session_id": session_id, "topic": command.topic, "options": command, "phases_done": done,
-        "roles": roles, "reports": reports, "usage": usage, "warnings": warnings, "updated_at": clock::now(),
+        "roles": roles, "reports": reports, "usage": usage, "warnings": warnings(progress), "updated_at": clock::now(),
     });
-    ("workflow-session.json".to_owned(), format!("{metadata:#}\n"))
+    Some(("workflow-session.json".to_owned(), format!("{metadata:#}\n")))
 }

@@ -90,6 +90,26 @@ impl Form for Questions {
     }
 }
 
+/// Say whether the user's words answer the open questions, and if not, explain what they ask about.
+#[derive(Deserialize, ToSchema)]
+pub struct Explanation {
+    /// True if the words are an answer, which is then recorded as it is.
+    #[serde(default)]
+    pub is_answer: bool,
+    /// For the user to read. Empty if the words are an answer.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub explanation: String,
+}
+
+impl Form for Explanation {
+    const NAME: &'static str = "explain_question";
+
+    fn check(&mut self) -> Result<(), String> {
+        if self.is_answer { Ok(()) } else { filled([&self.explanation]) }
+    }
+}
+
 /// Propose roles for the panel, the most useful first.
 #[derive(Deserialize, ToSchema)]
 pub struct Roles {

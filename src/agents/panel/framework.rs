@@ -113,6 +113,7 @@ impl Machine<'_> {
     }
 
     pub async fn write_guidance(&mut self) -> Result<Step, Stop> {
+        self.progress.add_queued_roles();
         let guidance: Guidance = self.fill("", &self.settled(), |_| Ok(())).await??;
         self.files.push((GUIDANCE.to_owned(), documents::guidance(&self.progress, &guidance)));
         self.progress.features = guidance.features;

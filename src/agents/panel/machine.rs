@@ -6,38 +6,32 @@ use serde_json::{Value, json};
 use super::{
     Panel,
     board::Board,
-    command::Command,
     documents,
     filler::{Filled, FormFiller},
     forms::Form,
+    lines::{self, Line},
     progress::{PHASES, Progress, Purpose, Step, Waiting},
-    routing::HAD_ITS_PANEL,
 };
 use crate::{
     agents::brainstorm::{
         PANEL, Session,
-        artifact::Draft,
         round::{Poll, Round},
-        tools::WRITE_FILE,
     },
     model::{Model, ModelError},
-    protocol::{Event, ResumeStatus, Role, RunInput},
+    protocol::{Event, ResumeStatus, RunInput},
     run::{Failure, Run, Verdict},
-    store::{Batch, MayConflict, StoreError, Versioned, retry_on_conflict},
-    text::shorten,
+    store::{MayConflict, StoreError},
 };
-
-const SPEAKER: &str = "Panel";
 
 pub struct Machine<'a> {
     pub panel: &'a Panel,
     pub filler: FormFiller<'a>,
     pub run: &'a Run,
     pub progress: Progress,
-    /// Paths with their contents, and speakers with their words, to be stored and then said.
+    /// Paths with their contents, and words, to be stored and then said.
     pub files: Vec<(String, String)>,
-    pub words: Vec<(String, String)>,
-    board: Board,
+    pub words: Vec<Line>,
+    pub board: Board,
     /// The phase whose step is open in the stream.
     phase: Option<usize>,
     tokens_spent: u64,
@@ -48,7 +42,8 @@ pub enum Stop {
     /// The user is told this, and the run finishes.
     Saying(String),
     Failed(Failure),
-    Model(ModelError),
+    /// With the cause.
+    Model(String),
     Store(StoreError),
 }
 
@@ -60,7 +55,7 @@ impl From<StoreError> for Stop {
 
 impl From<ModelError> for Stop {
     fn from(error: ModelError) -> Self {
-        Self::Model(error)
+        Self::Model(error.to_string())
     }
 }
 
@@ -77,13 +72,14 @@ impl<'a> Machine<'a> {
         run: &'a Run,
     ) -> Result<Self, StoreError> {
         let subject = run.subject.clone().unwrap_or_default();
-        let stored = panel.store.get::<Progress>(&run.user, &subject).await?;
+        let stored = Progress::read(&panel.store, run).await?;
+        let mut progress = stored.unwrap_or(Progress { subject, ..Progress::default() });
+        progress.running.clear();
         Ok(Self {
             panel,
             filler: FormFiller { model, run, prompts: &panel.settings.prompts },
             run,
-            progress: stored
-                .map_or(Progress { subject, ..Progress::default() }, Versioned::into_inner),
+            progress,
             files: Vec::new(),
             words: Vec::new(),
             board: Board::default(),
@@ -96,7 +92,7 @@ impl<'a> Machine<'a> {
         let verdict = match self.advance().await {
             Ok(verdict) => verdict,
             Err(Stop::Saying(text)) => {
-                self.say_now(SPEAKER, &text);
+                self.say_now(text);
                 Verdict::Done
             }
             Err(Stop::Model(error)) => {
@@ -114,20 +110,19 @@ impl<'a> Machine<'a> {
     }
 
     async fn advance(&mut self) -> Result<Verdict, Stop> {
-        if self.progress.heard != *self.run.id {
-            self.take_input()?;
-            self.progress.heard = self.run.id.to_string();
-            self.save().await?;
-        }
+        self.take_input().await?;
         self.board.show(self.run, &self.progress);
         loop {
-            if let Some(Waiting { round, .. }) = &self.progress.waiting {
-                self.say_now(SPEAKER, &round.text());
-                return Ok(Verdict::Paused(vec![round.interrupt()]));
+            let (reached, redone) = (self.progress.step, self.progress.step_to_redo());
+            if let (None, Some(Waiting { round, recommended, .. })) =
+                (redone, &self.progress.waiting)
+            {
+                self.say_now(round.text());
+                return Ok(Verdict::Paused(vec![round.interrupt_recommending(*recommended)]));
             }
-            let step = self.progress.step;
+            let step = redone.unwrap_or(reached);
             self.enter(Some(step.phase()));
-            self.progress.step = match step {
+            let next = match step {
                 Step::Route => self.route(),
                 Step::PickRole => self.pick_role(),
                 Step::PickSession => self.pick_session().await?,
@@ -142,70 +137,49 @@ impl<'a> Machine<'a> {
                 Step::Analyses => self.analyse().await?,
                 Step::Sketches => self.sketch().await?,
                 Step::Synthesis => self.synthesise().await?,
-                Step::Improvements(first) => self.offer_improvements(first),
+                Step::Improvements(_) => self.offer_improvements(),
                 Step::Specs => self.write_specs(),
                 Step::Review => self.review().await?,
                 Step::Done => return Ok(Verdict::Done),
             };
+            self.progress.step = if redone.is_some() { reached } else { next };
             if self.progress.command.yes {
                 self.hear(&Value::Null);
             }
-            if self.progress.step.phase() != step.phase()
-                && self.progress.command.role.is_none()
-                && self.progress.session_id.is_some()
-            {
-                self.files.push(documents::metadata(&self.progress));
+            if self.progress.step.phase() != reached.phase() {
+                self.files.extend(documents::metadata(&self.progress));
             }
             self.save().await?;
         }
     }
 
-    /// An answer goes to its round. Any other message starts a panel, unless one is unfinished.
-    fn take_input(&mut self) -> Result<(), Stop> {
-        let input: RunInput = self.run.task()?;
-        if !input.resume.is_empty() {
+    /// Only a run's first attempt to get this far takes it in. A later one says again what was said.
+    async fn take_input(&mut self) -> Result<(), Stop> {
+        let RunInput { resume, .. } = self.run.task()?;
+        if !resume.is_empty() {
             self.run.restate_history();
         }
-        let waiting = self.progress.waiting.as_ref().map(|waiting| &waiting.round.id);
-        match input.resume.iter().find(|entry| Some(&entry.interrupt_id) == waiting) {
-            Some(entry) if entry.status == ResumeStatus::Cancelled => {
-                return Err(Stop::Saying(
-                    "The panel has stopped, with its work kept. Any message carries on.".to_owned(),
-                ));
-            }
-            Some(entry) => self.hear(entry.payload.as_ref().unwrap_or(&Value::Null)),
-            None if !input.resume.is_empty() => {}
-            None => self.take_message()?,
-        }
-        Ok(())
-    }
-
-    fn take_message(&mut self) -> Result<(), Stop> {
-        let said =
-            self.run.history().pop().filter(|last| last.role == Role::User).map(|last| last.text());
-        let command = Command::parse(
-            &said.unwrap_or_default(),
-            &self.run.task::<Value>()?["forwardedProps"],
-            self.filler.prompts,
-        );
-        let Progress { step, command: earlier, subject, .. } = &self.progress;
-        let names_role = command.as_ref().is_ok_and(|command| command.role.is_some());
-        if *step > Step::OpenSession
-            && *step < Step::Done
-            && !(names_role && earlier.role.is_some())
-        {
-            self.say(format!(
-                "Carrying on with {}. For another topic, start a new thread.",
-                json!(shorten(&earlier.topic, 80))
-            ));
+        if self.progress.heard == *self.run.id {
+            self.run.emit(lines::unsent(&self.progress.lines, self.run));
             return Ok(());
         }
-        let command = command.map_err(Stop::Saying)?;
-        if *step == Step::Done && earlier.role.is_none() && !names_role {
-            return Err(Stop::Saying(HAD_ITS_PANEL.to_owned()));
+        let waiting = self.progress.waiting.as_ref().map(|waiting| &waiting.round.id);
+        match resume.iter().find(|entry| Some(&entry.interrupt_id) == waiting) {
+            Some(entry) if entry.status == ResumeStatus::Cancelled => {
+                let text = if self.progress.has_begun() {
+                    "The panel has stopped, with its work kept. Any message carries on."
+                } else {
+                    "The panel has stopped. Send `carry on`, or another topic."
+                };
+                return Err(Stop::Saying(text.to_owned()));
+            }
+            Some(entry) => self.take_reply(entry.payload.as_ref().unwrap_or(&Value::Null)).await?,
+            None if !resume.is_empty() => {}
+            None => self.take_message().await?,
         }
-        self.progress = Progress { subject: subject.clone(), command, ..Progress::default() };
-        Ok(())
+        self.progress.heard = self.run.id.to_string();
+        self.progress.lines.clear();
+        self.save().await
     }
 
     fn enter(&mut self, phase: Option<usize>) {
@@ -221,93 +195,41 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Commits the progress with the files that wait, and only then tells of them.
-    async fn save(&mut self) -> Result<(), Stop> {
-        retry_on_conflict(|| self.try_to_save()).await?;
-        for (path, _) in std::mem::take(&mut self.files) {
-            let id = self.run.new_id();
-            self.run.emit(Event::tool_call(
-                &id,
-                &self.run.new_id(),
-                WRITE_FILE,
-                &json!({"path": path}).to_string(),
-            ));
-            self.run.emit([Event::tool_result(&id, &format!("Saved {path}."))]);
-        }
-        std::mem::take(&mut self.words)
-            .iter()
-            .for_each(|(speaker, text)| self.say_now(speaker, text));
-        self.board.show(self.run, &self.progress);
-        Ok(())
-    }
-
-    async fn try_to_save(&self) -> Result<(), Stop> {
-        let (Self { run, progress, .. }, store) = (self, &self.panel.store);
-        let read = store.get::<Progress>(&run.user, &progress.subject).await?;
-        let Some(id) = &progress.session_id else {
-            let mut batch = Batch::default();
-            batch.save(read, progress.clone());
-            return Ok(run.commit(batch).await?);
-        };
-        let mut draft = match Draft::of(store, run, id).await? {
-            Some(draft) => draft,
-            None if *id == *run.thread_id && progress.step == Step::Terms => Draft::new(
-                store,
-                run,
-                Session::new(
-                    &run.thread_id,
-                    PANEL,
-                    &progress.subject,
-                    Some(progress.command.topic.clone()),
-                ),
-            ),
-            None => {
-                return Err(Stop::Failed(Failure::new(
-                    "deleted",
-                    "The panel's session was deleted. Start a new thread.",
-                )));
-            }
-        };
-        draft.session.check_open().map_err(|refusal| Stop::Saying(refusal.to_string()))?;
-        if draft.session.is_busy(store, &run.user, &run.id).await? {
-            return Err(Stop::Saying(
-                "That session has a turn under way. Send this again when it has ended.".to_owned(),
-            ));
-        }
-        draft.session.add_turn(&run.id, PANEL, &run.history());
-        for (path, content) in &self.files {
-            draft.write(path, content).await?.map_err(|fault| {
-                Stop::Failed(Failure::new(
-                    "artifact_refused",
-                    format!("{path} cannot be kept. {fault}"),
-                ))
-            })?;
-        }
-        draft.batch.save(read, progress.clone());
-        Ok(draft.commit().await?)
-    }
-
-    fn say_now(&self, speaker: &str, text: &str) {
-        self.run.emit(Event::text(&self.run.new_id(), speaker, text));
+    fn say_now(&self, text: String) {
+        self.run.emit(Line::of_panel(text).events(self.run));
     }
 
     pub fn say(&mut self, text: String) {
-        self.words.push((SPEAKER.to_owned(), text));
+        self.words.push(Line::of_panel(text));
     }
 
     pub fn warn(&mut self, text: String) {
-        self.progress.warnings.push(text.clone());
+        if !self.progress.warnings.contains(&text) {
+            self.progress.warnings.push(text.clone());
+        }
         self.say(text);
     }
 
+    /// For a task that the panel goes on without.
+    pub fn fail(&mut self, id: &str, sentence: String) {
+        self.progress.failures.insert(id.to_owned(), sentence.clone());
+        self.say(sentence);
+    }
+
     pub fn ask(&mut self, purpose: Purpose, recommended: usize, polls: Vec<Poll>) {
-        let step = self.progress.step;
-        self.progress.waiting = (!polls.is_empty()).then(|| Waiting {
-            round: Round::new(polls),
-            purpose,
-            recommended,
-            step,
-        });
+        if !polls.is_empty() {
+            let step = self.progress.current_step();
+            let waiting = Waiting { round: Round::new(polls), purpose, recommended, step };
+            self.progress.set_aside = self.progress.waiting.replace(waiting);
+        }
+    }
+
+    /// Whatever the model is given ends in the user's remarks.
+    pub fn with_remarks(&self, material: &str) -> String {
+        match &self.progress.remarks[..] {
+            [] => material.to_owned(),
+            remarks => format!("{material}\n\nThe user has since asked for: {}", json!(remarks)),
+        }
     }
 
     pub async fn read(&self, path: &str) -> Result<Option<String>, StoreError> {
@@ -328,7 +250,7 @@ impl<'a> Machine<'a> {
         accept: impl Fn(&mut T) -> Result<(), String> + Sync + Send,
     ) -> Result<Result<T, ModelError>, Stop> {
         self.check_budget()?;
-        let filled = self.filler.fill(task, material, accept).await;
+        let filled = self.filler.fill(task, &self.with_remarks(material), accept).await;
         Ok(self.pay(PANEL, filled))
     }
 
@@ -340,23 +262,24 @@ impl<'a> Machine<'a> {
         mut keep: impl FnMut(&mut Self, &str, Result<T, ModelError>),
     ) -> Result<(), Stop> {
         let (mut waiting, mut running) = (jobs.into_iter(), FuturesUnordered::new());
+        let mut steps = Vec::new();
         loop {
             while running.len() < self.panel.settings.concurrency
                 && self.check_budget().is_ok()
                 && let Some((name, job)) = waiting.next()
             {
-                self.run.emit([Event::step_started(&name)]);
-                self.board.running.insert(name.clone());
+                steps.push(Event::step_started(&name));
+                self.progress.running.insert(name.clone());
                 running.push(async { (name, job.await) });
             }
-            self.board.show(self.run, &self.progress);
+            self.save().await?;
+            self.run.emit(std::mem::take(&mut steps));
             let Some((name, filled)) = running.next().await else { break };
             let form =
                 self.pay(if self.progress.roles.contains(&name) { &name } else { PANEL }, filled);
             keep(self, &name, form);
-            self.board.running.remove(&name);
-            self.save().await?;
-            self.run.emit([Event::step_finished(&name)]);
+            self.progress.running.remove(&name);
+            steps.push(Event::step_finished(&name));
         }
         if waiting.next().is_some() { self.check_budget() } else { Ok(()) }
     }

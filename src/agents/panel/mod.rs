@@ -6,28 +6,36 @@ mod analysis;
 mod board;
 mod command;
 mod documents;
+mod ending;
 mod filler;
 mod forms;
 mod framework;
+mod lines;
 mod machine;
+mod messages;
 mod progress;
+mod redo;
+mod replies;
 mod routing;
+mod saving;
+mod single;
 mod synthesis;
+mod upgrade;
+mod wording;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use progress::Progress;
 
-use super::brainstorm::{
-    PANEL, Session, SessionStatus, Settings, artifact::Draft, model_not_configured,
-};
+use super::brainstorm::{PANEL, Session, Settings, model_not_configured};
 use crate::{
     ids::UserId,
     model::Model,
-    run::{Agent, Ending, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
+    run::{Agent, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
     store::{Store, StoreError},
 };
+use ending::Adjourned;
 use machine::Machine;
 
 pub struct Panel {
@@ -81,34 +89,5 @@ impl Agent for Panel {
     async fn forget(&self, user: &UserId, subject: &str) -> Result<(), StoreError> {
         Session::forget(&self.store, user, subject).await?;
         self.store.purge::<Progress>(user, Progress::SUBJECT, subject).await
-    }
-}
-
-struct Adjourned {
-    store: Store,
-    verdict: Verdict,
-}
-
-#[async_trait]
-impl Finalizer for Adjourned {
-    async fn ending(&self, run: &Run) -> Result<Ending, StoreError> {
-        let mut ending = Ending::of_turn(run, self.verdict.clone());
-        if self.verdict.failure().is_some() {
-            // Once an answer is in the stored progress, the panel does not wait for it any more.
-            let progress = self
-                .store
-                .get::<Progress>(&run.user, run.subject.as_deref().unwrap_or_default())
-                .await?;
-            ending.answers_stand = progress.is_some_and(|progress| progress.heard == *run.id);
-        }
-        if matches!(self.verdict, Verdict::Failed(_))
-            && let Some(mut draft) = Draft::of(&self.store, run, &run.thread_id).await?
-            && draft.session.check_open().is_ok()
-            && draft.session.artifact(documents::INDEX).is_none()
-        {
-            draft.session.status = SessionStatus::Failed;
-            ending.writes = draft.finish().0;
-        }
-        Ok(ending)
     }
 }

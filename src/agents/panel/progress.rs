@@ -7,15 +7,20 @@ use serde::{Deserialize, Serialize};
 use super::{
     command::Command,
     forms::{Feature, Synthesis, Term},
+    lines::Line,
+    redo::Redo,
 };
 use crate::{
-    agents::brainstorm::round::Round,
-    store::{Document, Index, Tag},
+    agents::brainstorm::round::{Choice, Round},
+    run::Run,
+    store::{Document, Index, Store, StoreError, Tag},
 };
 
 pub const DESIGNER: &str = "ui-designer";
+/// For all remarks together, since every request to the model holds them.
+const REMARK_BYTES: usize = 32 * 1024;
 
-/// What is to be done next. Each step only ever leads to a later one, which caps every loop.
+/// What is to be done next. A step only ever leads to a later one, which caps every loop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
@@ -64,28 +69,71 @@ pub struct Progress {
     pub(super) subject: String,
     /// The last run whose input was taken in, so that a later attempt does not take it again.
     pub(super) heard: String,
+    /// What that run has put in the chat.
+    pub(super) lines: Vec<Line>,
     pub(super) command: Command,
     pub(super) session_id: Option<String>,
     pub(super) step: Step,
     pub(super) waiting: Option<Waiting>,
+    /// The round that was open when redone work asked its own.
+    pub(super) set_aside: Option<Waiting>,
+    /// The roles or features that are being worked on.
+    pub(super) running: BTreeSet<String>,
+    pub(super) redo: Redo,
     pub(super) terms: Vec<Term>,
     pub(super) non_goals: Vec<String>,
     pub(super) decisions: Vec<Decision>,
+    /// What the user said besides the topic and the answers.
+    pub(super) remarks: Vec<String>,
     pub(super) roles: Vec<String>,
+    /// The designer joined too late for sketches.
+    pub(super) missed_sketches: bool,
     pub(super) features: Vec<Feature>,
     /// By role.
     pub(super) reports: BTreeMap<String, Report>,
     /// By feature id.
     pub(super) syntheses: BTreeMap<String, Synthesis>,
+    /// The features whose improvements the user has been asked about.
+    pub(super) offered: BTreeSet<String>,
+    /// The notes on the syntheses as they are now.
+    pub(super) review: Option<Vec<String>>,
+    /// By task id, a sentence for each whose last try failed.
+    pub(super) failures: BTreeMap<String, String>,
+    /// Only read, to upgrade it.
     pub(super) failed_features: BTreeSet<String>,
-    /// What went wrong without stopping it.
+    /// What else went wrong without stopping it.
     pub(super) warnings: Vec<String>,
     /// Tokens, by role or by `panel`.
     pub(super) usage: BTreeMap<String, u64>,
+    /// For a single role, the finished panel of the same thread.
+    pub(super) panel: Option<Box<Progress>>,
 }
 
 impl Progress {
     pub(super) const SUBJECT: Tag = Tag::First;
+
+    pub(super) async fn read(store: &Store, run: &Run) -> Result<Option<Self>, StoreError> {
+        let stored =
+            store.get::<Self>(&run.user, run.subject.as_deref().unwrap_or_default()).await?;
+        let mut progress = stored.map(|stored| stored.into_inner());
+        progress.iter_mut().for_each(Self::upgrade);
+        Ok(progress)
+    }
+
+    /// The step that is at work, or whose round is open.
+    pub(super) fn current_step(&self) -> Step {
+        self.step_to_redo()
+            .or(self.waiting.as_ref().map(|waiting| waiting.step))
+            .unwrap_or(self.step)
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.step > Step::OpenSession
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.current_step() == Step::Done
+    }
 
     /// Whether the phase that begins with this step is left out.
     pub(super) fn skips(&self, phase: Step) -> bool {
@@ -93,7 +141,8 @@ impl Progress {
             Step::Route | Step::Analyses => false,
             _ if self.command.role.is_some() => true,
             Step::Sketches => {
-                (self.command.yes && !self.command.ui_explore)
+                self.missed_sketches
+                    || (self.command.yes && !self.command.ui_explore)
                     || self.roles.iter().all(|role| role != DESIGNER)
             }
             _ => false,
@@ -104,6 +153,44 @@ impl Progress {
         self.roles
             .iter()
             .filter(|role| matches!(self.reports.get(*role), Some(Report::Done { .. })))
+    }
+
+    pub(super) fn add_role(&mut self, role: &str) {
+        self.missed_sketches = self.step > Step::Sketches && self.skips(Step::Sketches);
+        if self.roles.iter().all(|known| known != role) {
+            self.roles.push(role.to_owned());
+        }
+    }
+
+    /// An analysis stands even if its revision fails.
+    pub(super) fn keep_report(&mut self, role: &str, report: Report) {
+        if let Report::Failed { cause } = &report {
+            self.failures.insert(role.to_owned(), format!("{role} failed twice, because {cause}."));
+            if self.analysed().any(|done| done == role) {
+                return;
+            }
+        } else {
+            self.failures.remove(role);
+        }
+        self.reports.insert(role.to_owned(), report);
+    }
+
+    /// False if there is no room for it.
+    pub(super) fn keep_remark(&mut self, remark: &str) -> bool {
+        let is_kept = self.remarks.iter().any(|kept| kept == remark);
+        let bytes = self.remarks.iter().map(String::len).sum::<usize>() + remark.len();
+        if !is_kept && bytes <= REMARK_BYTES {
+            self.remarks.push(remark.to_owned());
+        }
+        is_kept || bytes <= REMARK_BYTES
+    }
+
+    /// The features that have improvements to pick from, with those.
+    pub(super) fn offers(&self) -> impl Iterator<Item = (&Feature, &[Choice])> {
+        self.features.iter().filter_map(|feature| {
+            let options = &self.syntheses.get(&feature.id)?.improvements[..];
+            (!options.is_empty()).then_some((feature, options))
+        })
     }
 }
 

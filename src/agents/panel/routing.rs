@@ -24,6 +24,10 @@ const NO_SESSION: &str =
 pub const HAD_ITS_PANEL: &str = "This session has had its panel. Name a role to add its analysis, or start a new thread for a new topic.";
 const SESSIONS_OFFERED: usize = 8;
 
+pub fn has_analysis(role: &str) -> String {
+    format!("That session has an analysis by {role}. Add --update to revise it.")
+}
+
 impl Machine<'_> {
     pub fn route(&mut self) -> Step {
         if self.progress.command.role.is_some() {
@@ -104,12 +108,12 @@ impl Machine<'_> {
         let session = Session::get(&self.panel.store, &self.run.user, &id).await?;
         let has =
             |path: &str| session.as_ref().is_some_and(|session| session.artifact(path).is_some());
+        let mut roles = command.role.iter().chain(&self.progress.redo.roles);
+        let analysed = roles.find(|role| has(&documents::analysis_path(role)) && !command.update);
         let refusal = match (&command.role, &session) {
             (None, _) if has(GUIDANCE) => Some(HAD_ITS_PANEL.to_owned()),
             (Some(_), None) => Some(format!("There is no session `{id:.80}`.")),
-            (Some(role), _) if has(&documents::analysis_path(role)) && !command.update => {
-                Some(format!("That session has an analysis by {role}. Add --update to revise it."))
-            }
+            (Some(_), _) if analysed.is_some() => analysed.map(|role| has_analysis(role)),
             (_, session) => session
                 .as_ref()
                 .and_then(|session| session.check_open().err())
@@ -131,8 +135,12 @@ impl Machine<'_> {
         let Some(Waiting { round, purpose, recommended, .. }) = self.progress.waiting.take() else {
             return;
         };
+        self.progress.waiting = self.progress.set_aside.take();
         for (position, (poll, picks)) in round.polls.iter().zip(round.picks(answer)).enumerate() {
             let advised = poll.options.iter().take(recommended).map(|option| option.label.clone());
+            // A panel of no roles is no answer.
+            let picks =
+                picks.filter(|picks| !picks.is_empty() || !matches!(purpose, Purpose::Roles));
             let picks = picks.unwrap_or_else(|| advised.collect());
             let first = picks.first().map_or("", String::as_str);
             match &purpose {
@@ -143,7 +151,7 @@ impl Machine<'_> {
                     (self.progress.command.role, self.progress.step) =
                         (Some(first.to_kebab_case()), Step::PickSession);
                 }
-                Purpose::Mode => {}
+                Purpose::Mode => round.own_words(answer).iter().for_each(|words| self.heed(words)),
                 Purpose::Role => {
                     self.progress.command.role = self.roles_among(&picks).into_iter().next()
                 }

@@ -9,9 +9,12 @@ use super::{
     forms::{Review, Standing, Synthesis, hold_to},
     machine::{Machine, Stop},
     progress::{Purpose, Report, Step},
+    redo::REVIEW,
 };
 use crate::agents::brainstorm::round::Poll;
 
+pub const NO_SPEC: &str = "has no spec";
+pub const NO_REVIEW: &str = "The specs were not reviewed";
 /// Past this, only the roles' main documents are read.
 const READING_BYTES: usize = 100_000;
 /// Room for the instructions and the form.
@@ -36,27 +39,44 @@ impl Machine<'_> {
                 1..=analysed.len(),
             )
         };
-        let open = self
-            .progress
-            .features
-            .iter()
-            .filter(|feature| !self.progress.syntheses.contains_key(&feature.id));
+        let progress = &self.progress;
+        let is_redone = progress.step > Step::Synthesis;
+        let open = progress.features.iter().filter(|feature| {
+            let id = &feature.id;
+            let is_missing =
+                !progress.syntheses.contains_key(id) || progress.failures.contains_key(id);
+            progress.redo.holds(id) || (is_missing && !is_redone)
+        });
         let jobs = open.map(|feature| {
             let (task, material, accept) =
                 (format!("The feature: {}", json!(feature)), &material, &accept);
             (feature.id.clone(), async move { filler.fill(&task, material, accept).await }.boxed())
         });
         let mut failure = None;
-        self.in_parallel(jobs.collect(), |machine, id, synthesis| match synthesis {
-            Ok(synthesis) => drop(machine.progress.syntheses.insert(id.to_owned(), synthesis)),
-            // Once a second run has failed on it too, it no longer holds up the rest.
-            Err(error)
-                if machine.progress.failed_features.insert(id.to_owned())
-                    || machine.progress.syntheses.is_empty() =>
-            {
-                failure = Some(error)
+        self.in_parallel(jobs.collect(), |machine, id, synthesis| {
+            let progress = &mut machine.progress;
+            progress.redo.features.remove(id);
+            let earlier = progress.syntheses.get(id);
+            match synthesis {
+                Ok(synthesis) => {
+                    let picked = earlier.map(|earlier| earlier.picked.clone()).unwrap_or_default();
+                    progress.syntheses.insert(id.to_owned(), Synthesis { picked, ..synthesis });
+                    progress.failures.remove(id);
+                    progress.review = None;
+                }
+                Err(error) => {
+                    let lack = if earlier.is_some() { "keeps its earlier spec" } else { NO_SPEC };
+                    let sentence = format!("{id} {lack}, because {error}.");
+                    // Once a second run has failed on it too, it no longer holds up the rest.
+                    let is_second = progress.failures.contains_key(id);
+                    if is_redone || (is_second && !progress.syntheses.is_empty()) {
+                        machine.fail(id, sentence);
+                    } else {
+                        progress.failures.insert(id.to_owned(), sentence);
+                        failure = Some(error);
+                    }
+                }
             }
-            Err(error) => machine.warn(format!("{id} has no spec, because {error}.")),
         })
         .await?;
         failure.map_or(Ok(Step::Improvements(0)), |error| Err(error.into()))
@@ -72,6 +92,7 @@ impl Machine<'_> {
         }
         let decisions = format!("The user's decisions: {}", json!(self.progress.decisions));
         let preamble = [self.read(GUIDANCE).await?.unwrap_or_default(), decisions].join("\n\n");
+        let preamble = self.with_remarks(&preamble);
         let room = self.filler.model.context_bytes().saturating_sub(preamble.len() + PROMPT_BYTES);
         let bytes = |documents: &[(bool, String)]| {
             documents.iter().map(|(_, text)| text.len()).sum::<usize>()
@@ -93,18 +114,21 @@ impl Machine<'_> {
             .join("\n\n"))
     }
 
-    pub fn offer_improvements(&mut self, first: usize) -> Step {
-        let offers = self.progress.features.iter().filter_map(|feature| {
-            let options = self.progress.syntheses.get(&feature.id)?.improvements.clone();
+    pub fn offer_improvements(&mut self) -> Step {
+        let progress = &self.progress;
+        let offers =
+            progress.offers().filter(|(feature, _)| !progress.offered.contains(&feature.id));
+        let polls = offers.take(QUESTIONS_IN_A_ROUND).map(|(feature, options)| {
             let question = format!("Which improvements should go into {}?", feature.name);
-            (!options.is_empty())
-                .then(|| (feature.id.clone(), Poll::new(&feature.id, &question, true, options)))
+            (feature.id.clone(), Poll::new(&feature.id, &question, true, options.to_vec()))
         });
-        let (ids, polls): (Vec<_>, Vec<_>) = offers.skip(first).take(QUESTIONS_IN_A_ROUND).unzip();
-        let next =
-            if polls.is_empty() { Step::Specs } else { Step::Improvements(first + polls.len()) };
+        let (ids, polls): (Vec<_>, Vec<_>) = polls.unzip();
+        if polls.is_empty() {
+            return Step::Specs;
+        }
+        self.progress.offered.extend(ids.clone());
         self.ask(Purpose::Improvements(ids), 1, polls);
-        next
+        Step::Improvements(self.progress.offered.len())
     }
 
     pub fn write_specs(&mut self) -> Step {
@@ -118,21 +142,20 @@ impl Machine<'_> {
         let conflicts = self.progress.syntheses.values().flat_map(|synthesis| &synthesis.conflicts);
         let unresolved =
             conflicts.filter(|conflict| conflict.status == Standing::Unresolved).count();
-        let mut notes = None;
-        if unresolved > 0 || self.progress.features.len() >= COMPLEX {
+        self.progress.failures.remove(REVIEW);
+        let is_complex = unresolved > 0 || self.progress.features.len() >= COMPLEX;
+        if is_complex && self.progress.review.is_none() {
             let specs: Vec<_> =
                 documents::specs(&self.progress).into_iter().map(|(_, spec)| spec).collect();
             match self.fill::<Review>("", &specs.join("\n\n"), |_| Ok(())).await {
-                Ok(Ok(review)) => notes = Some(review.notes),
-                Ok(Err(error)) => {
-                    self.warn(format!("The specs were not reviewed, because {error}."))
+                Ok(Ok(review)) => self.progress.review = Some(review.notes),
+                Ok(Err(error)) => self.fail(REVIEW, format!("{NO_REVIEW}, because {error}.")),
+                Err(_) => {
+                    self.fail(REVIEW, format!("{NO_REVIEW}, because the token budget is spent."))
                 }
-                Err(_) => self.warn(
-                    "The specs were not reviewed, because the token budget is spent.".to_owned(),
-                ),
             }
         }
-        self.files.push(documents::changelog(&self.progress, notes.as_deref()));
+        self.files.push(documents::changelog(&self.progress));
         self.say(documents::summary(&self.progress, unresolved));
         Ok(Step::Done)
     }

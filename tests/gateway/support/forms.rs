@@ -51,6 +51,7 @@ pub fn fill(call: &Call) -> Value {
         }
         "ask_questions" if call.instructions().contains("clash") => json!({"questions": []}),
         "ask_questions" => json!({"questions": several(3, &question)}),
+        "explain_question" => json!({"is_answer": false, "explanation": "It means this."}),
         "propose_roles" => {
             json!({"roles": ROLES.map(|role| json!({"role": role, "reason": "It helps"}))})
         }
