@@ -3,6 +3,8 @@
 mod driver;
 mod handoffs;
 mod panel;
+mod panel_tasks;
+mod panel_words;
 mod sessions;
 mod socket;
 mod tools;

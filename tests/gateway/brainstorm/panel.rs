@@ -4,19 +4,19 @@ use std::io::Read;
 
 use crate::support::{forms::*, model::Call, sessions::*, *};
 
-const RUN: &str = "/api/agent/panel/run";
+pub const RUN: &str = "/api/agent/panel/run";
 
-async fn run(gateway: &Client, thread: &str, text: &str) -> Stream {
+pub async fn run(gateway: &Client, thread: &str, text: &str) -> Stream {
     let mut body = input(thread, text);
     body["messages"][0]["id"] = unique().into();
     gateway.open(RUN, &body).await.finish().await
 }
 
-async fn paths(gateway: &Client, session: &str) -> Vec<Value> {
+pub async fn paths(gateway: &Client, session: &str) -> Vec<Value> {
     each(&gateway.session(session).await["artifacts"], "path")
 }
 
-fn analyses(model: &MockModel, role: &str) -> Vec<Call> {
+pub fn analyses(model: &MockModel, role: &str) -> Vec<Call> {
     model.calls().into_iter().filter(|call| call.role() == Some(role)).collect()
 }
 
