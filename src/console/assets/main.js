@@ -1,10 +1,10 @@
 // Starts the console: with the key if one is needed, and from memory if the gateway is away.
 
 import { confirmUser, dropKey } from "./core/account.js";
-import { codeOf, connection, isTransient, send } from "./core/api.js";
+import { connection, isTransient, send } from "./core/api.js";
 import { catalog, loadCatalog } from "./core/catalog.js";
 import { NEW_THREAD, drafts } from "./core/drafts.js";
-import { backOff, delay, successive } from "./core/timing.js";
+import { delay, retrying, successive } from "./core/timing.js";
 import { showShell } from "./shell/shell.js";
 import { signInForm } from "./shell/sign-in.js";
 import { fill, h } from "./ui/dom.js";
@@ -23,10 +23,11 @@ async function start() {
   fill(root, h("main", { class: "gate" }, loading(0)));
   try {
     if (connection.key === undefined && (await needsKey())) return askForKey();
-    await (canRemember ? Promise.race([greetWhenBack(signal), delay(PATIENCE_MS)]) : greet());
+    await (canRemember
+      ? Promise.race([retrying(greet, isTransient, signal), delay(PATIENCE_MS)])
+      : greet());
   } catch (error) {
-    if (codeOf(error) !== "unauthorized")
-      fill(root, h("main", { class: "gate" }, failed(error, start)));
+    if (!signal.aborted) fill(root, h("main", { class: "gate" }, failed(error, start)));
     return;
   }
   if (signal.aborted) return;
@@ -35,18 +36,6 @@ async function start() {
 }
 
 const greet = () => confirmUser().then(loadCatalog);
-
-/** @param {AbortSignal} signal */
-async function greetWhenBack(signal) {
-  for (let failures = 0; !signal.aborted; failures++) {
-    try {
-      return await greet();
-    } catch (error) {
-      if (!isTransient(error)) throw error;
-      await backOff(failures, signal);
-    }
-  }
-}
 
 /** Finding out by being refused would work too, but browsers log that as an error. */
 const needsKey = async () => (await send("GET", "/health")).headers.has("WWW-Authenticate");

@@ -12,10 +12,11 @@ import {
   link,
   rows,
   say,
+  settled,
 } from "../support/browser.js";
 import { NETWORK_ERRORS, startBehindDoor } from "../support/door.js";
 import { setUp } from "../support/suite.js";
-import { capture } from "../support/talk.js";
+import { capture, talk } from "../support/talk.js";
 
 const patch = (gateway, { id }, fields) => gateway.request("PATCH", `/api/inbox/${id}`, fields);
 
@@ -112,6 +113,28 @@ describe("two devices", SUITE, () => {
     await link(page, "Inbox 106 open questions").waitFor();
     await button(page, "Show all 5 questions from agents").click();
     await link(page, "Ship 0?").waitFor();
+  });
+
+  it("keep each other's turns when a message has waited offline", async (t) => {
+    const options = { start: startBehindDoor, expected: NETWORK_ERRORS };
+    const { page, gateway, agent, run } = await talk(t, options);
+    run.write("Found it").finish();
+    await settled(page);
+    gateway.door.shut();
+    await say(page, "From the phone");
+    const messages = [{ id: "desk", role: "user", content: "From the desk" }];
+    const turn = gateway.stream("POST", "/api/agent/research/run", {
+      threadId: page.url().split("/").at(-1),
+      runId: "desk",
+      messages,
+    });
+    (await agent.next()).write("Noted").finish();
+    await turn;
+    gateway.door.open();
+    assert.deepEqual(
+      (await agent.next()).input.messages.map(({ content }) => content),
+      ["Look it up", "Found it", "From the desk", "Noted", "From the phone"],
+    );
   });
 
   it("say so when an answer given offline loses to the other's", async (t) => {

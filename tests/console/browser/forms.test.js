@@ -108,6 +108,29 @@ describe("a form", SUITE, () => {
     });
     assert.deepEqual(payload, { type: "reject", reason: "Too dear" });
 
+    const letter = {
+      type: ["object", "null"],
+      properties: {
+        body: { type: "string", default: "Hi Bob,\n\nThanks" },
+        copies: {
+          type: "object",
+          default: { toMe: true },
+          properties: { toMe: { type: "boolean" } },
+        },
+        party: {
+          type: "object",
+          required: ["guests"],
+          properties: { guests: booking.properties.guests },
+        },
+      },
+      $defs,
+    };
+    [run, payload] = await answered(chat, run, letter, async () => {
+      await page.getByLabel("To me").uncheck();
+      await send();
+    });
+    assert.deepEqual(payload, { body: "Hi Bob,\n\nThanks", copies: { toMe: false } });
+
     const speed = {
       oneOf: [
         { const: "eco", title: "Slowly" },

@@ -12,6 +12,8 @@ import {
   link,
   rows,
   say,
+  settled,
+  timeline,
 } from "../support/browser.js";
 import { setUp } from "../support/suite.js";
 import { capture, talk } from "../support/talk.js";
@@ -81,6 +83,35 @@ describe("a slip of the finger", SUITE, () => {
     await button(page, "Undo").press("Enter");
     await link(page, "Filed → Ideas").waitFor();
     assert.equal((await gateway.inbox()).length, 1);
+  });
+});
+
+describe("a message that is discarded and then kept", SUITE, () => {
+  it("reaches its agent once, though its reply was lost", async (t) => {
+    const { page, gateway, agent, run } = await talk(t, { expected: /net::ERR_/ });
+    run.write("Found it").finish();
+    await settled(page);
+    let isCutOff = false;
+    await page.route("**/api/{withdraw,agent/research/threads/*}", (route) =>
+      isCutOff ? route.abort() : route.continue(),
+    );
+    await page.route("**/api/agent/research/run", async (route) => {
+      isCutOff = true;
+      await route.fetch();
+      await route.abort();
+    });
+    await say(page, "Pay it");
+    (await agent.next()).write("Paid").finish();
+    await button(page, "Discard").press("Enter");
+    await button(page, "Undo").press("Enter");
+    await button(page, "Discard").waitFor();
+    isCutOff = false;
+    await timeline(page).getByText("Paid").waitFor();
+    await eventually(
+      () => page.evaluate(() => Object.keys(localStorage).join().includes("outbox")),
+      false,
+    );
+    assert.equal((await gateway.request("GET", "/api/runs")).count, 2);
   });
 });
 

@@ -42,12 +42,12 @@ describe("a schema", () => {
       undefined,
       { type: "string" },
       { anyOf: [{ type: "string" }, { type: "null" }] },
-      list({ role: {} }),
+      list({ role: {}, content: {} }),
     ];
     const ruled = [
       { type: "string", pattern: "^a" },
       { oneOf: [{ const: "a" }, { const: "b" }] },
-      list({ name: {} }),
+      list({ name: {}, role: {} }),
     ];
     assert.deepEqual(
       [free.map(takes), ruled.map(takes)],

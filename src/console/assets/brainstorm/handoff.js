@@ -31,7 +31,7 @@ const handOff = ({ id, handoff }, fields) =>
 
 /** @type {(session: Session, artifacts: Artifact[], preferred: string | undefined) => void} */
 export function openHandoff(session, artifacts, preferred) {
-  openDialog("Hand off", ({ close }) => {
+  openDialog("Hand off", ({ close, signal }) => {
     const draft = `handoff.${session.id}`;
     const options = artifacts.map((one) =>
       h("option", { value: one.path, selected: one.path === preferred }, one.path),
@@ -41,7 +41,7 @@ export function openHandoff(session, artifacts, preferred) {
       h("input", { type: "text" }),
       h("textarea", { rows: 3 }),
     ];
-    keepTyping(draft, { title, notes });
+    keepTyping(draft, { title, notes }, signal);
 
     async function send() {
       const reply = await handOff(session, {

@@ -124,7 +124,7 @@ export async function send(method, address, { body, headers, signal, keepalive }
   // A 5xx that is not in the gateway's words is a proxy that cannot reach it.
   if (!response || (response.status >= 500 && !problem?.code)) {
     setConnection(false);
-    throw new ApiError(0, "unreachable", "The gateway cannot be reached.");
+    throw unreachable();
   }
   replies += 1;
   setConnection(true);
@@ -142,8 +142,16 @@ export async function send(method, address, { body, headers, signal, keepalive }
  */
 export async function request(method, address, options) {
   const response = await send(method, address, options);
-  return response.status === 204 ? undefined : response.json();
+  return response.status === 204 ? undefined : bodyOf(response);
 }
+
+/**
+ * A reply that breaks off is as good as none.
+ * @type {(response: Response) => Promise<any>}
+ */
+export const bodyOf = (response) => response.json().catch(() => Promise.reject(unreachable()));
+
+const unreachable = () => new ApiError(0, "unreachable", "The gateway cannot be reached.");
 
 /** @type {(address: string, signal?: AbortSignal) => Promise<any>} */
 export const get = (address, signal) => request("GET", address, { signal });

@@ -1,9 +1,9 @@
 // The gateway's change feed, which is how every screen learns what is true now.
 
 import { confirmUser } from "./account.js";
-import { codeOf, connection, get, send, withQuery } from "./api.js";
+import { bodyOf, codeOf, connection, get, send, withQuery } from "./api.js";
 import { readFrames } from "./stream.js";
-import { backOff } from "./timing.js";
+import { backOff, retrying } from "./timing.js";
 import { Topic } from "./topic.js";
 
 /** @import {Item, Question, ThreadSummary} from "./types.js" */
@@ -53,19 +53,17 @@ function takeCursor() {
  * Reads something that the feed is to keep current. The cursor comes first, so no change falls between.
  * @type {(address: string, signal?: AbortSignal) => Promise<any>}
  */
-export const read = async (address, signal) => (await readResponse(address, signal)).json();
+export const read = async (address, signal) => bodyOf(await readResponse(address, signal));
 
 /** @type {(address: string, signal?: AbortSignal) => Promise<Response>} */
-export async function readResponse(address, signal) {
-  for (let refusals = 1; ; refusals++) {
-    try {
-      await Promise.all([confirmUser(), takeCursor()]);
-      return await send("GET", address, { signal });
-    } catch (error) {
-      if (codeOf(error) !== "rate_limited" || refusals === MOST_REFUSALS) throw error;
-      await backOff(refusals, signal);
-    }
-  }
+export function readResponse(address, signal) {
+  const attempt = () =>
+    Promise.all([confirmUser(), takeCursor()]).then(() => send("GET", address, { signal }));
+  return retrying(
+    attempt,
+    (error, failures) => codeOf(error) === "rate_limited" && failures < MOST_REFUSALS,
+    signal,
+  );
 }
 
 /**

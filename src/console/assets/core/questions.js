@@ -1,8 +1,8 @@
 // Every open question of the user's, from every agent.
 
-import { isTransient, withQuery } from "./api.js";
+import { withQuery } from "./api.js";
 import { changes, read } from "./feed.js";
-import { backOff, coalesced, successive } from "./timing.js";
+import { coalesced, retrying, successive } from "./timing.js";
 import { Topic } from "./topic.js";
 
 /** @import {Page, Question} from "./types.js" */
@@ -63,23 +63,21 @@ export function followQuestions(signal) {
     questions.isComplete = false;
     /** @type {string | null | undefined} */
     let cursor;
-    for (let failures = 0; cursor !== null;) {
-      try {
-        /** @type {Page<Question>} */
-        const page = await read(
-          withQuery("/api/questions", { status: "open", limit: 100, cursor }),
-          life,
-        );
-        for (const question of page.items) {
-          listed.add(question.questionId);
-          if (!fresh.has(question.questionId)) note(question.questionId, question);
-        }
-        [cursor, failures] = [page.nextCursor, 0];
-      } catch (error) {
-        if (!isTransient(error)) return;
-        await backOff(failures++, life);
+    do {
+      const address = withQuery("/api/questions", { status: "open", limit: 100, cursor });
+      /** Any failure is tried again, since no screen would show it. @type {Page<Question> | undefined} */
+      const page = await retrying(
+        () => read(address, life),
+        () => true,
+        life,
+      ).catch(() => undefined);
+      if (!page) return;
+      for (const question of page.items) {
+        listed.add(question.questionId);
+        if (!fresh.has(question.questionId)) note(question.questionId, question);
       }
-    }
+      cursor = page.nextCursor;
+    } while (cursor);
     for (const id of open.keys()) if (!listed.has(id) && !fresh.has(id)) note(id, undefined);
     questions.isComplete = true;
     announce();

@@ -87,3 +87,22 @@ export function serially(work) {
 
 /** @type {(milliseconds: number) => Promise<void>} */
 export const delay = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/**
+ * Tries `work` until it succeeds, the signal aborts, or a failure is not worth another try.
+ * @template T
+ * @param {() => Promise<T>} work
+ * @param {(error: unknown, failures: number) => boolean} isWorthIt
+ * @param {AbortSignal} [signal]
+ */
+export async function retrying(work, isWorthIt, signal) {
+  for (let failures = 1; ; failures++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!isWorthIt(error, failures)) throw error;
+    }
+    await backOff(failures, signal);
+    signal?.throwIfAborted();
+  }
+}

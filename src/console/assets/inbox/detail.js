@@ -33,13 +33,15 @@ import { bucketPicker, exchanges, otherParts, particulars, sessionLinks } from "
  */
 export function itemDetail(id, list, signal) {
   const { element, actions, body } = detailPage(list.label, () => go(list.linkTo()));
-  /** @type {{item?: Item, failure?: unknown, parts: Item[], sessions: Session[]}} */
+  /** @type {{item?: Item, failure?: unknown, isDeleted?: boolean, parts: Item[], sessions: Session[]}} */
   const known = { parts: [], sessions: [] };
   const redraw = coalesced(draw, signal);
 
   const load = serially(async () => {
     try {
-      known.parts = (await read(path`/api/inbox/${id}/parts`, signal)).items;
+      const { items } = await read(path`/api/inbox/${id}/parts`, signal);
+      if (known.isDeleted) return;
+      known.parts = items;
       [known.item, known.failure] = [known.parts.find((part) => part.id === id), undefined];
     } catch (error) {
       known.failure = error;
@@ -113,7 +115,7 @@ export function itemDetail(id, list, signal) {
     const retry = () => button("Try again", () => transcribeAgain(item), { kind: "small" });
     return [
       isEditing
-        ? { key: "editor", render: () => wordsEditor(item, draw) }
+        ? { key: "editor", render: () => wordsEditor(item, draw, signal) }
         : { key: "head", version: [etag], render: () => head(item) },
       ...rowIf(audio, "sound", [], ({ seconds }) => player(seconds, () => fetchRecording(id))),
       ...rowIf(status === "unresolved" && transcriptionError, "unheard", [etag], (cause) =>
@@ -145,7 +147,7 @@ export function itemDetail(id, list, signal) {
 
   changes.item.listen(({ id: changed, item }) => {
     if (changed === id && !item) {
-      [known.item, known.failure] = [undefined, gone("item")];
+      Object.assign(known, { item: undefined, failure: gone("item"), isDeleted: true });
       return redraw();
     }
     const part = known.parts.find((one) => one.id === changed);
@@ -153,6 +155,7 @@ export function itemDetail(id, list, signal) {
   }, signal);
   changes.thread.listen(({ agent }) => agent === "brainstorm" && loadSessions(), signal);
   changes.lost.listen(load, signal);
+  drafts.changed.listen((name) => name === editDraft({ id }) && redraw(), signal);
   changes.resumed.listen(() => known.failure && load(), signal);
   for (const topic of [questions.changed, outbox.changed, connection.changed])
     topic.listen(redraw, signal);

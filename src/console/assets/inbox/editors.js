@@ -18,15 +18,15 @@ export const wordsOf = ({ title, rawText }) => ({ title: title ?? "", text: rawT
 /**
  * It is open for as long as the item has a draft. Only what was changed is sent, and not over
  * what another device has changed meanwhile.
- * @type {(item: Item, redraw: () => void) => HTMLElement}
+ * @type {(item: Item, redraw: () => void, signal: AbortSignal) => HTMLElement}
  */
-export function wordsEditor(item, redraw) {
+export function wordsEditor(item, redraw, signal) {
   const name = editDraft(item);
   const fields = {
     title: h("input", { type: "text", maxlength: 500, dir: "auto", value: item.title }),
     text: h("textarea", { class: "growing", rows: 4, dir: "auto" }, item.rawText),
   };
-  keepTyping(name, fields);
+  keepTyping(name, fields, signal);
 
   function leave() {
     drafts.drop(name);

@@ -1,11 +1,12 @@
 // The letter for each thing that a user can say.
 
 import { newId, path } from "../core/api.js";
+import { isBuiltIn } from "../core/catalog.js";
 import { timeZone } from "../core/days.js";
 import { playTime } from "../core/format.js";
 import { outbox } from "./outbox.js";
 
-/** @import {Message, Question} from "../core/types.js" */
+/** @import {Question} from "../core/types.js" */
 
 /**
  * @typedef {{agent: string, id: string}} Address
@@ -22,32 +23,28 @@ const hereAndNow = () => ({ capturedAt: new Date().toISOString(), timeZone: time
  * @param {Address} thread
  * @param {string} text
  * @param {object} [options]
- * @param {Message[]} [options.history]
- * @param {unknown} [options.state]
  * @param {boolean} [options.opensThread]
- * @param {Message} [options.again] The user's message that is to be replied to anew.
+ * @param {string} [options.repeats] The id of the message that is to be replied to anew, in place of a new one.
  */
-export function postMessage(
-  { agent, id: threadId },
-  text,
-  { history = [], state, opensThread, again } = {},
-) {
+export function postMessage({ agent, id: threadId }, text, { opensThread, repeats } = {}) {
   const id = newId();
   const body = {
     threadId,
     runId: newId(),
     protocolVersion: "1.0",
-    messages: [...history, again ?? { id, role: "user", content: text }],
-    state,
+    messages: repeats ? [] : [{ id, role: "user", content: text }],
     ...(agent === "capture" && { forwardedProps: hereAndNow() }),
   };
+  // A remote agent may remember nothing.
+  const needsHistory = !isBuiltIn(agent) && !opensThread;
   outbox.post({
     id,
     agent,
     threadId,
     text,
     opensThread,
-    repeats: again?.id,
+    repeats,
+    needsHistory,
     address: path`/api/agent/${agent}/run`,
     body,
   });
@@ -67,6 +64,7 @@ export function postAnswer(question, { text, payload = text, isCancel, isTap }) 
     answers: questionId,
     asked: interrupt.message,
     itemId: inboxItemId ?? undefined,
+    isTap,
     heldUntil: isTap ? Date.now() + UNDO_MS : undefined,
     address: "/api/ag-ui/respond",
     body: { questionId, ...(isCancel ? { status: "cancelled" } : { response: payload }) },

@@ -13,7 +13,7 @@ import {
   recall,
   remember,
 } from "../core/storage.js";
-import { backOff, serially } from "../core/timing.js";
+import { backOff, delay, serially } from "../core/timing.js";
 import { Topic } from "../core/topic.js";
 import { dropRecording } from "./recordings.js";
 import { deliver, withdraw } from "./requests.js";
@@ -29,12 +29,16 @@ import { deliver, withdraw } from "./requests.js";
  * @property {string} address Empty for words that can no longer be sent anywhere.
  * @property {any} body
  * @property {boolean} [opensThread]
+ * @property {boolean} [needsHistory] Its agent is to get the thread too, as that is when it is sent.
  * @property {string} [repeats] The id of a message that it sends again.
  * @property {string} [answers] A question's id.
  * @property {string} [asked] That question's words.
  * @property {string} [itemId] The item that the question was about.
  * @property {number} [seconds] Set for a recording.
- * @property {number} [heldUntil] It waits until then: to be undone, or for its recording to end.
+ * @property {boolean} [isGrowing] It is still being recorded, by the page that holds the lock of its id.
+ * @property {boolean} [isTap] An answer by one tap, which is small enough to be sent by a closing page.
+ * @property {number} [heldUntil] It waits until then.
+ * @property {string} [replaces] The id of a discarded letter that it is a copy of.
  * @property {boolean} [isWithdrawn] Its user has taken it back, and the gateway is yet to be told.
  * @property {string} [refusal] Why the gateway would not take it.
  * @property {boolean} [isFinal] Sending it again would get the same refusal.
@@ -43,6 +47,7 @@ import { deliver, withdraw } from "./requests.js";
 const FOLDER = "outbox.";
 const FINAL_CODES = ["already_answered", "expired", "not_found", "text_too_long", "audio_too_long"];
 const TAKE_OVER_MS = 3000;
+const WITHDRAW_AGAIN_MS = 60_000;
 let wake = new AbortController();
 /** @type {number | undefined} */
 let holdTimer;
@@ -55,10 +60,7 @@ export const outbox = {
   tooLate: new Topic(),
 
   /** The user's letters that wait or were refused. One that is still being recorded is not among them. */
-  letters: () =>
-    own().filter(
-      (letter) => !letter.isWithdrawn && !(letter.seconds !== undefined && isHeld(letter)),
-    ),
+  letters: () => own().filter(({ isWithdrawn, isGrowing }) => !isWithdrawn && !isGrowing),
 
   /**
    * The answer to a question that is on its way.
@@ -80,24 +82,26 @@ export const outbox = {
   retry: (letter) => save({ ...letter, refusal: undefined }),
 
   /**
-   * Unless it was refused it may have arrived, with only the reply lost, so the gateway is told.
+   * One that was on its way may have arrived, with only the reply lost, so the gateway is told.
    * @param {Letter} letter
    */
-  discard(letter) {
-    if (letter.refusal) return remove(letter);
-    dropRecording(letter);
+  async discard(letter) {
+    const { id, order, user, agent, threadId, answers, refusal, isGrowing } = letter;
+    if (refusal || isGrowing) return remove(letter);
     save({
-      ...letter,
+      id,
+      order,
+      user,
+      agent,
+      threadId,
+      answers,
       text: "",
-      asked: undefined,
+      address: "",
       body: {},
-      heldUntil: undefined,
       isWithdrawn: true,
     });
+    await dropRecording(letter);
   },
-
-  /** Leaves no trace of the user's letters in this browser. */
-  empty: () => Promise.all(own().map(remove)),
 
   flush() {
     wake.abort();
@@ -133,44 +137,70 @@ async function remove(letter) {
 const sendAll = serially(async () => {
   for (let failures = 0; ;) {
     const waiting = own().filter(({ refusal }) => !refusal);
-    const letter = waiting.find((one) => !isHeld(one));
-    if (!letter) return waitForHolds(waiting);
+    waiting.filter(({ isGrowing }) => isGrowing).forEach(waitForRecorder);
+    const { id } = waiting.find((letter) => !letter.isGrowing && !isHeld(letter)) ?? {};
+    if (!id) return waitForHolds(waiting.filter(isHeld));
     try {
       await confirmUser();
-      await handOver(letter);
+      await handOver(id);
       failures = 0;
     } catch (error) {
       // It waits for its user's next key.
       if (codeOf(error) === "unauthorized") return;
       if (isTransient(error)) await backOff(failures++, (wake = new AbortController()).signal);
-      else noteRefusal(letter, error);
+      else noteRefusal(id, error);
     }
   }
 });
 
-/** @param {Letter} letter */
-async function handOver(letter) {
-  if (letter.isWithdrawn) {
-    if (!(await withdraw(letter))) outbox.tooLate.tell(letter);
-  } else {
+/**
+ * Its user or another tab may change a letter during any wait, so it is read again after each.
+ * @type {(id: string) => Letter | undefined}
+ */
+const current = (id) => recall(FOLDER + id);
+
+/** @param {string} id */
+async function handOver(id) {
+  const letter = current(id);
+  if (!letter) return;
+  if (!letter.isWithdrawn) {
     const runId = await deliver(letter);
-    // One that was taken back meanwhile is withdrawn in the next round.
-    if (recall(FOLDER + letter.id)?.isWithdrawn) return;
-    forget(FOLDER + letter.id);
+    if (current(id)?.isWithdrawn) return;
+    forget(FOLDER + id);
     outbox.delivered.tell({ letter, runId });
     // Its card would come back for the moment until the feed says so.
     if (letter.answers) changes.question.tell({ id: letter.answers });
+  } else if (!(await withdraw(letter))) {
+    const copy = own().find(({ replaces }) => replaces === id);
+    if (copy) await remove(copy);
+    else outbox.tooLate.tell(letter);
   }
   await remove(letter);
 }
 
-/** @type {(letter: Letter, error: unknown) => void} */
-function noteRefusal({ id }, error) {
-  const [letter, code] = [recall(FOLDER + id), codeOf(error) ?? ""];
+/** @type {(id: string, error: unknown) => void} */
+function noteRefusal(id, error) {
+  const [letter, code] = [current(id), codeOf(error) ?? ""];
   if (!letter) return;
-  // With `deleted` it did arrive once, and its user has deleted what it made.
-  if (letter.isWithdrawn || (code === "deleted" && !letter.answers)) remove(letter);
+  if (letter.isWithdrawn) save({ ...letter, heldUntil: Date.now() + WITHDRAW_AGAIN_MS });
+  // It did arrive once, and its user has deleted what it made.
+  else if (code === "deleted" && !letter.answers) remove(letter);
   else save({ ...letter, refusal: explain(error), isFinal: FINAL_CODES.includes(code) });
+}
+
+const watched = new Set();
+
+/**
+ * A recording whose page has died is sent as far as it got.
+ * @param {Letter} letter
+ */
+async function waitForRecorder({ id }) {
+  if (watched.has(id)) return;
+  watched.add(id);
+  // The lock is free a moment before another tab's last write can be read here.
+  await navigator.locks.request(id, () => delay(1000));
+  const letter = current(id);
+  if (letter?.isGrowing) save({ ...letter, isGrowing: false });
 }
 
 /** @param {Letter[]} held */
@@ -199,5 +229,5 @@ adopted.listen(() => {
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden) return;
   for (const letter of own())
-    if (letter.answers && isHeld(letter)) save({ ...letter, heldUntil: 1 });
+    if (letter.isTap && isHeld(letter)) save({ ...letter, heldUntil: undefined });
 });

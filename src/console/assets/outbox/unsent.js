@@ -4,7 +4,7 @@ import { connection, newId } from "../core/api.js";
 import { NEW_THREAD, drafts } from "../core/drafts.js";
 import { go, link } from "../core/router.js";
 import { draftName, forgetThread, threadLink } from "../thread/tabs.js";
-import { button, tapButton } from "../ui/controls.js";
+import { tapButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { said } from "../ui/said.js";
@@ -54,7 +54,7 @@ export function delivery(letter) {
     { class: connection.isUp ? "delivery sending" : "delivery" },
     icon("clock"),
     connection.isUp ? "Sending…" : waiting,
-    button("Discard", () => discard(letter), SMALL),
+    tapButton("Discard", () => discard(letter), SMALL),
   );
 }
 
@@ -65,9 +65,9 @@ function refusal(letter) {
     "div",
     { class: "delivery refused" },
     h("span", { role: "alert" }, `Not sent. ${letter.refusal}`),
-    !letter.isFinal && button("Try again", () => outbox.retry(letter), SMALL),
-    isTyped && button("Edit", () => edit(letter), SMALL),
-    button("Discard", () => discard(letter), SMALL),
+    !letter.isFinal && tapButton("Try again", () => outbox.retry(letter), SMALL),
+    isTyped && tapButton("Edit", () => edit(letter), SMALL),
+    tapButton("Discard", () => discard(letter), SMALL),
   );
 }
 
@@ -81,7 +81,11 @@ function edit(letter) {
   const isOnlyLetter = opensThread && !outbox.letters().some(({ threadId }) => threadId === id);
   // A brainstorm's session may have been made before its first message.
   const startsAnew = isOnlyLetter && agent !== "brainstorm";
-  drafts.append(startsAnew ? NEW_THREAD : draftName({ agent, id }), text);
+  const typedSince = startsAnew && drafts.read(draftName({ agent, id }));
+  drafts.append(
+    startsAnew ? NEW_THREAD : draftName({ agent, id }),
+    [text, typedSince].filter(Boolean).join("\n\n"),
+  );
   if (startsAnew) forgetThread({ agent, id });
   go(startsAnew ? link(["chat"], { agent }) : threadLink({ agent, id }));
 }
@@ -98,6 +102,7 @@ async function discard(letter) {
     const again = {
       ...letter,
       id: newId(),
+      replaces: letter.id,
       body: letter.body.runId ? { ...letter.body, runId: newId() } : letter.body,
     };
     if (copy) await keepRecording(again, copy);

@@ -8,7 +8,7 @@ import { icon } from "../ui/icons.js";
 import { markdown } from "../ui/markdown.js";
 import { bucketChoice } from "./buckets.js";
 import { answerSoFar, keepAnswer, noteAnswered } from "./drafts.js";
-import { optionText } from "./inputs.js";
+import { optionText, textBox } from "./inputs.js";
 import { bucketsOf, describeAnswer, roundOf, takesWords } from "./interrupt.js";
 import { roundForm } from "./round.js";
 import { schemaForm } from "./schema-form.js";
@@ -132,13 +132,10 @@ function choiceButtons(question, choices) {
 /** @type {(question: Question, label: string) => HTMLElement} */
 function typed(question, label) {
   const before = answerSoFar(question);
-  const input = h("input", {
-    type: "text",
-    dir: "auto",
+  const input = textBox(typeof before === "string" && before, {
     "aria-label": label,
     placeholder: `${label}…`,
     required: true,
-    value: typeof before === "string" && before,
     oninput: () => keepAnswer(question, input.value, input.value.trim()),
   });
   const submit = () => input.value.trim() && reply(question, { text: input.value });

@@ -15,14 +15,14 @@ import { isSameValue } from "./schema.js";
  * @property {(isNeeded: boolean) => void} check Has the browser refuse the form if this is wrong.
  */
 
-/** @typedef {{label: string, schema: Schema, isOptional: boolean, initial: any}} Wanted */
+/** @typedef {{label: string, schema: Schema, isOptional: boolean, initial: any, root: Schema}} Wanted */
 
 const FORMATS = new Map(
   Object.entries({ email: "email", uri: "url", date: "date", "date-time": "datetime-local" }),
 );
 
 /** @param {{description?: unknown}} described */
-export const helpOf = ({ description }) => typeof description === "string" && description;
+const helpOf = ({ description }) => typeof description === "string" && description;
 
 /**
  * @param {Wanted} wanted
@@ -42,13 +42,22 @@ function labelled({ label, schema, isOptional }, control, read, fault) {
   };
 }
 
+/**
+ * An `input` would drop the line breaks of the text that it starts with.
+ * @type {(value: unknown, attributes: Record<string, unknown>) => HTMLInputElement | HTMLTextAreaElement}
+ */
+export const textBox = (value, attributes) =>
+  typeof value === "string" && value.includes("\n")
+    ? h("textarea", { ...attributes, type: undefined, class: "growing", dir: "auto" }, value)
+    : h("input", { type: "text", ...attributes, value, dir: "auto" });
+
 /** @param {Wanted} wanted */
 export function text(wanted) {
   const { schema, initial } = wanted;
   const type = FORMATS.get(schema.format) ?? "text";
   const isInstant = type === "datetime-local";
   const value = isInstant && Date.parse(initial) ? onTheClock(new Date(initial)) : initial;
-  const input = h("input", { type, value, dir: "auto" });
+  const input = textBox(value, { type });
   const read = () =>
     isInstant && input.value ? new Date(input.value).toISOString() : input.value || undefined;
   return labelled(wanted, input, read, (value) => textFault(value, schema));
@@ -73,19 +82,25 @@ function textFault(value, { pattern, minLength = 0, maxLength = Infinity }) {
 
 /** @type {(wanted: Wanted, type: string) => Field} */
 export function number(wanted, type) {
-  const { minimum: min, maximum: max, exclusiveMinimum, exclusiveMaximum } = wanted.schema;
-  const input = h("input", { type: "number", min, max, step: "any", value: wanted.initial });
-  const unit = wanted.schema.multipleOf ?? (type === "integer" ? 1 : undefined);
-  const fault = (/** @type {number} */ value) =>
-    (typeof exclusiveMinimum === "number" &&
-      value <= exclusiveMinimum &&
-      `This must be more than ${exclusiveMinimum}.`) ||
-    (typeof exclusiveMaximum === "number" &&
-      value >= exclusiveMaximum &&
-      `This must be less than ${exclusiveMaximum}.`) ||
-    (Math.abs(value / unit - Math.round(value / unit)) > 1e-6 &&
-      (unit === 1 ? "This must be a whole number." : `This must be a multiple of ${unit}.`));
-  return labelled(wanted, input, () => (input.value ? input.valueAsNumber : undefined), fault);
+  const input = h("input", { type: "number", step: "any", value: wanted.initial });
+  const read = () => (input.value ? input.valueAsNumber : undefined);
+  return labelled(wanted, input, read, (value) => numberFault(value, wanted.schema, type));
+}
+
+/** @type {(value: any, schema: Schema, type: string) => string | false} */
+function numberFault(
+  value,
+  { minimum, maximum, exclusiveMinimum: above, exclusiveMaximum: below, multipleOf },
+  type,
+) {
+  if (!Number.isFinite(value)) return "This must be a number.";
+  if (type === "integer" && !Number.isInteger(value)) return "This must be a whole number.";
+  if (value < minimum) return `This must be at least ${minimum}.`;
+  if (value > maximum) return `This must be at most ${maximum}.`;
+  if (typeof above === "number" && value <= above) return `This must be more than ${above}.`;
+  if (typeof below === "number" && value >= below) return `This must be less than ${below}.`;
+  const steps = value / multipleOf;
+  return Math.abs(steps - Math.round(steps)) > 1e-6 && `This must be a multiple of ${multipleOf}.`;
 }
 
 /** @type {(input: HTMLInputElement, option: {label: string, description?: unknown}) => HTMLElement} */
@@ -141,8 +156,8 @@ export function severalChoices(wanted, choices) {
   };
 }
 
-/** @type {(wanted: Wanted, type: string) => Field} */
-export function lines(wanted, type) {
+/** @type {(wanted: Wanted, item: Schema, type: string) => Field} */
+export function lines(wanted, item, type) {
   const area = h(
     "textarea",
     { rows: 3, dir: "auto", placeholder: "One on each line" },
@@ -160,11 +175,12 @@ export function lines(wanted, type) {
         type === "string" || Number.isNaN(Number(line)) ? line : Number(line),
       ),
     );
-  const fits = type === "integer" ? Number.isInteger : Number.isFinite;
+  const lineFault = (/** @type {any} */ value) => {
+    const fault = type === "string" ? textFault(value, item) : numberFault(value, item, type);
+    return fault && `${value}: ${fault}`;
+  };
   const fault = (/** @type {unknown[]} */ list) =>
-    type !== "string" && !list.every(fits)
-      ? `Each line must be a ${type === "integer" ? "whole " : ""}number.`
-      : lengthFault(list, wanted.schema);
+    list.map(lineFault).find(Boolean) || lengthFault(list, wanted.schema);
   const made = labelled(wanted, area, read, fault);
   return { ...made, check: (isNeeded) => made.check(isNeeded && wanted.schema.minItems > 0) };
 }

@@ -31,8 +31,9 @@ export function roundOf({ metadata }) {
 export function takesWords(interrupt) {
   const schema = resolved(interrupt.responseSchema);
   const [types, item] = [typesOf(schema), resolved(schema.items, interrupt.responseSchema)];
-  const wantsMessages =
-    typesOf(item).includes("object") && (!item.properties || "role" in item.properties);
+  const fields = Object.keys(item.properties ?? { role: {}, content: {} });
+  const isMessage = fields.includes("role") && fields.some((field) => /^contents?$/.test(field));
+  const wantsMessages = typesOf(item).includes("object") && isMessage;
   const isRuled = choicesOf(schema) || schema.pattern || schema.format;
   const isFree = (types.length === 0 || types.includes("string")) && !isRuled;
   return isFree || wantsMessages || roundOf(interrupt).length > 0;

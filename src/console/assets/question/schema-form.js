@@ -21,10 +21,13 @@ export function schemaForm(root, initial) {
   /** @type {(depth: number) => Nest} */
   const at = (depth) => (key, given, isOptional, initial) => {
     const schema = resolved(given, root);
+    // To give no answer at all is to dismiss the question.
+    schema.nullable &&= depth > 0;
     // A referenced type's title is the name of a class, and not of this field.
     const wanted = {
       label: labelOf(key, given ?? {}),
       schema,
+      root,
       isOptional,
       initial: initial ?? schema.default,
     };
@@ -37,8 +40,10 @@ export function schemaForm(root, initial) {
     if (type === "number" || type === "integer") return inputs.number(wanted, type);
     if (depth < MAX_DEPTH) {
       const nest = at(depth + 1);
+      const hasVariants =
+        type === "object" && schema.oneOf?.some((/** @type {Schema} */ one) => one.properties);
+      if (hasVariants) return variants(wanted, nest);
       if (schema.properties) return object(wanted, nest, depth === 0);
-      if (schema.oneOf && type === "object") return variants(wanted, nest);
       if (type === "array") return array(wanted, resolved(schema.items, root), nest);
     }
     return inputs.json(wanted, types.length === 0 || types.includes("string"));
@@ -51,7 +56,7 @@ const fixed = (value) => ({ element: h("span", { hidden: true }), read: () => va
 
 /** @type {(wanted: Wanted, nest: Nest, isRoot: boolean) => Field} */
 function object(wanted, nest, isRoot) {
-  const { schema, isOptional, initial } = wanted;
+  const { schema, root, isOptional, initial } = wanted;
   /** @type {(values: any) => (Field & {key: string, isNeeded: boolean, isNull: boolean})[]} */
   const partsWith = (values) =>
     Object.entries(schema.properties).map(([key, part]) => {
@@ -59,7 +64,7 @@ function object(wanted, nest, isRoot) {
       return {
         key,
         isNeeded,
-        isNull: isNeeded && resolved(part).nullable,
+        isNull: isNeeded && resolved(part, root).nullable,
         ...nest(key, part, !isNeeded, values?.[key]),
       };
     });
@@ -73,7 +78,8 @@ function object(wanted, nest, isRoot) {
 
   const parts = partsWith(initial);
   // Defaults and unticked boxes do not mean that the user wants an object that may be left out.
-  const untouched = isOptional || schema.nullable ? valueOf(partsWith(undefined)) : undefined;
+  const mayBeLeftOut = (isOptional || schema.nullable) && !schema.default;
+  const untouched = mayBeLeftOut ? valueOf(partsWith(undefined)) : undefined;
   const read = () => (isSameValue(valueOf(parts), untouched) ? undefined : valueOf(parts));
   const elements = parts.map(({ element }) => element);
   return {
@@ -82,7 +88,7 @@ function object(wanted, nest, isRoot) {
       : inputs.group(wanted, "fields nested", elements),
     read,
     check(isNeeded) {
-      const isSent = untouched ? read() !== undefined : isNeeded;
+      const isSent = untouched ? read() !== undefined : isNeeded || isOptional;
       for (const part of parts) part.check(isSent && part.isNeeded);
     },
   };
@@ -93,13 +99,21 @@ function object(wanted, nest, isRoot) {
  * @type {(wanted: Wanted, nest: Nest) => Field}
  */
 function variants(wanted, nest) {
+  const {
+    root,
+    schema: { oneOf, properties: shared, required: needed },
+  } = wanted;
   /** @type {Schema[]} */
-  const options = wanted.schema.oneOf;
+  const options = oneOf.map((/** @type {Schema} */ { properties, required, title }) => ({
+    title,
+    properties: { ...shared, ...properties },
+    required: [...needed, ...required],
+  }));
   const tagOf = (/** @type {Schema} */ { properties = {} }) =>
-    Object.entries(properties).find(([, part]) => choicesOf(resolved(part))?.length === 1);
+    Object.entries(properties).find(([, part]) => choicesOf(resolved(part, root))?.length === 1);
   const tags = options
     .map(tagOf)
-    .map((tag) => tag && { key: tag[0], ...choicesOf(resolved(tag[1]))?.[0] });
+    .map((tag) => tag && { key: tag[0], ...choicesOf(resolved(tag[1], root))?.[0] });
   const isInitial = (/** @type {Schema} */ option, /** @type {number} */ i) =>
     wanted.initial &&
     (tags[i]
@@ -137,7 +151,7 @@ function variants(wanted, nest) {
 function array(wanted, item, nest) {
   const [choices, [type = "string"]] = [choicesOf(item), typesOf(item)];
   if (choices) return inputs.severalChoices(wanted, choices);
-  if (["string", "number", "integer"].includes(type)) return inputs.lines(wanted, type);
+  if (["string", "number", "integer"].includes(type)) return inputs.lines(wanted, item, type);
 
   /** @type {Set<Field>} */
   const entries = new Set();
@@ -157,18 +171,20 @@ function array(wanted, item, nest) {
   }
   const initial = Array.isArray(wanted.initial) ? wanted.initial : [];
   for (const value of initial.length > 0 || wanted.isOptional ? initial : [undefined]) add(value);
-  const more = h(
-    "div",
-    { class: "actions" },
-    button("Add", () => add(), { icon: "plus", kind: "small" }),
-  );
+  const more = button("Add", () => add(), { icon: "plus", kind: "small" });
+  // A button can hold no complaint, so this does.
+  const complaint = h("input", { class: "unseen", tabindex: -1, "aria-label": wanted.label });
+  const values = () => [...entries].map(({ read }) => read());
   return {
-    element: inputs.group(wanted, "fields", [list, more]),
-    read: () =>
-      inputs.listOrNothing(
-        wanted,
-        [...entries].map(({ read }) => read()),
-      ),
-    check: () => entries.forEach(({ check }) => check(true)),
+    element: inputs.group(wanted, "fields", [
+      list,
+      h("div", { class: "actions" }, more, complaint),
+    ]),
+    read: () => inputs.listOrNothing(wanted, values()),
+    check(isNeeded) {
+      const isSent = isNeeded || (wanted.isOptional && entries.size > 0);
+      for (const { check } of entries) check(isSent);
+      complaint.setCustomValidity((isSent && inputs.lengthFault(values(), wanted.schema)) || "");
+    },
   };
 }

@@ -7,7 +7,7 @@ import { download } from "../core/download.js";
 import { count, words } from "../core/format.js";
 import { currentUser, recall, remember } from "../core/storage.js";
 import { outbox } from "../outbox/outbox.js";
-import { button, iconButton, linkButton, pills, section } from "../ui/controls.js";
+import { button, iconButton, linkButton, pills, section, tapButton } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { notificationSettings } from "./notifications.js";
@@ -63,7 +63,9 @@ function askToSignOut() {
     h(
       "div",
       { class: "actions end" },
-      button("Discard and sign out", () => outbox.empty().then(signOut)),
+      tapButton("Discard and sign out", () =>
+        Promise.all(outbox.letters().map(outbox.discard)).then(signOut),
+      ),
       button("Keep and sign out", signOut, { kind: "primary" }),
     ),
   ]);

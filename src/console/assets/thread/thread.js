@@ -10,7 +10,6 @@ import {
   request,
   withQuery,
 } from "../core/api.js";
-import { isBuiltIn } from "../core/catalog.js";
 import { changes, read } from "../core/feed.js";
 import { questions } from "../core/questions.js";
 import { followRun } from "../core/stream.js";
@@ -23,7 +22,7 @@ import { Stored } from "./stored.js";
 import { nameTab } from "./tabs.js";
 import { Transcript } from "./transcript.js";
 
-/** @import {AgentEvent} from "../core/types.js" */
+/** @import {AgentEvent, Item} from "../core/types.js" */
 /** @import {Letter} from "../outbox/outbox.js" */
 
 /**
@@ -52,6 +51,8 @@ export class Thread {
   #isStale = false;
   /** It is yet to begin, or has been deleted, so there is nothing to read. */
   #isAbsent;
+  /** @type {{id: string, item?: Item}[] | undefined} */
+  #changedDuringRead;
   #signal;
 
   /**
@@ -78,7 +79,10 @@ export class Thread {
       this.#isAbsent = !change.item;
       refresh();
     }, signal);
-    changes.item.listen((change) => this.stored.isOutdatedBy(change) && refresh(), signal);
+    changes.item.listen((change) => {
+      this.#changedDuringRead?.push(change);
+      if (this.stored.isOutdatedBy(change)) refresh();
+    }, signal);
     changes.lost.listen(() => {
       this.#isAbsent = false;
       refresh();
@@ -120,15 +124,13 @@ export class Thread {
 
   /** @param {string} text */
   say(text) {
-    postMessage(this, text, this.#context(this.transcript.messages.length));
+    postMessage(this, text);
   }
 
   /** Has a remote agent reply anew to the last thing that its user said. */
   tryAgain() {
-    const { messages } = this.transcript;
-    const last = messages.findLastIndex(({ role }) => role === "user");
-    if (last >= 0)
-      postMessage(this, textOf(messages[last]), { ...this.#context(last), again: messages[last] });
+    const last = this.transcript.messages.findLast(({ role }) => role === "user");
+    if (last) postMessage(this, textOf(last), { repeats: last.id });
   }
 
   async stop() {
@@ -166,26 +168,12 @@ export class Thread {
     if (runId && !isKnown) this.#backlog.push({ runId, letter });
   }
 
-  /**
-   * A remote agent may remember nothing, so it gets the thread up to `end`.
-   * @param {number} end
-   */
-  #context(end) {
-    if (isBuiltIn(this.agent)) return {};
-    const { messages, state } = this.transcript;
-    const isStandIn = (/** @type {string} */ id) =>
-      id === this.run?.letter?.id && this.run.letter.answers;
-    return {
-      history: messages
-        .slice(0, end)
-        .filter(({ id, role }) => role !== "activity" && !isStandIn(id)),
-      state,
-    };
-  }
-
   async #load() {
     this.#isStale = false;
-    const view = this.#isAbsent ? undefined : await this.#read();
+    /** @type {{id: string, item?: Item}[]} */
+    const changed = (this.#changedDuringRead = []);
+    const reading = this.#isAbsent ? Promise.resolve() : this.#read();
+    const view = await reading.finally(() => (this.#changedDuringRead = undefined));
     // A run that began meanwhile is shown first, and the history is read again after it.
     if (this.isLoaded && this.#backlog.length > 0) return;
     const { live, steps } = this.transcript;
@@ -194,6 +182,7 @@ export class Thread {
       steps,
     });
     [this.stored, this.isLoaded, this.failure] = [new Stored(view), true, undefined];
+    this.#isStale ||= changed.some((change) => this.stored.isOutdatedBy(change));
     const isOvertaken = this.agent !== "capture" && view?.lastRun?.id !== this.run?.id;
     if (isOvertaken || !view?.messages.length) this.run = undefined;
     this.#queue(view?.liveRunId);

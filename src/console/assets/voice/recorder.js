@@ -1,13 +1,10 @@
 // One recording. It is put in the outbox as it grows, so a page that dies loses only its last moment.
 
-import { currentUser } from "../core/storage.js";
 import { spokenLetter } from "../outbox/letters.js";
 import { outbox } from "../outbox/outbox.js";
 import { keepRecording } from "../outbox/recordings.js";
 
 const SAVE_EVERY_MS = 1000;
-/** A letter whose recorder has not been heard from for this long is sent as it stands. */
-const HOLD_MS = 6000;
 const SHORTEST_SECONDS = 0.5;
 const BITS_PER_SECOND = 48_000;
 
@@ -33,29 +30,29 @@ export async function startRecording(threadId, opensThread) {
   const chunks = [];
   let [saved, isWanted] = [Promise.resolve(), true];
 
-  /** @param {number} [heldUntil] */
-  function save(heldUntil) {
+  /** @param {boolean} isGrowing */
+  function save(isGrowing) {
     const [letter, sound] = [letterAt(seconds()), new Blob(chunks, { type: chunks[0]?.type })];
     saved = saved
       .then(() => keepRecording(letter, sound))
-      .then(() => outbox.post({ ...letter, heldUntil }));
+      .then(() => outbox.post({ ...letter, isGrowing }));
   }
 
   recorder.addEventListener("dataavailable", ({ data }) => {
     chunks.push(data);
-    if (recorder.state === "recording") save(Date.now() + HOLD_MS);
+    if (recorder.state === "recording") save(true);
   });
   // It also stops by itself, when a call takes the microphone or a headset is unplugged.
   const stopped = new Promise((resolve) => recorder.addEventListener("stop", resolve));
   const ended = stopped.then(async () => {
     for (const track of stream.getTracks()) track.stop();
     const isSent = isWanted && seconds() >= SHORTEST_SECONDS;
-    if (isSent) save();
+    if (isSent) save(false);
     await saved;
-    if (!isSent && chunks.length > 1)
-      outbox.discard({ ...letterAt(0), order: 0, user: currentUser() });
+    if (!isSent) await outbox.discard({ ...letterAt(0), order: 0, isGrowing: true });
     return isSent;
   });
+  navigator.locks.request(letterAt(0).id, () => ended);
   recorder.start(SAVE_EVERY_MS);
 
   return {
