@@ -10,12 +10,11 @@ use parking_lot::Mutex;
 use uuid::Uuid;
 
 use crate::{
-    admit::words,
     due::ZoneName,
     ids::{RunId, UserId},
     inbox::{Backlog, Item},
     protocol::{Message, Role},
-    question::{Changes, Question},
+    question::{Changes, Question, words},
     run::{RunRecord, StoredSpec},
     store::{
         Batch, PendingUpgrade, SYSTEM, Store, StoreError, Versioned, retry_on_conflict,

@@ -21,7 +21,6 @@ pub use ask::Ask;
 pub use expiry::QuestionExpiry;
 pub use receipt::{Receipt, ReceiptExpiry, ReceiptKey, Receipts};
 pub use suggestion::asks_for_suggestions;
-pub use turns::words;
 
 use crate::{
     ids::{RunId, UserId},

@@ -18,6 +18,7 @@ mod life;
 mod lookup;
 pub mod schema;
 mod table;
+mod words;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,7 @@ pub use deadline::{Deadline, Timeout};
 pub use form::{Approval, Choice, Field, Form, Input};
 pub use lookup::Filter;
 pub use table::{Answer, Ruling, Target, rule};
+pub use words::words;
 
 use crate::{
     clock,

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use super::{Threads, threads::ThreadContents};
 use crate::{
-    admit::words,
     budget,
     ids::UserId,
     protocol::Message,
-    question::Question,
+    question::{Question, words},
     store::{StoreError, Versioned},
 };
 

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{results::Results, words::words};
+use super::results::Results;
 use crate::{
     admit::Request,
     clock,
     protocol::{Message, ResumeStatus, Role, RunInput, pause::Delivery},
-    question::{self, Answer, Given, Question, Ruling, Status, Target, Via},
+    question::{self, Answer, Given, Question, Ruling, Status, Target, Via, words},
     store::{Batch, Versioned},
 };
 

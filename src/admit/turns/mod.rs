@@ -9,7 +9,6 @@ pub(super) mod outgoing;
 mod results;
 mod stale;
 mod turn;
-mod words;
 
 use std::sync::Arc;
 
@@ -26,7 +25,6 @@ use crate::{
 };
 pub(super) use stale::refusal;
 use turn::Turn;
-pub use words::words;
 
 /// Each is ruled on, and a pause has far fewer.
 const MAX_ANSWERS: usize = 1000;

@@ -7,13 +7,12 @@ use serde_json::{Value, value::RawValue};
 use super::{
     answers::{Known, Sorted, last_said},
     outgoing,
-    words::words,
 };
 use crate::{
     admit::{Plan, Request},
     budget,
     protocol::{Event, Message, Role, json, pause::Delivery},
-    question::{Answer, Question},
+    question::{Answer, Question, words},
     run::{Engine, NewRun, Refusal, RunRecord, RunSpec, RunStatus},
     store::{Batch, StoreError, Versioned},
     thread::{Conversation, Memory, Merged, Snapshot, Thread, View},

@@ -48,6 +48,8 @@ pub struct InboxItem {
     due: Option<Due>,
     /// When it was said, which may be before it arrived.
     captured_at: Time,
+    /// The thread of the agent `capture` that it was sent on.
+    thread_id: String,
     /// For `If-Match`, as in the `ETag` header.
     etag: String,
 }
@@ -164,6 +166,7 @@ impl From<Item> for InboxItem {
             original_text: item.original_text,
             clarification_text: last_question.map(|exchange| exchange.question.clone()),
             id: item.id,
+            thread_id: item.thread_id.into(),
             audio: item.voice.as_ref().map(|voice| (&voice.recording).into()),
             transcription_error: match item.voice.and_then(|voice| voice.unheard) {
                 Some(Unheard::Failed(cause)) => Some(cause),

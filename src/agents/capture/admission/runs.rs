@@ -204,6 +204,7 @@ fn messages_of(item: &Item) -> Vec<Message> {
         (!item.as_sent().is_empty())
             .then(|| Message::user(item.message_id.clone(), item.as_sent())),
     );
+    let asker = item.delegation.as_ref().map_or(CLASSIFIER, |delegation| &delegation.agent);
     for exchange in &item.exchanges {
         if let (Some(answer), Some(answer_id)) = (&exchange.answer, &exchange.answer_message_id) {
             let question = Message::user(exchange.question_message_id.clone(), &exchange.question);
@@ -211,7 +212,7 @@ fn messages_of(item: &Item) -> Vec<Message> {
             if own.iter().all(|message| message.id != question.id) {
                 own.push(Message {
                     role: Role::Assistant,
-                    name: Some(CLASSIFIER.to_owned()),
+                    name: Some(asker.to_owned()),
                     ..question
                 });
             }

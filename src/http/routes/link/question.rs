@@ -136,7 +136,7 @@ fn decided(question: &Question, form: &Form) -> Markup {
     let payload = question.answer.as_ref().and_then(|given| given.payload.as_ref());
     let said = payload.map(|payload| match form.label_of(payload) {
         Some(label) => label.to_owned(),
-        None => admit::words(Some(payload)).join("\n"),
+        None => question::words(Some(payload)).join("\n"),
     });
     let (what, said) = match (question.status(clock::now()), question.met_its_deadline()) {
         (Status::Superseded, _) => ("The agent has moved on, and no longer waits for this.", None),
