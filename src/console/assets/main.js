@@ -4,6 +4,7 @@ import { confirmUser, dropKey } from "./core/account.js";
 import { connection, isTransient, send } from "./core/api.js";
 import { catalog, loadCatalog } from "./core/catalog.js";
 import { NEW_THREAD, drafts } from "./core/drafts.js";
+import { changes } from "./core/feed.js";
 import { delay, retrying, successive } from "./core/timing.js";
 import { showShell } from "./shell/shell.js";
 import { signInForm } from "./shell/sign-in.js";
@@ -33,6 +34,12 @@ async function start() {
   if (signal.aborted) return;
   takeSharedText();
   showShell(root, signal);
+  // A gateway that was away may be back with other agents or buckets.
+  const shown = JSON.stringify(catalog);
+  changes.resumed.listen(async () => {
+    await greet().catch(() => {});
+    if (!signal.aborted && JSON.stringify(catalog) !== shown) start();
+  }, signal);
 }
 
 const greet = () => confirmUser().then(loadCatalog);

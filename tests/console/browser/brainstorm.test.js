@@ -19,7 +19,7 @@ import { setUp } from "../support/suite.js";
 
 const PATH = "docs/plans/garden design.md";
 const DESIGN =
-  "# Garden design\n\n| Bed | Litres |\n|:--|--:|\n| Herbs | 2 |\n\n- [ ] Buy a valve\n";
+  "# Garden design\n\n| Bed | Litres |\n|:--|--:|\n| Herbs | 2 |\n\n- [ ] Buy a valve at https://example.com/valves\n";
 
 describe("brainstorming", SUITE, () => {
   it("grows an inbox item into a document, to read, export and hand off", async (t) => {
@@ -59,6 +59,8 @@ describe("brainstorming", SUITE, () => {
 
     await link(page.getByRole("complementary"), "Garden design").click();
     await page.getByRole("cell", { name: "Herbs" }).waitFor();
+    await page.getByRole("checkbox", { name: "To do" }).waitFor();
+    await link(page, "https://example.com/valves").waitFor();
     await assertAccessible(page);
     const [download] = await Promise.all([
       page.waitForEvent("download"),

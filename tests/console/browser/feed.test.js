@@ -26,6 +26,7 @@ describe("two devices", SUITE, () => {
     model.classifier("podcast", unsure("Ideas", "Projects"));
     const desk = await otherDevice();
     const requests = [];
+    await desk.clock.install();
     await desk.goto("/#/inbox");
     await desk.getByText("Your inbox is empty").waitFor();
     await phone.goto("/");
@@ -53,7 +54,6 @@ describe("two devices", SUITE, () => {
     await desk.getByRole("checkbox", { checked: true }).waitFor();
     await button(desk, "Done").waitFor();
 
-    await desk.clock.install();
     desk.on("request", (request) => requests.push(request.url()));
     await button(phone, "Delete").tap();
     await button(phone.getByRole("dialog"), "Delete").tap();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
 import { SUITE } from "../../clients/support/gateway.js";
-import { PHONE, assertAccessible, button, counted } from "../support/browser.js";
+import { PHONE, assertAccessible, button, counted, say } from "../support/browser.js";
 import { talk } from "../support/talk.js";
 
 /** Has the agent ask with `responseSchema`, and resolves with what `fillIn` leads to. */
@@ -14,6 +14,39 @@ async function answered({ page, agent }, run, responseSchema, fillIn) {
   const next = await agent.next();
   return [next, next.input.resume[0].payload];
 }
+
+describe("several questions at once", SUITE, () => {
+  it("show each answer until the last, and wait for a run that is under way", async (t) => {
+    const { page, agent, run } = await talk(t, { expected: /status of 409/ });
+    const interrupts = ["City", "Day"].map((id) => ({
+      id,
+      reason: "input_required",
+      message: `Which ${id}?`,
+    }));
+    run.finish({ type: "interrupt", interrupts });
+    async function answer(question, text) {
+      await page.getByRole("region", { name: question }).getByRole("textbox").fill(text);
+      await page.keyboard.press("Enter");
+    }
+    await counted(page.locator(".question"), 2);
+    await say(page, "What is free?");
+    const chatting = await agent.next();
+    await answer("Which City?", "Paris");
+    await button(page, "Undo").waitFor();
+    chatting.write("Monday is.").finish();
+    await page.getByText("Goes with the other answers").waitFor();
+    await page.reload();
+    await page
+      .locator(".said")
+      .filter({ hasText: /Which City.*Paris/ })
+      .waitFor();
+    await answer("Which Day?", "Monday");
+    assert.deepEqual(
+      (await agent.next()).input.resume.map(({ payload }) => payload),
+      ["Paris", "Monday"],
+    );
+  });
+});
 
 describe("a form", SUITE, () => {
   it("sends what its user sees, for schemas as Pydantic and Zod write them", async (t) => {
@@ -130,6 +163,31 @@ describe("a form", SUITE, () => {
       await send();
     });
     assert.deepEqual(payload, { body: "Hi Bob,\n\nThanks", copies: { toMe: false } });
+
+    const consent = {
+      required: ["terms", "place"],
+      properties: {
+        terms: { type: "boolean", const: true, title: "I accept" },
+        smoker: { anyOf: [{ type: "boolean" }, { type: "null" }], default: null },
+        version: { type: ["string", "integer"] },
+        place: { type: "array", prefixItems: [{ type: "number" }, { type: "number" }] },
+      },
+    };
+    [run, payload] = await answered(chat, run, consent, async () => {
+      for (const [label, text] of Object.entries({
+        Version: "1.10",
+        "Place 1": "1",
+        "Place 2": "2.5",
+      }))
+        await page.getByLabel(label).fill(text);
+      await send();
+      await page.locator("input:invalid:focus").check();
+      await send();
+    });
+    assert.deepEqual(payload, { terms: true, version: "1.10", place: [1, 2.5] });
+
+    [run, payload] = await answered(chat, run, { type: "boolean" }, () => say(page, "yes!"));
+    assert.equal(payload, true);
 
     const speed = {
       oneOf: [

@@ -34,7 +34,7 @@ describe("an item", SUITE, () => {
   });
 
   it("is edited through a reload, and not over another device's edit unawares", async (t) => {
-    const { page, gateway } = await setUp(t);
+    const { page, gateway } = await setUp(t, { expected: /status of 412/ });
     const item = await capture(gateway, "Ideas: a kite");
     await page.goto(`/#/inbox/${item.id}`);
     await button(page, "Edit").click();
@@ -51,6 +51,10 @@ describe("an item", SUITE, () => {
     await page.locator(".raw-text").getByText("A box kite").waitFor();
     const { title, rawText, originalText } = await read(gateway, item);
     assert.deepEqual([title, rawText, originalText], ["Kites", "A box kite", "Ideas: a kite"]);
+
+    await gateway.request("PATCH", `/api/inbox/${item.id}`, { text: "A blue kite" });
+    await button(page, "Undo").click();
+    await page.getByText("It has changed since, so nothing was undone.").waitFor();
   });
 
   it("gives up what was being typed in it when it is deleted elsewhere", async (t) => {

@@ -4,14 +4,24 @@ import { SUITE } from "../../clients/support/gateway.js";
 import { calls, held } from "../../clients/support/model.js";
 import { remoteAgent } from "../support/agent.js";
 import { brainstorms, filled, panels } from "../support/brainstorm.js";
-import { assertAccessible, button, counted, link, say, timeline } from "../support/browser.js";
+import {
+  assertAccessible,
+  button,
+  counted,
+  eventually,
+  link,
+  say,
+  settled,
+  timeline,
+} from "../support/browser.js";
+import { NETWORK_ERRORS, startBehindDoor } from "../support/door.js";
 import { setUp } from "../support/suite.js";
 import { capture } from "../support/talk.js";
 
 const tasks = (page) => page.getByRole("complementary");
 
-async function startPanel(t, replies, topic) {
-  const started = await setUp(t);
+async function startPanel(t, replies, topic, config) {
+  const started = await setUp(t, { config });
   panels(started.model, replies);
   await started.page.goto("/#/chat?agent=panel");
   await say(started.page, topic);
@@ -46,6 +56,57 @@ describe("the panel", SUITE, () => {
     analysis.release();
     await button(timeline(page), "Carry on").click();
     await tasks(page).getByText("Synthesis: Completed").waitFor();
+  });
+
+  it("keeps its earlier lines in the chat through a restart", async (t) => {
+    const config = "runs = { lease_seconds = 1 }";
+    const { page, model, gateway } = await setUp(t, {
+      config,
+      start: startBehindDoor,
+      expected: NETWORK_ERRORS,
+    });
+    const synthesis = held(filled("synthesise_feature"));
+    panels(model, { synthesise_feature: synthesis.reply });
+    await page.goto("/#/chat?agent=panel");
+    await say(page, "A clinic --yes");
+    await synthesis.asked;
+    await gateway.kill();
+    await page.getByText("Waiting for the gateway").waitFor();
+    synthesis.release();
+    await gateway.start();
+    await settled(page);
+    await counted(timeline(page).getByText("My analysis is written"), 3);
+    await counted(link(timeline(page), "Wrote guidance-specification.md"), 1);
+  });
+
+  it("explains a question that is asked about, and asks it again", async (t) => {
+    const { page, model } = await startPanel(t, {}, "e-commerce");
+    const response = calls("explain_question", {
+      is_answer: false,
+      explanation: "It is how many roles take part.",
+    });
+    model.addFixture({ match: { toolName: "explain_question" }, response });
+    await button(page, /^The whole panel/).waitFor();
+    await say(page, "what does the second option mean?");
+    await timeline(page).getByText("It is how many roles take part.").waitFor();
+    await button(page, /^The whole panel/).waitFor();
+  });
+
+  it("says on the Brainstorm screen that its budget is spent, and carries on", async (t) => {
+    const { page, gateway } = await startPanel(
+      t,
+      {},
+      "A clinic --yes",
+      "panel = { token_budget = 1 }",
+    );
+    await link(page, "Open session").click();
+    await page.getByText("has spent its token budget").waitFor();
+    await counted(button(page, "Hand off"), 0);
+    await button(page, "Carry on").click();
+    await eventually(
+      async () => (await gateway.request("GET", "/api/runs?status=finished")).count,
+      2,
+    );
   });
 
   it("ticks the roles that it recommends", async (t) => {

@@ -11,6 +11,8 @@ import {
   eventually,
   keptOffline,
   link,
+  say,
+  settled,
   timeline,
 } from "../support/browser.js";
 import { NETWORK_ERRORS, startBehindDoor } from "../support/door.js";
@@ -70,6 +72,41 @@ describe("a recording", SUITE, () => {
     );
     await link(page, "Filed → Admin").last().tap();
     await assertPlays(page.locator(".detail"));
+  });
+
+  it("is not begun by the second half of a double tap, and can be had back once discarded", async (t) => {
+    const { page, gateway } = await listening(t);
+    await say(page, "Ideas: a kite");
+    await settled(page);
+    await button(page, "Record").tap();
+    await reaches(page, 1);
+    const { x, y } = await button(page, "Send the recording").boundingBox();
+    const devTools = await page.context().newCDPSession(page);
+    // The taps carry their own times, so a busy machine cannot part them.
+    const tapAt = async (timestamp) => {
+      for (const type of ["mousePressed", "mouseReleased"]) {
+        await devTools.send("Input.dispatchMouseEvent", {
+          type,
+          timestamp,
+          x: x + 20,
+          y: y + 20,
+          button: "left",
+          clickCount: 1,
+        });
+      }
+    };
+    const now = Date.now() / 1000;
+    await tapAt(now);
+    await button(page, "Record").waitFor();
+    await tapAt(now + 0.2);
+    await link(page, "Filed → Admin").waitFor();
+
+    await button(page, "Record").press("Enter");
+    await reaches(page, 2);
+    await button(page, "Discard the recording").tap();
+    await button(page, "Undo").press("Enter");
+    await counted(link(page, "Filed → Admin"), 2);
+    assert.equal((await gateway.inbox()).length, 3);
   });
 
   it("waits offline through a reload, and is filed once, as of when it was made", async (t) => {

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
-import { bucketNamed } from "../../../src/console/assets/question/bucket-name.js";
+import { labelNamed } from "../../../src/console/assets/question/naming.js";
 import { takesWords } from "../../../src/console/assets/question/interrupt.js";
 import { inWords, resolved } from "../../../src/console/assets/question/schema.js";
 
 describe("a bucket's name", () => {
-  const named = (text) => bucketNamed(text, ["People", "Ideas", "To do", "Größe"]);
+  const named = (text) => labelNamed(text, ["People", "Ideas", "To do", "Größe"]);
 
   it("is read as people type it", () => {
     for (const text of [

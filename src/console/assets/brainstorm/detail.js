@@ -15,7 +15,7 @@ import { h, reconcile, rowIf } from "../ui/dom.js";
 import { detailPage } from "../ui/split.js";
 import { failed, loading } from "../ui/states.js";
 import { handoffState, openHandoff } from "./handoff.js";
-import { artifactList, sessionTag, taskRows } from "./parts.js";
+import { artifactList, sessionTag, taskRows, tasksOf } from "./parts.js";
 import { reader } from "./reader.js";
 import { SessionWatch } from "./session.js";
 
@@ -67,7 +67,7 @@ export function sessionDetail(id, signal) {
       export: hasFiles && (() => iconButton("download", "Export", exportAll)),
       delete: () => iconButton("trash", "Delete", remove),
       handOff:
-        hasFiles &&
+        watch.artifacts.some((artifact) => !artifact.path.endsWith(".json")) &&
         status !== "completed" &&
         (() => button("Hand off", handOff, { kind: "primary" })),
     };
@@ -157,11 +157,12 @@ export function sessionDetail(id, signal) {
  * A question such as "Is this section right?" means nothing without the replies that led up to it.
  * @type {(thread: Thread) => (message: Message) => boolean}
  */
-function lastWords({ agent, transcript: { messages }, questions, hasFailed }) {
+function lastWords({ agent, transcript: { messages, state }, questions, hasFailed }) {
   const turn = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1);
   const replies = turn.filter((message) => message.role === "assistant" && textOf(message));
-  // The panel's task list tells its progress better than its words do.
-  const shown = agent === "panel" ? [] : replies.slice(questions.length > 0 ? -MOST_REPLIES : -1);
+  // The panel's task list tells its progress better than its words do, but not why it has stopped.
+  const isTold = agent === "panel" && !tasksOf(state).some(({ status }) => status === "stopped");
+  const shown = isTold ? [] : replies.slice(questions.length > 0 ? -MOST_REPLIES : -1);
   // A failure is shown after the last message, whoever said that.
   return (message) => shown.includes(message) || (hasFailed && message === messages.at(-1));
 }

@@ -4,10 +4,9 @@ import { path, request } from "../core/api.js";
 import { drafts } from "../core/drafts.js";
 import { go, link } from "../core/router.js";
 import { threadLink } from "../thread/tabs.js";
-import { button, field, problem, submitting } from "../ui/controls.js";
+import { button, field, note, problem, submitting } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
 import { keepTyping } from "../ui/typing.js";
 
 /** @import {Artifact, Handoff, Session} from "../core/types.js" */
@@ -78,12 +77,7 @@ export function handoffState(session, handoff) {
     agent && thread_id && h("a", { href: threadLink({ agent, id: thread_id }) }, "Open its thread");
   if (!hasFailed(handoff)) {
     const text = `${who} ${DOINGS.get(status ?? "") ?? "was given"} ${what}.`;
-    return h(
-      "div",
-      { class: "note" },
-      icon("handoff"),
-      h("div", {}, h("p", {}, text), h("div", { class: "actions" }, thread, run)),
-    );
+    return note("handoff", text, thread, run);
   }
   const retry =
     artifact_path &&

@@ -66,18 +66,14 @@ export const setbacks = (tasks) =>
  */
 export function taskRows(thread) {
   const tasks = tasksOf(thread?.transcript.state);
-  const isIdle = thread && !thread.isBusy && thread.questions.length === 0;
-  // A panel that is unfinished is carried on from where its run failed.
-  const isOver = tasks.every(({ status }) => ["completed", "skipped", "failed"].includes(status));
-  const canRetry =
-    isIdle && isOver && !thread.hasFailed && tasks.some(({ status }) => status === "failed");
+  const way = thread && wayOn(thread, tasks);
   const render = () => {
     const retry =
-      canRetry &&
+      way &&
       h(
         "div",
         { class: "actions" },
-        button("Try again", () => thread.say("Try again"), { kind: "small" }),
+        button(way, () => thread.say(way), { kind: "small" }),
       );
     const element = section(
       `Tasks · ${taskCount(tasks)}${setbacks(tasks)}`,
@@ -87,8 +83,22 @@ export function taskRows(thread) {
     element.toggleAttribute("data-working", thread?.isRunning ?? false);
     return element;
   };
-  const version = [JSON.stringify(tasks), thread?.isRunning, canRetry];
+  const version = [JSON.stringify(tasks), thread?.isRunning, way];
   return tasks.length > 0 ? [{ key: "tasks", version, render }] : [];
+}
+
+/**
+ * What to tell a panel that stands still. A failed run offers its own way on, and so does a question.
+ * @type {(thread: Thread, tasks: Task[]) => string | undefined}
+ */
+function wayOn(thread, tasks) {
+  if (thread.isBusy || thread.hasFailed || thread.questions.length > 0) return undefined;
+  const statuses = tasks.map(({ status }) => status);
+  return statuses.includes("stopped")
+    ? "Carry on"
+    : statuses.includes("failed")
+      ? "Try again"
+      : undefined;
 }
 
 /**

@@ -1,6 +1,6 @@
 // The Brainstorm screen: the sessions of both the brainstorm agent and the panel.
 
-import { agentName } from "../core/catalog.js";
+import { agentName, isAvailable } from "../core/catalog.js";
 import { changes, isThreadDeleted, readResponse } from "../core/feed.js";
 import { shorten } from "../core/format.js";
 import { link } from "../core/router.js";
@@ -30,7 +30,9 @@ export function brainstormScreen(signal) {
         "spark",
         "No sessions yet",
         "Talk an idea through, and it ends as a design document.",
-        linkButton("Start a brainstorm", start, { kind: "primary" }),
+        isAvailable("brainstorm")
+          ? linkButton("Start a brainstorm", start, { kind: "primary" })
+          : h("p", {}, "It needs a model, and this gateway has none."),
       ),
   });
   const view = split({

@@ -2,7 +2,7 @@
 
 import { count } from "../core/format.js";
 import { link } from "../core/router.js";
-import { linkButton, section } from "../ui/controls.js";
+import { linkButton, section, tag } from "../ui/controls.js";
 import { fill, h, reconcile } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { artifactList, sessionTag, setbacks, taskCount, taskRows, tasksOf } from "./parts.js";
@@ -36,11 +36,20 @@ export function sidePanel(thread, signal) {
       artifacts.length > 0 ? count(artifacts.length, "artifact") : "No artifacts yet",
     );
     const head = () =>
-      h("div", { class: "side-head" }, h("h2", {}, "Session"), session && sessionTag(session));
+      h(
+        "div",
+        { class: "side-head" },
+        h("h2", {}, "Session"),
+        thread.isRunning ? tag("Working", "live") : session && sessionTag(session),
+      );
 
     const files = () => section("Artifacts", artifactList(id, artifacts));
     reconcile(element, [
-      { key: "head", version: [session?.status, session?.handoff?.status], render: head },
+      {
+        key: "head",
+        version: [session?.status, session?.handoff?.status, thread.isRunning],
+        render: head,
+      },
       ...taskRows(thread),
       { key: "artifacts", version: [JSON.stringify(artifacts)], render: files },
       ...(session ? [{ key: `open:${id}`, render: () => linkButton("Open session", href) }] : []),

@@ -5,7 +5,7 @@ import { catalog } from "../core/catalog.js";
 import { moment } from "../core/format.js";
 import { questions } from "../core/questions.js";
 import { outbox } from "../outbox/outbox.js";
-import { bucketNamed } from "../question/bucket-name.js";
+import { labelNamed } from "../question/naming.js";
 import { reply } from "../question/card.js";
 import { bucketsOf } from "../question/interrupt.js";
 import { button, tap } from "../ui/controls.js";
@@ -25,7 +25,7 @@ const MOST_OFFERED = 5;
  * @param {{capture(): void, keep(): void}} otherwise
  */
 export function answerOrCapture(text, threadId, { capture, keep }) {
-  const bucket = bucketNamed(
+  const bucket = labelNamed(
     text,
     catalog.buckets.map(({ name }) => name),
   );

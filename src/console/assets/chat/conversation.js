@@ -7,7 +7,8 @@ import { catalog, keepsSession } from "../core/catalog.js";
 import { drafts } from "../core/drafts.js";
 import { coalesced } from "../core/timing.js";
 import { reply } from "../question/card.js";
-import { takesWords } from "../question/interrupt.js";
+import { choicesFor, takesWords } from "../question/interrupt.js";
+import { labelNamed } from "../question/naming.js";
 import { textOf } from "../thread/messages.js";
 import { draftName } from "../thread/tabs.js";
 import { Thread } from "../thread/thread.js";
@@ -43,16 +44,26 @@ export function conversation(tab, signal) {
   const side = keepsSession(tab.agent) ? sidePanel(thread, signal) : undefined;
 
   // Each capture stands alone, and of several questions nobody can tell which one words are for.
-  function question() {
-    const [only, ...others] = isCapture ? [] : thread.questions;
-    return only && others.length === 0 && takesWords(only.interrupt) ? only : undefined;
-  }
+  const question = () =>
+    !isCapture && thread.questions.length === 1 ? thread.questions[0] : undefined;
+  const awaitsWords = () =>
+    thread.questions.some((one) => one === question() && takesWords(one.interrupt));
 
   /** @param {string} text */
   function send(text) {
     const asked = question();
+    const choices = (asked && choicesFor(asked.interrupt)) ?? [];
+    const named = labelNamed(
+      text,
+      choices.map(({ label }) => label),
+    );
     messages.toEnd();
-    if (asked) return reply(asked, { text });
+    if (asked && awaitsWords()) return reply(asked, { text });
+    if (asked && named)
+      return reply(asked, {
+        text: named,
+        payload: choices.find(({ label }) => label === named)?.value,
+      });
     if (!isCapture) return thread.say(text);
     answerOrCapture(text, tab.id, {
       capture: () => thread.say(text),
@@ -69,7 +80,7 @@ export function conversation(tab, signal) {
     brain.show(derive(all, { live, open }));
     side?.update();
     box.update({
-      placeholder: isCapture ? "Another thought…" : question() ? "Type your answer…" : "Reply…",
+      placeholder: isCapture ? "Another thought…" : awaitsWords() ? "Type your answer…" : "Reply…",
       canStop: thread.isRunning,
       canSend: isCapture || (thread.isLoaded && !thread.isBusy),
       canRecord: catalog.hears,

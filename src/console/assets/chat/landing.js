@@ -18,7 +18,7 @@ const INVITATIONS = new Map([
     "capture",
     {
       title: "What’s on your mind?",
-      placeholder: "A thought, a chore, a name…",
+      placeholder: "A thought, a chore…",
       examples: [
         "Renew the car insurance by Friday",
         "What if the garden watered itself?",

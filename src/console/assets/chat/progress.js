@@ -1,5 +1,6 @@
 // The shimmer while a run works, and how it ended afterwards.
 
+import { connection } from "../core/api.js";
 import { isBuiltIn } from "../core/catalog.js";
 import { duration } from "../core/format.js";
 import { link } from "../core/router.js";
@@ -30,13 +31,17 @@ export function thinking(thread) {
     clock.textContent = seconds < 60 ? `${Math.max(0, seconds)} s` : duration(seconds * 1000);
     const all = thread.transcript.steps;
     // Drawing the words again would restart their shimmer.
-    if (drawn === (drawn = JSON.stringify(all))) return;
+    if (drawn === (drawn = JSON.stringify([all, connection.isUp]))) return;
     const working = all.filter(({ isDone }) => !isDone).map(({ name }) => name);
     const done = all.filter(({ isDone }) => isDone).slice(-MAX_DONE_STEPS);
     fill(
       steps,
       done.map(({ name }) => h("span", { class: "step" }, icon("check"), name)),
-      h("span", { class: "shimmer" }, working.join(", ") || "Thinking"),
+      h(
+        "span",
+        { class: "shimmer" },
+        connection.isUp ? working.join(", ") || "Thinking" : "Waiting for the gateway",
+      ),
     );
   }
   return { element, update };

@@ -9,6 +9,7 @@ import { unsentRow } from "../outbox/unsent.js";
 import { questionRow } from "../question/card.js";
 import { describeAnswer, onlyAsks } from "../question/interrupt.js";
 import { fieldsOf, filingOf, isFailure, resultsOf, textOf } from "../thread/messages.js";
+import { h } from "../ui/dom.js";
 import { said } from "../ui/said.js";
 import { fetchRecording, player } from "../voice/player.js";
 import * as blocks from "./blocks.js";
@@ -53,7 +54,10 @@ export function threadRows(thread, { progress, only } = {}) {
     const answer = outbox.answerTo(question.questionId);
     return answer
       ? letterRow(answer)
-      : questionRow(question, stored.captureOf(question.inboxItemId)?.items[0]);
+      : questionRow(question, {
+          item: stored.captureOf(question.inboxItemId)?.items[0],
+          showsFailures: true,
+        });
   };
 
   const rows = messages.flatMap((message, index) => {
@@ -101,6 +105,7 @@ export function threadRows(thread, { progress, only } = {}) {
   return [
     ...(only ? [] : endingsAfter(null, messages.length === 0)),
     ...rows,
+    ...(open.length > 0 ? stored.held.map(heldRow) : []),
     ...open.filter((question) => places.get(question) === -1).map(askRow),
     ...foot,
     ...thread.delivered
@@ -108,6 +113,16 @@ export function threadRows(thread, { progress, only } = {}) {
       .map(({ id, text }) => ({ key: `delivered:${id}`, render: () => said(text) })),
     ...thread.letters.filter((letter) => !isPlaced(letter)).map(letterRow),
   ];
+}
+
+/** @type {(question: Question) => Row} */
+function heldRow({ questionId, interrupt, answer }) {
+  const text = answer?.payload === null ? "Dismissed" : describeAnswer(interrupt, answer?.payload);
+  const foot = () => h("div", { class: "delivery" }, "Goes with the other answers");
+  return {
+    key: `held:${questionId}`,
+    render: () => said(text, { question: interrupt.message, foot: foot() }),
+  };
 }
 
 /**

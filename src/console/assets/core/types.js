@@ -48,6 +48,7 @@
  * @property {string} createdAt
  * @property {Interrupt} interrupt
  * @property {string} answerUrl
+ * @property {{payload: unknown} | null} answer
  * @property {{payload: unknown, error: Failure} | null} previous
  */
 
@@ -81,6 +82,7 @@
  * @property {{seconds: number} | null} audio
  * @property {{seconds: number}[]} spokenAnswers
  * @property {string} capturedAt
+ * @property {string} threadId
  * @property {string} etag
  * @property {{interruptId: string, question: string, answer: string | null}[]} clarifications
  * @property {{bucket: string, confidence: number, allScores: Record<string, number>,

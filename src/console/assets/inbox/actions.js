@@ -1,6 +1,6 @@
 // What can be done to an item, from its row, its page or its receipt. Each edit can be undone.
 
-import { get, path, request } from "../core/api.js";
+import { codeOf, get, path, request } from "../core/api.js";
 import { dueName, timeZone } from "../core/days.js";
 import { drafts } from "../core/drafts.js";
 import { changes } from "../core/feed.js";
@@ -30,27 +30,42 @@ export async function edit({ id }, fields, etag) {
   return item;
 }
 
+/**
+ * Says what was done, and offers to put it back unless the item changes again first.
+ * @type {(text: string, edited: Item, inverse: object | false) => void}
+ */
+export function offerUndo(text, edited, inverse) {
+  const undo = (/** @type {object} */ fields) => () =>
+    edit(edited, fields, edited.etag).catch((error) => {
+      throw codeOf(error) === "stale"
+        ? new Error("It has changed since, so nothing was undone.")
+        : error;
+    });
+  toast(text, inverse ? undo(inverse) : undefined);
+}
+
 /** @type {(item: Item, bucket: string) => Promise<void>} */
 export async function file(item, bucket) {
-  const before = item.status === "classified" ? item.classificationMeta?.bucket : undefined;
-  await edit(item, { bucket });
-  toast(
+  const before = item.status === "classified" && item.classificationMeta?.bucket;
+  offerUndo(
     `Filed in ${bucket}`,
-    before && before !== bucket ? () => edit(item, { bucket: before }) : undefined,
+    await edit(item, { bucket }),
+    Boolean(before) && before !== bucket && { bucket: before },
   );
 }
 
 /** @param {Item} item */
 export async function toggleDone(item) {
   const done = !item.completedAt;
-  await edit(item, { done });
-  toast(done ? "Done" : "Open again", () => edit(item, { done: !done }));
+  offerUndo(done ? "Done" : "Open again", await edit(item, { done }), { done: !done });
 }
 
 /** @type {(item: Item, due: string | null) => Promise<void>} */
-export async function setDue(item, due) {
-  const { due: now } = await edit(item, { due });
-  toast(now ? `Due: ${dueName(now)}` : "No date", () => edit(item, { due: item.due }));
+export async function setDue({ id }, due) {
+  // Its dialog may have been open for a while.
+  const before = await get(path`/api/inbox/${id}`);
+  const after = await edit(before, { due });
+  offerUndo(after.due ? `Due: ${dueName(after.due)}` : "No date", after, { due: before.due });
 }
 
 /** @param {Item} item */

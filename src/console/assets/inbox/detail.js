@@ -21,7 +21,14 @@ import { fetchRecording, player } from "../voice/player.js";
 import { brainstorm, editDraft, remove, toggleDone, transcribeAgain } from "./actions.js";
 import { openDueEditor, wordsEditor, wordsOf } from "./editors.js";
 import { hasMoreText, statusTag, titleOf } from "./parts.js";
-import { bucketPicker, exchanges, otherParts, particulars, sessionLinks } from "./sections.js";
+import {
+  bucketPicker,
+  exchanges,
+  otherParts,
+  outcome,
+  particulars,
+  sessionLinks,
+} from "./sections.js";
 
 /** @import {Item, Session} from "../core/types.js" */
 /** @import {Row} from "../ui/dom.js" */
@@ -121,7 +128,15 @@ export function itemDetail(id, list, signal) {
       ...rowIf(status === "unresolved" && transcriptionError, "unheard", [etag], (cause) =>
         problem(`The recording is kept, but is not transcribed: ${cause}.`, retry()),
       ),
-      ...(question && !outbox.answerTo(question.questionId) ? [questionRow(question, item)] : []),
+      ...rowIf(
+        ["delegated", "unresolved"].includes(status) && !transcriptionError,
+        "outcome",
+        [status],
+        () => outcome(item),
+      ),
+      ...(question && !outbox.answerTo(question.questionId)
+        ? [questionRow(question, { item })]
+        : []),
       ...letters.map((letter) => unsentRow(letter, letter.asked)),
       ...rowIf(
         known.parts.length > 1,

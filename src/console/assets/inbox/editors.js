@@ -8,7 +8,7 @@ import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast } from "../ui/toast.js";
 import { keepTyping } from "../ui/typing.js";
-import { edit, editDraft, setDue } from "./actions.js";
+import { edit, editDraft, offerUndo, setDue } from "./actions.js";
 
 /** @import {Item} from "../core/types.js" */
 
@@ -62,12 +62,15 @@ export function wordsEditor(item, redraw, signal) {
     const pick = (/** @type {Record<string, string>} */ words) =>
       Object.fromEntries(keys.map((key) => [key, words[key]]));
     try {
-      await edit(item, pick(typed), current.etag);
+      offerUndo(
+        "Saved",
+        await edit(item, pick(typed), current.etag),
+        theirs.text !== "" && pick(theirs),
+      );
     } catch (error) {
       if (codeOf(error) === "stale") return save();
       throw error;
     }
-    toast("Saved", theirs.text ? () => edit(item, pick(theirs)) : undefined);
     leave();
   }
 

@@ -4,7 +4,8 @@ import { sessionTag } from "../brainstorm/parts.js";
 import { catalog } from "../core/catalog.js";
 import { moment, percent } from "../core/format.js";
 import { go, link } from "../core/router.js";
-import { button, dot, facts, hueOf, section, tap, when } from "../ui/controls.js";
+import { threadLink } from "../thread/tabs.js";
+import { button, dot, facts, hueOf, note, section, tap, when } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { fetchRecording, player } from "../voice/player.js";
@@ -62,6 +63,17 @@ export function otherParts(item, parts, linkTo) {
     h("div", { class: "actions" }, button("Join into one", joinAll, { icon: "join" })),
   );
 }
+
+/**
+ * For one that was not filed. Its thread has the agent's reply, or the failure.
+ * @param {Item} item
+ */
+export const outcome = ({ status, delegatedTo, threadId }) =>
+  note(
+    "chat",
+    status === "delegated" ? `It was handed to ${delegatedTo}.` : "It was not filed.",
+    h("a", { href: threadLink({ agent: "capture", id: threadId }) }, "See what happened"),
+  );
 
 /** @param {Session[]} sessions */
 export function sessionLinks(sessions) {

@@ -21,7 +21,7 @@ export function outboxNotice(signal) {
     const refused = letters.filter(({ refusal }) => refusal).length;
     const waiting = letters.length - refused;
     const promise =
-      waiting > 0 ? `${count(waiting, "message")} will be sent` : "What you write is sent";
+      waiting > 0 ? `${count(waiting, "message")} will be sent` : "Messages and answers are sent";
     const text = [
       !connection.isUp && `Offline. ${promise} when the gateway is back.`,
       refused > 0 && `${count(refused, "message")} could not be sent.`,

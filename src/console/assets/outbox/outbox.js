@@ -46,6 +46,8 @@ import { deliver, withdraw } from "./requests.js";
 
 const FOLDER = "outbox.";
 const FINAL_CODES = ["already_answered", "expired", "not_found", "text_too_long", "audio_too_long"];
+const TOO_LONG = "It is too long. Shorten it, or send it in parts.";
+const BUSY_MS = 3000;
 const TAKE_OVER_MS = 3000;
 const WITHDRAW_AGAIN_MS = 60_000;
 let wake = new AbortController();
@@ -183,9 +185,15 @@ function noteRefusal(id, error) {
   const [letter, code] = [current(id), codeOf(error) ?? ""];
   if (!letter) return;
   if (letter.isWithdrawn) save({ ...letter, heldUntil: Date.now() + WITHDRAW_AGAIN_MS });
+  else if (code === "thread_busy") save({ ...letter, heldUntil: Date.now() + BUSY_MS });
   // It did arrive once, and its user has deleted what it made.
   else if (code === "deleted" && !letter.answers) remove(letter);
-  else save({ ...letter, refusal: explain(error), isFinal: FINAL_CODES.includes(code) });
+  else
+    save({
+      ...letter,
+      refusal: code === "text_too_long" ? TOO_LONG : explain(error),
+      isFinal: FINAL_CODES.includes(code),
+    });
 }
 
 const watched = new Set();

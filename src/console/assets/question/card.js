@@ -1,6 +1,7 @@
 // An open question, with the quickest way to answer it that its interrupt allows.
 
 import { get, path } from "../core/api.js";
+import { shorten } from "../core/format.js";
 import { postAnswer } from "../outbox/letters.js";
 import { problem, tap, tapButton } from "../ui/controls.js";
 import { elementId, form, h } from "../ui/dom.js";
@@ -9,21 +10,15 @@ import { markdown } from "../ui/markdown.js";
 import { bucketChoice } from "./buckets.js";
 import { answerSoFar, keepAnswer, noteAnswered } from "./drafts.js";
 import { optionText, textBox } from "./inputs.js";
-import { bucketsOf, describeAnswer, roundOf, takesWords } from "./interrupt.js";
+import { bucketsOf, choicesFor, describeAnswer, roundOf, takesWords } from "./interrupt.js";
 import { roundForm } from "./round.js";
 import { schemaForm } from "./schema-form.js";
-import { choicesOf, resolved, typesOf } from "./schema.js";
 
 /** @import {Interrupt, Item, Question} from "../core/types.js" */
 /** @import {Answer} from "../outbox/letters.js" */
 /** @import {Child, Row} from "../ui/dom.js" */
 /** @import {Field} from "./inputs.js" */
 /** @import {Choice} from "./schema.js" */
-
-const YES_OR_NO = [
-  { value: true, label: "Yes" },
-  { value: false, label: "No" },
-];
 
 /** @type {(question: Question, answer: Answer) => void} */
 export function reply(question, answer) {
@@ -33,16 +28,18 @@ export function reply(question, answer) {
 
 /**
  * @param {Question} question
- * @param {Item} [item] The capture that it is about, if that is at hand.
+ * @param {object} around
+ * @param {Item} [around.item] The capture that it is about, if that is at hand.
+ * @param {boolean} [around.showsFailures] Whether the page already says why its last answer failed.
  * @returns {Row}
  */
-export const questionRow = (question, item) => ({
+export const questionRow = (question, { item, showsFailures = false }) => ({
   key: `question:${question.questionId}`,
-  render: () => card(question, item),
+  render: () => card(question, item, showsFailures),
 });
 
-/** @type {(question: Question, item: Item | undefined) => HTMLElement} */
-function card(question, item) {
+/** @type {(question: Question, item: Item | undefined, showsFailures: boolean) => HTMLElement} */
+function card(question, item, showsFailures) {
   const [id, { interrupt, previous }] = [elementId(), question];
   const dismiss = () => reply(question, { text: "Dismissed", isCancel: true, isTap: true });
   return h(
@@ -60,7 +57,13 @@ function card(question, item) {
       tapButton("Dismiss", dismiss, { kind: "quiet small" }),
     ),
     h("div", { id, class: "question-text" }, markdown(heading(interrupt))),
-    previous && problem(`Your last answer ended in an error. ${previous.error.message}`),
+    previous &&
+      h(
+        "p",
+        { class: "soft" },
+        `Your last answer ended in an error. It was: ${shorten(describeAnswer(interrupt, previous.payload), 120)}`,
+      ),
+    previous && !showsFailures && problem(previous.error.message),
     controls(question, item),
   );
 }
@@ -103,9 +106,7 @@ function controls(question, item) {
   if (round.length > 0) return [filledIn(question, roundForm(round, interrupt.message, initial))];
   if (takesWords(interrupt)) return [typed(question, "Your answer")];
 
-  const schema = resolved(interrupt.responseSchema);
-  const choices =
-    choicesOf(schema) ?? (typesOf(schema).join() === "boolean" ? YES_OR_NO : undefined);
+  const choices = choicesFor(interrupt);
   return [
     choices
       ? choiceButtons(question, choices)
@@ -147,9 +148,9 @@ function filledIn(question, { element, read, check }) {
   const text = () => describeAnswer(question.interrupt, read());
   const oninput = () => {
     check(true);
-    const hasTyping = [...element.querySelectorAll("input[type=text], textarea")].some(
-      (input) => "value" in input && input.value,
-    );
+    const hasTyping = [
+      ...element.querySelectorAll("input:not([type=checkbox], [type=radio]), textarea"),
+    ].some((input) => "value" in input && input.value);
     keepAnswer(question, read(), hasTyping ? text() : undefined);
   };
   check(true);

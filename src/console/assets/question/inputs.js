@@ -18,7 +18,13 @@ import { isSameValue } from "./schema.js";
 /** @typedef {{label: string, schema: Schema, isOptional: boolean, initial: any, root: Schema}} Wanted */
 
 const FORMATS = new Map(
-  Object.entries({ email: "email", uri: "url", date: "date", "date-time": "datetime-local" }),
+  Object.entries({
+    email: "email",
+    uri: "url",
+    date: "date",
+    time: "time",
+    "date-time": "datetime-local",
+  }),
 );
 
 /** @param {{description?: unknown}} described */
@@ -58,8 +64,11 @@ export function text(wanted) {
   const isInstant = type === "datetime-local";
   const value = isInstant && Date.parse(initial) ? onTheClock(new Date(initial)) : initial;
   const input = textBox(value, { type });
-  const read = () =>
-    isInstant && input.value ? new Date(input.value).toISOString() : input.value || undefined;
+  function read() {
+    if (!input.value) return undefined;
+    if (type === "time") return `${input.value}:00`.slice(0, 8);
+    return isInstant ? new Date(input.value).toISOString() : input.value;
+  }
   return labelled(wanted, input, read, (value) => textFault(value, schema));
 }
 
@@ -109,7 +118,12 @@ export const option = (input, described) =>
 
 /** @param {{label: string, description?: unknown}} described */
 export const optionText = (described) =>
-  h("span", {}, described.label, helpOf(described) && h("small", {}, helpOf(described)));
+  h(
+    "span",
+    { dir: "auto" },
+    described.label,
+    helpOf(described) && h("small", {}, helpOf(described)),
+  );
 
 /** @type {(wanted: Wanted) => Field} */
 export function checkbox({ label, schema, initial }) {
@@ -117,7 +131,7 @@ export function checkbox({ label, schema, initial }) {
   return {
     element: option(input, { label, description: schema.description }),
     read: () => input.checked,
-    check() {},
+    check: (isNeeded) => (input.required = isNeeded && schema.const === true),
   };
 }
 
@@ -209,18 +223,25 @@ export const group = ({ label, schema, isOptional }, kind, children) =>
 
 /**
  * For what has no better control. Plain words count as a string, where one is allowed.
- * @type {(wanted: Wanted, takesWords: boolean) => Field}
+ * @type {(wanted: Wanted, types: string[]) => Field}
  */
-export function json(wanted, takesWords) {
-  const { initial } = wanted;
+export function json(wanted, types) {
+  const [{ initial }, takesWords] = [wanted, types.length === 0 || types.includes("string")];
   const area = h(
     "textarea",
     { class: !takesWords && "mono", rows: takesWords ? 1 : 3, placeholder: !takesWords && "JSON" },
     typeof initial === "string" ? initial : JSON.stringify(initial, null, 2),
   );
   function read() {
+    if (!area.value.trim()) return undefined;
     try {
-      return area.value.trim() ? JSON.parse(area.value) : undefined;
+      const value = JSON.parse(area.value);
+      const kinds = [
+        Array.isArray(value) ? "array" : typeof value,
+        Number.isInteger(value) && "integer",
+      ];
+      const fits = types.length === 0 || types.some((type) => kinds.includes(type));
+      return takesWords && !fits ? area.value : value;
     } catch {
       return area.value;
     }

@@ -1,6 +1,6 @@
 // What kind of answer an interrupt wants.
 
-import { choicesOf, inWords, resolved, typesOf } from "./schema.js";
+import { YES_OR_NO, choicesOf, inWords, resolved, typesOf } from "./schema.js";
 
 /** @import {Interrupt, Question} from "../core/types.js" */
 
@@ -34,9 +34,23 @@ export function takesWords(interrupt) {
   const fields = Object.keys(item.properties ?? { role: {}, content: {} });
   const isMessage = fields.includes("role") && fields.some((field) => /^contents?$/.test(field));
   const wantsMessages = typesOf(item).includes("object") && isMessage;
-  const isRuled = choicesOf(schema) || schema.pattern || schema.format;
+  const isRuled =
+    choicesOf(schema) ||
+    schema.pattern ||
+    schema.format ||
+    schema.maxLength ||
+    schema.minLength > 1;
   const isFree = (types.length === 0 || types.includes("string")) && !isRuled;
   return isFree || wantsMessages || roundOf(interrupt).length > 0;
+}
+
+/**
+ * Its answers, if there are only so many.
+ * @param {Interrupt} interrupt
+ */
+export function choicesFor({ responseSchema }) {
+  const schema = resolved(responseSchema);
+  return choicesOf(schema) ?? (typesOf(schema).join() === "boolean" ? YES_OR_NO : undefined);
 }
 
 /**

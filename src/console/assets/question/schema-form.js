@@ -3,7 +3,7 @@
 import { button, iconButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import * as inputs from "./inputs.js";
-import { choicesOf, isSameValue, labelOf, resolved, typesOf } from "./schema.js";
+import { YES_OR_NO, choicesOf, isSameValue, labelOf, resolved, typesOf } from "./schema.js";
 
 /** @import {Schema} from "../core/types.js" */
 /** @import {Field, Wanted} from "./inputs.js" */
@@ -33,8 +33,11 @@ export function schemaForm(root, initial) {
     };
     const [types, choices] = [typesOf(schema), choicesOf(schema)];
     const type = types.length === 1 ? types[0] : undefined;
+    // Such as "I accept the terms", which must not be ticked for its user.
+    if (schema.const === true) return inputs.checkbox({ ...wanted, initial });
     if (choices?.length === 1 && !isOptional) return fixed(choices[0].value);
     if (choices) return inputs.oneChoice(wanted, choices);
+    if (type === "boolean" && schema.nullable) return inputs.oneChoice(wanted, YES_OR_NO);
     if (type === "boolean") return inputs.checkbox(wanted);
     if (type === "string") return inputs.text(wanted);
     if (type === "number" || type === "integer") return inputs.number(wanted, type);
@@ -44,9 +47,10 @@ export function schemaForm(root, initial) {
         type === "object" && schema.oneOf?.some((/** @type {Schema} */ one) => one.properties);
       if (hasVariants) return variants(wanted, nest);
       if (schema.properties) return object(wanted, nest, depth === 0);
+      if (Array.isArray(schema.prefixItems)) return tuple(wanted, nest);
       if (type === "array") return array(wanted, resolved(schema.items, root), nest);
     }
-    return inputs.json(wanted, types.length === 0 || types.includes("string"));
+    return inputs.json(wanted, types);
   };
   return at(0)("answer", root, false, initial);
 }
@@ -92,6 +96,23 @@ function object(wanted, nest, isRoot) {
       for (const part of parts) part.check(isSent && part.isNeeded);
     },
   };
+}
+
+/** @type {(wanted: Wanted, nest: Nest) => Field} */
+function tuple(wanted, nest) {
+  /** @type {Schema[]} */
+  const parts = wanted.schema.prefixItems;
+  const properties = parts.map((part, i) => ({ title: `${wanted.label} ${i + 1}`, ...part }));
+  const field = object(
+    { ...wanted, schema: { ...wanted.schema, properties, required: Object.keys(parts) } },
+    nest,
+    false,
+  );
+  function read() {
+    const values = /** @type {object | undefined} */ (field.read());
+    return values && Array.from({ ...values, length: parts.length });
+  }
+  return { ...field, read };
 }
 
 /**

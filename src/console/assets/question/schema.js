@@ -6,6 +6,10 @@ import { words } from "../core/format.js";
 
 /** @typedef {{value: unknown, label: string, description?: string}} Choice */
 
+export const YES_OR_NO = [
+  { value: true, label: "Yes" },
+  { value: false, label: "No" },
+];
 const MAX_REFERENCES = 8;
 
 /** @type {(value: unknown) => any[]} */

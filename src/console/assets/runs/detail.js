@@ -98,8 +98,8 @@ function overview(run) {
   const hasUsage = run.usage.length > 0;
   const figures = facts([
     ["Duration", timeTaken(run) ?? "Running"],
-    ["Tokens in", hasUsage ? tokens(run, "inputTokens").toLocaleString() : "None"],
-    ["Tokens out", hasUsage ? tokens(run, "outputTokens").toLocaleString() : "None"],
+    ["Tokens in", hasUsage && tokens(run, "inputTokens").toLocaleString()],
+    ["Tokens out", hasUsage && tokens(run, "outputTokens").toLocaleString()],
   ]);
   figures.className = "figures";
 

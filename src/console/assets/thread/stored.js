@@ -1,10 +1,12 @@
 // What the gateway holds about a thread beside its messages, arranged by the message that each belongs to.
 
-/** @import {Capture, Ending, GivenAnswer, Item} from "../core/types.js" */
+/** @import {Capture, Ending, GivenAnswer, Item, Question} from "../core/types.js" */
 
 export class Stored {
   /** The runs that failed or were stopped, oldest first. @type {Ending[]} */
   endings;
+  /** Questions whose answers wait for the others of their pause. @type {Question[]} */
+  held;
   /** @type {Map<string, GivenAnswer>} */
   answers;
   /** @type {Map<string, Capture>} */
@@ -22,6 +24,7 @@ export class Stored {
     this.endings = isMissing
       ? [{ runId, status, error, afterMessageId: view.messages.at(-1)?.id }]
       : endings;
+    this.held = view?.held ?? [];
     this.answers = new Map(answers.map((answer) => [answer.messageId, answer]));
     this.captures = new Map(
       captures.flatMap((capture) => capture.messageIds.map((id) => [id, capture])),

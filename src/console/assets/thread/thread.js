@@ -10,6 +10,7 @@ import {
   request,
   withQuery,
 } from "../core/api.js";
+import { isBuiltIn } from "../core/catalog.js";
 import { changes, read } from "../core/feed.js";
 import { questions } from "../core/questions.js";
 import { followRun } from "../core/stream.js";
@@ -83,6 +84,10 @@ export class Thread {
       this.#changedDuringRead?.push(change);
       if (this.stored.isOutdatedBy(change)) refresh();
     }, signal);
+    changes.question.listen(
+      ({ item }) => item?.status === "held" && this.#owns(item) && refresh(),
+      signal,
+    );
     changes.lost.listen(() => {
       this.#isAbsent = false;
       refresh();
@@ -154,7 +159,7 @@ export class Thread {
     if (!this.#signal.aborted) this.changed.tell();
   });
 
-  /** @param {Letter} letter */
+  /** @param {{agent: string, threadId: string}} thing */
   #owns({ agent, threadId }) {
     return agent === this.agent && threadId === this.id;
   }
@@ -190,14 +195,20 @@ export class Thread {
     this.changed.tell();
   }
 
-  #read() {
-    const address = path`/api/agent/${this.agent}/threads/${this.id}`;
-    return read(
-      withQuery(address, { captures: this.agent === "capture" ? "true" : "" }),
-      this.#signal,
-    ).catch((error) => {
+  async #read() {
+    const { agent, id: threadId } = this;
+    const address = withQuery(path`/api/agent/${agent}/threads/${threadId}`, {
+      captures: agent === "capture" ? "true" : "",
+    });
+    const view = await read(address, this.#signal).catch((error) => {
       if (!isMissing(error) || codeOf(error) === "unknown_agent") throw error;
     });
+    if (isBuiltIn(agent) || !view?.interrupts.length) return view;
+    const held = await read(
+      withQuery("/api/questions", { status: "held", agent, threadId, limit: 100 }),
+      this.#signal,
+    );
+    return { ...view, held: held.items.reverse() };
   }
 
   /** @type {(runId: string, letter?: Letter) => Promise<void>} */

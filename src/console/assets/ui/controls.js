@@ -94,14 +94,18 @@ export const field = (label, control, { isOptional, help } = {}) =>
     help && h("small", {}, help),
   );
 
-/** @type {(text: Child | Child[], ...ways: Child[]) => HTMLElement} */
-export const problem = (text, ...ways) =>
+/** @type {(name: IconName, text: Child | Child[], ...ways: Child[]) => HTMLElement} */
+export const note = (name, text, ...ways) =>
   h(
     "div",
-    { class: "problem", role: "alert" },
-    icon("alert"),
+    { class: "note" },
+    icon(name),
     h("div", {}, h("p", {}, text), ways.some(Boolean) && h("div", { class: "actions" }, ways)),
   );
+
+/** @type {(text: Child | Child[], ...ways: Child[]) => HTMLElement} */
+export const problem = (text, ...ways) =>
+  Object.assign(note("alert", text, ...ways), { className: "problem", role: "alert" });
 
 /**
  * A form that waits for `work`, and shows its failure with all that was typed still in place.
@@ -133,7 +137,7 @@ export function iconButton(name, label, target) {
   const attributes = { class: "icon-button", "aria-label": label, title: label };
   return typeof target === "string"
     ? h("a", { ...attributes, href: target }, icon(name))
-    : h("button", { ...attributes, type: "button", onclick: action(target) }, icon(name));
+    : h("button", { ...attributes, type: "button", onclick: tap(target) }, icon(name));
 }
 
 /** @param {string} bucket */

@@ -81,7 +81,8 @@ export function reconcile(parent, rows) {
   }
   // A row that was drawn anew, or moved, would drop the keyboard's place.
   if (focus && document.activeElement === document.body) {
-    controlsOf(after.get(focus.key)?.element)[focus.place]?.focus({ preventScroll: true });
+    const controls = controlsOf(after.get(focus.key)?.element);
+    (controls[focus.place] ?? controls.at(-1))?.focus({ preventScroll: true });
   }
 }
 

@@ -141,7 +141,16 @@ export class Pager {
         render: () => h("li", {}, render()),
       };
     });
+    const focused = [...this.#list.children].findIndex((row) =>
+      row.contains(document.activeElement),
+    );
     reconcile(this.#list, rows);
+    // The keyboard goes on from the row that has taken the place of one that left.
+    const heir =
+      focused >= 0 &&
+      document.activeElement === document.body &&
+      (this.#list.children[focused] ?? this.#list.lastElementChild);
+    if (heir) heir.querySelector("a")?.focus({ preventScroll: true });
     items.forEach(({ id }, i) => {
       const anchor = this.#list.children[i].querySelector("a.row");
       if (anchor) anchor.ariaCurrent = id === this.#selected ? "true" : null;

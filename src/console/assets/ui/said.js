@@ -17,7 +17,7 @@ export const said = (content, { question, foot } = {}) =>
     { class: "said" },
     question && h("small", { class: "asked", dir: "auto" }, shorten(question, 240)),
     typeof content === "string"
-      ? h("p", { dir: "auto" }, h("span", { class: "unseen" }, "You: "), content)
+      ? h("p", { dir: "auto" }, h("span", { class: "unseen", dir: "ltr" }, "You: "), content)
       : content,
     foot,
   );

@@ -9,9 +9,12 @@ let last;
 let beforeLast;
 addEventListener("click", (event) => ([beforeLast, last] = [last, event]), { capture: true });
 
-/** @param {MouseEvent} click A key press has no `detail`, and is always meant. */
-export const isSecondTap = (click) =>
-  click.detail > 0 &&
-  beforeLast !== undefined &&
-  click.timeStamp - beforeLast.timeStamp < SOON_MS &&
-  Math.hypot(click.clientX - beforeLast.clientX, click.clientY - beforeLast.clientY) < NEAR_PIXELS;
+/** @param {MouseEvent} event A click, or the press before one. A key's click has no `detail`, and is always meant. */
+export function isSecondTap(event) {
+  const first = event.type !== "click" ? last : event.detail > 0 ? beforeLast : undefined;
+  return (
+    first !== undefined &&
+    event.timeStamp - first.timeStamp < SOON_MS &&
+    Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) < NEAR_PIXELS
+  );
+}

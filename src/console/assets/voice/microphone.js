@@ -6,6 +6,7 @@ import { every } from "../core/timing.js";
 import { iconButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
+import { isSecondTap } from "../ui/taps.js";
 import { announce, toast } from "../ui/toast.js";
 import { startRecording } from "./recorder.js";
 
@@ -49,13 +50,14 @@ export function microphone({ threadId, onSent, opensThread = false }, signal) {
     if (signal.aborted) recording.cancel();
     announce("Recording");
     draw();
-    const isSent = await recording.ended;
+    const { ended, sendAfterAll } = recording;
+    const isSent = await ended;
     recording = undefined;
     draw();
     if (signal.aborted) return;
     if (isSent) onSent();
-    else if (!isCancelled)
-      toast("That was too short. Hold the button, or tap it once to start and once to send.");
+    else if (isCancelled) toast("Recording discarded", () => sendAfterAll().then(onSent));
+    else toast("That was too short. Hold the button, or tap it once to start and once to send.");
   }
 
   function cancel() {
@@ -78,10 +80,10 @@ export function microphone({ threadId, onSent, opensThread = false }, signal) {
     if (recording.seconds() >= LONGEST_SECONDS) recording.finish();
   }
 
-  button.addEventListener("pointerdown", ({ button: which, pointerId }) => {
-    if (which !== 0 || recording) return;
+  button.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0 || recording || isSecondTap(event)) return;
     isHolding = true;
-    button.setPointerCapture(pointerId);
+    button.setPointerCapture(event.pointerId);
     begin();
   });
   button.addEventListener("pointerup", ({ clientX, clientY }) => {

@@ -25,7 +25,9 @@ export async function startRecording(threadId, opensThread) {
   const stream = await openMicrophone();
   const recorder = new MediaRecorder(stream, { audioBitsPerSecond: BITS_PER_SECOND });
   const [letterAt, startedAt] = [spokenLetter(threadId, opensThread), performance.now()];
-  const seconds = () => (performance.now() - startedAt) / 1000;
+  /** @type {number | undefined} */
+  let stoppedAt;
+  const seconds = () => ((stoppedAt ?? performance.now()) - startedAt) / 1000;
   /** @type {Blob[]} */
   const chunks = [];
   let [saved, isWanted] = [Promise.resolve(), true];
@@ -45,6 +47,7 @@ export async function startRecording(threadId, opensThread) {
   // It also stops by itself, when a call takes the microphone or a headset is unplugged.
   const stopped = new Promise((resolve) => recorder.addEventListener("stop", resolve));
   const ended = stopped.then(async () => {
+    stoppedAt = performance.now();
     for (const track of stream.getTracks()) track.stop();
     const isSent = isWanted && seconds() >= SHORTEST_SECONDS;
     if (isSent) save(false);
@@ -59,6 +62,10 @@ export async function startRecording(threadId, opensThread) {
     seconds,
     /** Resolves with whether it is on its way. */
     ended,
+    sendAfterAll() {
+      save(false);
+      return saved;
+    },
     finish: () => recorder.stop(),
     cancel() {
       isWanted = false;

@@ -1,4 +1,4 @@
-// Reading a bucket's name as people type one.
+// Reading a bucket's name or an option's label as people type one.
 
 const OPENING =
   /^((ok|okay|yes|um|uh|please) )*((its|thats|it is|this is) (an? )?|((put|file|move|add) (it |this |that )?|(it )?(goes|belongs) )?(in|into|to|under|as) )?(the )?/;
@@ -13,14 +13,16 @@ const plainly = (text) =>
     .trim();
 
 /**
- * The bucket that a text names, if it says nothing else.
- * @type {(text: string, buckets: string[]) => string | undefined}
+ * The one of `labels` that a text names, if it says nothing else.
+ * @type {(text: string, labels: string[]) => string | undefined}
  */
-export function bucketNamed(text, buckets) {
+export function labelNamed(text, labels) {
   const whole = plainly(text);
   const forms = [whole, whole.replace(OPENING, "").replace(CLOSING, "")].flatMap((form) => [
     form,
     `${form}s`,
   ]);
-  return buckets.find((bucket) => whole && forms.includes(plainly(bucket)));
+  const exact = labels.find((label) => label.toLowerCase() === text.trim().toLowerCase());
+  const near = labels.filter((label) => whole && forms.includes(plainly(label)));
+  return exact ?? (near.length === 1 ? near[0] : undefined);
 }
