@@ -1,23 +1,18 @@
-// What a thread shows, in order: messages, tool calls, receipts, questions, failures and unsent letters.
+// What a thread shows, in order: messages, receipts, questions, failures and unsent letters.
 
-import { sessionIdOf } from "../brainstorm/session.js";
-import { agentName } from "../core/catalog.js";
 import { questions } from "../core/questions.js";
-import { link } from "../core/router.js";
 import { outbox } from "../outbox/outbox.js";
 import { unsentRow } from "../outbox/unsent.js";
 import { questionRow } from "../question/card.js";
 import { describeAnswer, onlyAsks } from "../question/interrupt.js";
-import { fieldsOf, filingOf, isFailure, resultsOf, textOf } from "../thread/messages.js";
-import { h } from "../ui/dom.js";
+import { resultsOf, textOf } from "../thread/messages.js";
+import { h, rowIf } from "../ui/dom.js";
 import { said } from "../ui/said.js";
-import { fetchRecording, player } from "../voice/player.js";
-import * as blocks from "./blocks.js";
+import { agentRows, callRows, unlessHeard, userRow } from "./message-rows.js";
 import { endingRow, outcomeRows } from "./progress.js";
-import { receipt, receiptRows } from "./receipts.js";
+import { receiptRows } from "./receipts.js";
 
-/** @import {Message, Question, ToolCall} from "../core/types.js" */
-/** @import {Letter} from "../outbox/outbox.js" */
+/** @import {Message, Question} from "../core/types.js" */
 /** @import {Thread} from "../thread/thread.js" */
 /** @import {Row} from "../ui/dom.js" */
 
@@ -29,89 +24,100 @@ import { receipt, receiptRows } from "./receipts.js";
  * @returns {Row[]}
  */
 export function threadRows(thread, { progress, only } = {}) {
-  const {
-    transcript: { messages },
-    stored,
-    run,
-  } = thread;
-  const [results, open] = [resultsOf(messages), thread.isLoaded ? questions.on(thread) : []];
+  const { messages } = thread.transcript;
+  const results = resultsOf(messages);
+  const open = thread.isLoaded ? questions.on(thread) : [];
   const places = new Map(open.map((question) => [question, placeOf(thread, question)]));
-  const ids = new Set(messages.map(({ id }) => id));
-  const endingsAfter = (/** @type {string | null} */ id, /** @type {boolean} */ isEnd) =>
-    stored.endings
-      .filter(({ afterMessageId }) => afterMessageId === id)
-      .map((ending, i, all) => endingRow(thread, ending, isEnd && i === all.length - 1));
-
-  /** What the agent said last, which an answer need not quote again. */
+  const askedAt = (/** @type {number} */ index) =>
+    open.filter((question) => places.get(question) === index);
+  /** What the agent has said since its user last spoke. */
   let heard = "";
-  /** @param {string | undefined} question */
-  const unlessHeard = (question) =>
-    heard.includes(question?.split("\n")[0] ?? "") ? undefined : question;
-  /** @param {Letter} letter */
-  const letterRow = (letter) => unsentRow(letter, unlessHeard(letter.asked));
-  /** @param {Question} question */
-  const askRow = (question) => {
-    const answer = outbox.answerTo(question.questionId);
-    return answer
-      ? letterRow(answer)
-      : questionRow(question, {
-          item: stored.captureOf(question.inboxItemId)?.items[0],
-          showsFailures: true,
-        });
-  };
 
-  const rows = messages.flatMap((message, index) => {
-    if (only && !only(message)) return [];
-    const [asked, capture] = [
-      open.filter((question) => places.get(question) === index),
-      stored.captures.get(message.id),
-    ];
-    // An open question's card takes the place of the words that asked it.
-    const isReplaced = asked.some(
-      (question) =>
-        !outbox.answerTo(question.questionId) && onlyAsks(textOf(message), question.interrupt),
-    );
-    const words =
-      message.role === "user"
-        ? [userRow(thread, message, unlessHeard)]
-        : isReplaced
-          ? []
-          : agentRows(thread, message);
+  const rows = only ? [] : endingRows(thread, undefined);
+  messages.forEach((message, index) => {
+    if (only && !only(message)) return;
+    const asked = askedAt(index);
+    if (message.role === "user") rows.push(userRow(thread, message, heard));
+    else if (!asked.some((question) => hasCardFor(message, question)))
+      rows.push(...agentRows(thread, message));
     if (message.role === "user") heard = "";
     else if (message.role === "assistant") heard += textOf(message);
-    const calls = only
-      ? []
-      : (message.toolCalls ?? []).filter((call) => !isBookkeeping(thread, call));
-    const isLive =
-      thread.isRunning && capture !== undefined && capture === stored.captureOf(run?.itemId);
-    return [
-      ...words,
-      ...calls.map((call) => callRow(thread, message, call, results.get(call.id))),
-      ...endingsAfter(message.id, index === messages.length - 1),
-      ...(capture?.messageIds.at(-1) === message.id && !isLive ? receiptRows(capture) : []),
-      ...asked.map(askRow),
-    ];
+    if (!only) rows.push(...callRows(thread, message, results));
+    rows.push(
+      ...endingRows(thread, message),
+      ...receiptsAfter(thread, message),
+      ...asked.map((question) => askingRow(thread, question, heard)),
+    );
   });
 
-  const foot = thread.isRunning
-    ? progress
-      ? [{ key: "thinking", render: () => progress }]
-      : []
-    : run && !only
-      ? outcomeRows(thread, run)
-      : [];
-  const isPlaced = (/** @type {Letter} */ { id, answers, refusal }) =>
-    ids.has(id) || (!refusal && open.some(({ questionId }) => questionId === answers));
+  if (open.length > 0) rows.push(...thread.stored.held.map(heldRow));
+  rows.push(...askedAt(-1).map((question) => askingRow(thread, question, heard)));
+  if (thread.isRunning) rows.push(...rowIf(progress, "thinking", [], (element) => element));
+  else if (thread.run && !only) rows.push(...outcomeRows(thread, thread.run));
+  return [...rows, ...waitingRows(thread, open, heard)];
+}
+
+/**
+ * An open question's card takes the place of the words that asked it.
+ * @type {(message: Message, question: Question) => boolean}
+ */
+const hasCardFor = (message, { questionId, interrupt }) =>
+  !outbox.answerTo(questionId) && onlyAsks(textOf(message), interrupt);
+
+/**
+ * Its card, or the answer that is on its way.
+ * @type {(thread: Thread, question: Question, heard: string) => Row}
+ */
+function askingRow({ stored }, question, heard) {
+  const letter = outbox.answerTo(question.questionId);
+  if (letter) return unsentRow(letter, unlessHeard(letter.asked, heard));
+  return questionRow(question, {
+    item: stored.captureOf(question.inboxItemId)?.items[0],
+    showsFailures: true,
+  });
+}
+
+/**
+ * The runs that failed or were stopped after this message, or before any.
+ * @type {(thread: Thread, message: Message | undefined) => Row[]}
+ */
+function endingRows(thread, message) {
+  const here = thread.stored.endings.filter(
+    ({ afterMessageId }) => afterMessageId === (message?.id ?? null),
+  );
+  return here.map((ending) =>
+    endingRow(
+      thread,
+      ending,
+      ending === here.at(-1) && message === thread.transcript.messages.at(-1),
+    ),
+  );
+}
+
+/**
+ * A capture's last message is followed by where it is, unless a run is about to change that.
+ * @type {(thread: Thread, message: Message) => Row[]}
+ */
+function receiptsAfter({ stored, run, isRunning }, { id }) {
+  const capture = stored.captures.get(id);
+  const isChanging = isRunning && capture === stored.captureOf(run?.itemId);
+  return capture?.messageIds.at(-1) === id && !isChanging ? receiptRows(capture) : [];
+}
+
+/**
+ * What the user has said that is neither in the transcript nor in the place of a card.
+ * @type {(thread: Thread, open: Question[], heard: string) => Row[]}
+ */
+function waitingRows({ transcript, delivered, letters }, open, heard) {
+  const shown = new Set(transcript.messages.map(({ id }) => id));
+  for (const { questionId } of open) shown.add(outbox.answerTo(questionId)?.id ?? "");
   return [
-    ...(only ? [] : endingsAfter(null, messages.length === 0)),
-    ...rows,
-    ...(open.length > 0 ? stored.held.map(heldRow) : []),
-    ...open.filter((question) => places.get(question) === -1).map(askRow),
-    ...foot,
-    ...thread.delivered
-      .filter(({ id, repeats }) => !ids.has(id) && !repeats)
+    ...delivered
+      .filter(({ id, repeats }) => !shown.has(id) && !repeats)
       .map(({ id, text }) => ({ key: `delivered:${id}`, render: () => said(text) })),
-    ...thread.letters.filter((letter) => !isPlaced(letter)).map(letterRow),
+    ...letters
+      .filter(({ id }) => !shown.has(id))
+      .map((letter) => unsentRow(letter, unlessHeard(letter.asked, heard))),
   ];
 }
 
@@ -136,70 +142,4 @@ function placeOf({ transcript: { messages }, stored }, { interrupt, inboxItemId 
   return messages[last]?.role === "assistant" && onlyAsks(textOf(messages[last]), interrupt)
     ? last
     : -1;
-}
-
-/**
- * The panel saves its own progress after every phase, which its task list tells better.
- * @type {(thread: Thread, call: ToolCall) => boolean}
- */
-const isBookkeeping = ({ agent }, call) =>
-  agent === "panel" && fieldsOf(call.function.arguments).path === "workflow-session.json";
-
-/** @type {(thread: Thread, message: Message, unlessHeard: (question?: string) => string | undefined) => Row} */
-function userRow({ stored, run }, message, unlessHeard) {
-  const [answer, capture] = [stored.answers.get(message.id), stored.captures.get(message.id)];
-  const payload = /** @type {any} */ (answer?.payload);
-  // Words that were wrapped for the agent read better as the gateway unwrapped them.
-  const isForm = answer && payload?.text === undefined && payload?.[0]?.role === undefined;
-  const text = isForm ? describeAnswer(answer.interrupt, payload) : textOf(message);
-  const question = unlessHeard(
-    run?.letter?.id === message.id ? run.letter.asked : answer?.interrupt.message,
-  );
-  const spoken = capture?.messageIds[0] === message.id ? capture.items[0] : undefined;
-  function render() {
-    const sound = spoken?.audio && player(spoken.audio.seconds, () => fetchRecording(spoken.id));
-    return text || !sound ? said(text, { question, foot: sound }) : said(sound);
-  }
-  return {
-    key: `message:${message.id}`,
-    version: [text, question, spoken?.audio?.seconds],
-    render,
-  };
-}
-
-/** @type {(thread: Thread, message: Message) => Row[]} */
-function agentRows(thread, message) {
-  const { id, role, name } = message;
-  const isStreaming = thread.transcript.open.has(id);
-  const speaker = name === agentName(thread.agent) ? undefined : name;
-  const text = role === "activity" ? JSON.stringify(message.content) : textOf(message);
-  const isOutdone =
-    thread.stored.captures.has(id) && name === "Classifier" && text.startsWith("Filed → ");
-  if (!text || isOutdone || !["assistant", "reasoning", "activity"].includes(role)) return [];
-  const itemId = thread.transcript.live.has(id) ? thread.run?.itemId : undefined;
-  function render() {
-    if (role === "reasoning") return blocks.reasoning(text);
-    if (role === "activity") return blocks.activity(message.activityType, text);
-    const filing = filingOf(message);
-    return filing
-      ? receipt(filing, itemId && link(["inbox", itemId]))
-      : blocks.reply(text, speaker, isStreaming);
-  }
-  return [{ key: `message:${id}`, version: [text, isStreaming, itemId], render }];
-}
-
-/** @type {(thread: Thread, message: Message, call: ToolCall, result: string | undefined) => Row} */
-function callRow(thread, message, call, result) {
-  const { name, arguments: json } = call.function;
-  const { live, open } = thread.transcript;
-  const sessionId = name === "write_file" && sessionIdOf(thread);
-  const isWorking = thread.isRunning && result === undefined && live.has(message.id);
-  function render() {
-    const file = result !== undefined && !isFailure(result) && fieldsOf(json).path;
-    return sessionId && typeof file === "string"
-      ? blocks.written(file, link(["brainstorm", sessionId], { file }))
-      : blocks.toolCall(call, result, isWorking);
-  }
-  const version = [open.has(call.id) || json, result, isWorking, sessionId];
-  return { key: `call:${message.id}:${call.id}`, version, render };
 }
