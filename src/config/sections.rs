@@ -102,12 +102,13 @@ pub fn capture(
     agents: &[relay::Settings],
     has_model: bool,
 ) -> capture::Settings {
-    let is_direct = |text: &str| match text {
-        "model" => Ok(false),
-        "direct" => Ok(true),
-        _ => Err("must be \"model\" or \"direct\""),
+    let routing = |text: &str| match text {
+        "auto" => Ok(capture::Routing::Auto),
+        "model" => Ok(capture::Routing::Model),
+        "direct" => Ok(capture::Routing::Direct),
+        _ => Err("must be \"auto\", \"model\" or \"direct\""),
     };
-    let direct = capture.parsed("orchestrator", is_direct).unwrap_or(false);
+    let routing = capture.parsed("orchestrator", routing).unwrap_or(capture::Routing::Auto);
     let is_embedded = |text: &str| match text {
         "ask" => Ok(false),
         "embedded" => Ok(true),
@@ -122,8 +123,10 @@ pub fn capture(
                 "handoffs",
                 format!("names {name:?}, and there is no such [agents.NAME]"),
             ),
-            Some(_) if direct || !has_model => capture
-                .complain("handoffs", "needs a [model], and orchestrator = \"model\", to pick by"),
+            Some(_) if routing == capture::Routing::Direct || !has_model => capture.complain(
+                "handoffs",
+                "needs a [model], and an orchestrator that is not \"direct\", to pick by",
+            ),
             Some(_) => {}
         }
     }
@@ -131,7 +134,7 @@ pub fn capture(
         handoffs,
         threshold: capture.number("threshold", 0.6, 0.0..=1.0),
         embedded_threshold: capture.number("embedded_threshold", 0.75, 0.0..=1.0),
-        direct,
+        routing,
         falls_back: capture.parsed("fallback", is_embedded).unwrap_or(false) && has_model,
         deadline: capture.seconds("deadline_seconds", 30.0, 0.05..=DAY),
         typed_replies: capture.flag("typed_replies", false),

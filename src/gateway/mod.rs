@@ -116,7 +116,7 @@ impl Gateway {
             settings: brainstorm.clone(),
             model: model.clone(),
         }));
-        let orchestrator = Orchestrator { model: model.filter(|_| !capture.direct), others };
+        let orchestrator = Orchestrator { model, routing: capture.routing, others };
         let admitter_to_come = Arc::new(SetOnce::new());
         let perception = Perception {
             store: store.clone(),

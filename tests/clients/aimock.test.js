@@ -12,7 +12,7 @@ import { HANDOFF, MODEL_KEY, calls, classify, files } from "./support/model.js";
 
 const CAPTURE = "Renew the passport";
 /** With no Orchestrator call, every request to the model is the Classifier's. */
-const DIRECT = { config: 'capture.orchestrator = "direct"' };
+const DIRECT = { orchestrator: "auto" };
 
 async function startWithChat(t, options) {
   const { gateway, model } = await start(t, options);

@@ -41,7 +41,7 @@ async fn confirming_the_suggested_bucket_after_a_restart_files_the_item_with_no_
         [&item["clarifications"][0]["question"], &item["clarifications"][0]["answer"]],
         [&parked.text(), " people. "]
     );
-    assert_eq!((gateway.pending().await.len(), model.calls().len()), (0, 2));
+    assert_eq!((gateway.pending().await.len(), model.calls().len()), (0, 1));
 }
 
 #[tokio::test]

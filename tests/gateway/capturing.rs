@@ -4,7 +4,7 @@ use crate::support::{model::ECHO, *};
 
 #[tokio::test]
 async fn a_clear_capture_streams_the_handoff_and_is_filed() {
-    let (gateway, model) = start("").await;
+    let (gateway, model) = start(ASKING_ORCHESTRATOR).await;
     let request = input("t", "Renew the passport");
     let stream = gateway.run(&request).await;
 
@@ -61,7 +61,7 @@ async fn an_unsure_capture_parks_with_a_question_that_names_two_buckets() {
 
 #[tokio::test]
 async fn the_orchestrators_text_is_in_no_delta_snapshot_or_replay() {
-    let (gateway, _) = start("").await;
+    let (gateway, _) = start(ASKING_ORCHESTRATOR).await;
     let mut request = input("t", "unsure");
     let earlier =
         json!({"id": "old", "role": "assistant", "name": "Orchestrator", "content": ECHO});
@@ -125,11 +125,22 @@ async fn captures_with_colliding_ids_never_replace_one_another() {
 }
 
 #[tokio::test]
-async fn a_direct_orchestrator_makes_no_model_call() {
-    let (gateway, model) = start("capture.orchestrator = 'direct'").await;
-    let stream = gateway.capture("milk").await;
-    assert_eq!(
-        (&*stream.outline()[2], model.calls().len()),
-        ("TOOL_CALL_START handoff_to_classifier", 1)
-    );
+async fn the_orchestrator_asks_the_model_only_when_there_is_a_choice_or_it_is_told_to() {
+    let other = "capture.handoffs = ['other']\nagents.other.url = 'http://127.0.0.1:9'";
+    let mut outlines = Vec::new();
+    for (config, calls) in [
+        ("", 1),
+        ("capture.orchestrator = 'direct'", 1),
+        (ASKING_ORCHESTRATOR, 2),
+        (other, 2),
+        (&format!("{other}\nagents.other.users = ['bo']"), 1),
+    ] {
+        let (gateway, model) = start(config).await;
+        let mut outline = gateway.capture("milk").await.outline();
+        assert_eq!(model.calls().len(), calls, "{config}");
+        outline.dedup();
+        outlines.push(outline);
+    }
+    assert_eq!(outlines[0][2], "TOOL_CALL_START handoff_to_classifier");
+    assert!(outlines.iter().all(|outline| *outline == outlines[0]), "{outlines:?}");
 }

@@ -33,7 +33,7 @@ fn asked(cause: &str) -> String {
 
 #[tokio::test]
 async fn when_both_agents_say_the_same_only_the_orchestrators_words_are_dropped() {
-    let (gateway, model) = start("").await;
+    let (gateway, model) = start(ASKING_ORCHESTRATOR).await;
     model.script_orchestrator([Script::Deltas(
         vec![json!({"content": "Call Sam"}), fragment(0, "handoff_to_classifier", "{}")],
         "tool_calls",
@@ -239,7 +239,7 @@ async fn a_run_that_says_too_much_is_stopped_and_its_capture_kept() {
 
 #[tokio::test]
 async fn if_the_orchestrator_picks_nobody_the_classifier_goes_next() {
-    let (gateway, model) = start("").await;
+    let (gateway, model) = start(ASKING_ORCHESTRATOR).await;
     model.script_orchestrator([
         Script::prose("Noted!"),
         Script::call("dance", json!({})),

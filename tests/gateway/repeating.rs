@@ -10,7 +10,7 @@ async fn the_same_post_follows_the_first_run() {
     let request = input("t", "milk");
     let streams = join_all((0..20).map(|_| gateway.run(&request))).await;
     assert!(streams.iter().all(|stream| *stream == streams[0]));
-    assert_eq!((gateway.items().await.len(), model.calls().len()), (1, 2));
+    assert_eq!((gateway.items().await.len(), model.calls().len()), (1, 1));
 
     let rest = gateway
         .with("last-event-id", &streams[0].ids[4])
@@ -85,7 +85,7 @@ async fn after_the_journal_expires_the_stream_is_rebuilt_and_the_question_still_
         (parked.custom("HITL_REQUIRED"), parked.interrupt_id())
     );
     assert_eq!(gateway.respond(parked.item_id(), "Admin").await.end(), "success");
-    assert_eq!((gateway.items().await.len(), model.calls().len()), (1, 2));
+    assert_eq!((gateway.items().await.len(), model.calls().len()), (1, 1));
 }
 
 #[tokio::test]

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 pub use admission::Captures;
 pub use agent::CaptureAgent;
-pub use orchestrator::Orchestrator;
+pub use orchestrator::{Orchestrator, Routing};
 pub use perception::Perception;
 pub use reoffer::reoffer;
 pub use report::open_question;
@@ -36,8 +36,7 @@ pub struct Settings {
     pub threshold: f64,
     /// The same for the embedded classifier, whose confidence is calibrated.
     pub embedded_threshold: f64,
-    /// Hand over without asking a model.
-    pub direct: bool,
+    pub routing: Routing,
     /// Let the embedded classifier judge what the model could not.
     pub falls_back: bool,
     /// The agents that the Orchestrator may pick besides the Classifier.

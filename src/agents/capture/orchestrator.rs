@@ -15,9 +15,19 @@ use crate::{
 const INSTRUCTIONS: &str = include_str!("prompts/orchestrator.md");
 const TO_CLASSIFIER: &str = "handoff_to_classifier";
 
+/// When the Orchestrator asks its model whom to hand over to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routing {
+    /// Only if the user has an agent besides the Classifier to go to.
+    Auto,
+    Model,
+    Direct,
+}
+
 pub struct Orchestrator {
     /// Without one it hands over to the Classifier directly.
     pub model: Option<Arc<Model>>,
+    pub routing: Routing,
     /// Whom it may pick besides the Classifier.
     pub others: Vec<Arc<dyn Agent>>,
 }
@@ -52,7 +62,10 @@ impl Orchestrator {
 
     /// The model's handoff call. Without one, for whatever reason, the Classifier goes next.
     async fn ask(&self, run: &Run, text: &str) -> Option<(String, Option<&dyn Agent>)> {
-        let model = self.model.as_ref()?;
+        let model = self.model.as_ref().filter(|_| match self.routing {
+            Routing::Auto => self.open_to(run).next().is_some(),
+            routing => routing == Routing::Model,
+        })?;
         let to_classifier = Tool::without_parameters(
             TO_CLASSIFIER,
             "Hand the note to the Classifier, which files it.",

@@ -20,8 +20,11 @@ export const AUTHORIZATION = { Authorization: `Bearer ${KEY}` };
 /** Options for a suite, so that a stream which never ends fails instead of hanging. */
 export const SUITE = { timeout: 120_000 };
 
-/** Starts both servers, and stops them when the test ends. `config` is extra TOML. */
-export async function start(t, { modelPath = "/v1", config = "" } = {}) {
+/**
+ * Starts both servers, and stops them when the test ends. `config` is extra TOML. The Orchestrator
+ * asks the model unless it is told otherwise, so that there is an echo to filter.
+ */
+export async function start(t, { modelPath = "/v1", orchestrator = "model", config = "" } = {}) {
   const directory = await mkdtemp(join(tmpdir(), "agui-clients-"));
   const model = new Model();
   const gateway = new Gateway(directory);
@@ -36,6 +39,7 @@ export async function start(t, { modelPath = "/v1", config = "" } = {}) {
     `keys = [{ user = "ana", key = "${KEY}" }, { user = "ben", key = "${OTHER_KEY}" }]
      model = { url = "${model.url}${modelPath}", name = "scripted", key = "${MODEL_KEY}" }
      speech = { url = "${model.url}/v1", name = "whisper-1", key = "${MODEL_KEY}" }
+     capture.orchestrator = "${orchestrator}"
      ${config}`,
   );
   await gateway.start();

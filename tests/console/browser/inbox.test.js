@@ -10,10 +10,7 @@ const capture = (gateway, text) => gateway.stream("POST", "/api/capture", { text
 
 describe("the inbox", SUITE, () => {
   it("pages through 200 items, each once and in order, and keeps its place", async (t) => {
-    const { page, model, gateway } = await setUp(t, {
-      ...PHONE,
-      config: 'capture = { orchestrator = "direct" }',
-    });
+    const { page, model, gateway } = await setUp(t, PHONE);
     model.classifier("Chore", files("Admin", 0.9));
     const texts = Array.from({ length: 200 }, (_, i) => `Chore ${i}`);
     for (const text of texts) await capture(gateway, text);

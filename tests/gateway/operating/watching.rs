@@ -44,7 +44,7 @@ async fn metrics_count_what_happened() {
         r#"agui_runs_total{agent="capture",outcome="finished"} 1"#,
         r#"agui_runs_total{agent="remote",outcome="failed"} 1"#,
         r#"agui_repairs_total{agent="remote",kind="stray_event"} 1"#,
-        r#"agui_model_tokens_total{direction="input"} 200"#,
+        r#"agui_model_tokens_total{direction="input"} 100"#,
         r#"agui_requests_total{route="/api/ag-ui/respond",status="200"} 2"#,
         "agui_parks_total 1",
         "agui_answers_total 1",

@@ -19,7 +19,7 @@ async fn a_wrong_key_is_called_a_wrong_key() {
         assert!(
             log.contains("AGUI_MODEL_KEY") && !log.contains("6d5e") && !log.contains("sk-proj")
         );
-        assert_eq!(model.refused().len(), 2);
+        assert_eq!(model.refused().len(), 1);
     }
 }
 
@@ -43,7 +43,7 @@ async fn the_log_has_the_providers_reason_and_no_word_of_the_users() {
 
 #[tokio::test]
 async fn an_account_without_credit_is_not_tried_again() {
-    let (gateway, model) = start("capture.orchestrator = 'direct'").await;
+    let (gateway, model) = start("").await;
     model.refuse(|_| Some((429, json!({"error": {"code": "insufficient_quota"}}))));
     assert!(gateway.capture("milk").await.text().contains("no credit left"));
     assert_eq!(model.refused().len(), 1);
@@ -69,8 +69,10 @@ async fn the_embedded_classifier_files_while_the_model_fails() {
 
 #[tokio::test]
 async fn the_embedded_classifier_files_when_either_model_call_stalls() {
-    let (gateway, model) =
-        start("capture = { fallback = 'embedded', deadline_seconds = 0.5 }").await;
+    let (gateway, model) = start(
+        "capture = { orchestrator = 'model', fallback = 'embedded', deadline_seconds = 0.5 }",
+    )
+    .await;
     model.script([Script::Stall("")]);
     assert_eq!(gateway.capture(CHORE).await.bucket(), Some("Admin"));
     model.script_orchestrator([Script::Stall("")]);
@@ -88,7 +90,7 @@ async fn the_embedded_classifier_is_held_to_its_own_threshold() {
 
 #[tokio::test]
 async fn a_filter_is_called_a_filter_however_it_stops_a_reply() {
-    let (gateway, model) = start("capture.orchestrator = 'direct'").await;
+    let (gateway, model) = start("").await;
     model.script([Script::Deltas(vec![], "content_filter: PROHIBITED_CONTENT")]);
     assert!(gateway.capture("milk").await.text().contains("content filter"));
     model.refuse(|_| Some(error(403, "It requires moderation. Your input was flagged.")));
@@ -98,7 +100,7 @@ async fn a_filter_is_called_a_filter_however_it_stops_a_reply() {
 
 #[tokio::test]
 async fn what_the_model_made_of_a_capture_stays_out_of_the_log_too() {
-    let (gateway, model) = start("capture.orchestrator = 'direct'").await;
+    let (gateway, model) = start("").await;
     let unparsed =
         error(500, r#"Failed to parse input at pos 0: <tool_call>{"title": "Xylophone""#);
     model.refuse(move |call| (call.messages().len() == 2).then(|| unparsed.clone()));

@@ -7,7 +7,7 @@ async fn adapted(gateway: &Gateway, model: &MockModel, refusals: usize) -> (Call
     for text in ["milk", "eggs", "jam"] {
         assert_eq!(gateway.capture(text).await.text(), FILED);
     }
-    assert_eq!((model.refused().len(), model.calls().len()), (refusals, 6));
+    assert_eq!((model.refused().len(), model.calls().len()), (refusals, 3));
     let log = gateway.setup.log();
     let changes =
         log.lines().filter_map(|line| line.split_once("adapted to the model's server by "));
@@ -214,7 +214,7 @@ async fn a_server_that_cuts_prompts_silently_is_sent_what_fits_with_a_recap() {
 
 #[tokio::test]
 async fn a_capture_is_not_filed_on_a_reading_that_was_cut_silently() {
-    let (gateway, model) = start("capture.orchestrator = 'direct'").await;
+    let (gateway, model) = start("").await;
     model.cut_prompts_to(4096);
     model.script([Script::file(json!({"bucket": "Ideas", "confidence": 1}))]);
     assert_eq!(gateway.capture(&"people lend seeds ".repeat(3000)).await.text(), FILED);

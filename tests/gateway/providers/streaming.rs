@@ -83,7 +83,7 @@ async fn a_call_that_groq_rejects_is_corrected_and_not_repeated() {
         "failed_generation": r#"{"name": "classify_and_file", "arguments": {"title": "Xylophone"}}"#,
     }});
     for is_in_stream in [false, true] {
-        let (gateway, model) = start("capture.orchestrator = 'direct'").await;
+        let (gateway, model) = start("").await;
         let rejection = rejection.clone();
         match is_in_stream {
             true => model.script([events(&[rejection])]),

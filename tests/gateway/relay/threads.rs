@@ -122,7 +122,7 @@ async fn a_thread_that_has_grown_too_large_says_so() {
 
 #[tokio::test]
 async fn a_thread_of_captures_restates_each_and_forgets_a_deleted_one() {
-    let (gateway, _) = start("").await;
+    let (gateway, _) = start(ASKING_ORCHESTRATOR).await;
     let filed = gateway.open("/api/agent/capture/run", &input("t", "milk")).await.finish().await;
     let parked = gateway.run(&input("t", "unsure")).await;
     let joined = gateway.connect("capture", "t").await.finish().await;

@@ -43,6 +43,9 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
         .unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }
 
+/// With nobody but the Classifier to hand over to, it would not call the model.
+pub const ASKING_ORCHESTRATOR: &str = "capture.orchestrator = 'model'";
+
 /// A gateway on SQLite in front of a scripted model.
 pub async fn start(config: &str) -> (Gateway, MockModel) {
     let model = MockModel::start().await;
