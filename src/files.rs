@@ -27,7 +27,7 @@ pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
     )
 }
 
-#[cfg(any(feature = "encoder", feature = "whisper"))]
+#[cfg(feature = "neural")]
 pub fn is_draft(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(DRAFT.as_bytes())
 }

@@ -18,7 +18,7 @@ mod due;
 #[cfg(feature = "entra")]
 mod entra;
 mod eval;
-#[cfg(any(feature = "encoder", feature = "whisper"))]
+#[cfg(feature = "neural")]
 mod fair;
 mod files;
 mod gateway;
@@ -28,7 +28,7 @@ mod inbox;
 mod jobs;
 mod markdown;
 mod model;
-#[cfg(any(feature = "encoder", feature = "whisper"))]
+#[cfg(feature = "neural")]
 mod neural;
 mod notify;
 mod offload;

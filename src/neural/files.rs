@@ -8,12 +8,12 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
-use candle_core::{DType, Device};
-use candle_nn::VarBuilder;
 use reqwest::{Client, redirect::Policy};
+use safetensors::SafeTensors;
 use sha2::{Digest, Sha256};
 use tokenizers::Tokenizer;
 
+use super::Weights;
 use crate::{diagnosis::Diagnosis, files, outbound, progress};
 
 const SILENCE: Duration = Duration::from_secs(60);
@@ -40,11 +40,16 @@ impl Repository {
         Ok(cache.join("agui-gateway").join(format!("{}-{:.8}", self.name, self.revision)))
     }
 
-    pub fn read(&self, folder: &Path) -> anyhow::Result<(Tokenizer, VarBuilder<'static>)> {
+    /// Returns its tokenizer, and the network that `load` makes of its weights.
+    pub fn read<N>(
+        &self,
+        folder: &Path,
+        load: fn(&Weights) -> anyhow::Result<N>,
+    ) -> anyhow::Result<(Tokenizer, N)> {
         let tokenizer =
             Tokenizer::from_bytes(self.tokenizer.read(folder)?).map_err(|error| anyhow!(error))?;
         let weights = self.weights.read(folder)?;
-        Ok((tokenizer, VarBuilder::from_buffered_safetensors(weights, DType::F32, &Device::Cpu)?))
+        Ok((tokenizer, load(&Weights::of(&SafeTensors::deserialize(&weights)?))?))
     }
 
     /// Has `load` try the files, if they are here. `table` is the one in the configuration that

@@ -2,6 +2,11 @@
 
 mod files;
 mod layers;
+mod matrix;
+mod quantised;
+mod weights;
 
 pub use files::{Pinned, Repository};
-pub use layers::{Dense, gelu};
+pub use layers::{Dense, Norm, attend};
+pub use matrix::{Matrix, product};
+pub use weights::Weights;

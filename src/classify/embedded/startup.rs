@@ -28,7 +28,7 @@ impl EncoderSettings {
         #[cfg(feature = "encoder")]
         if self.is_enabled {
             let repository = &self.choice.model().repository;
-            let load = |folder: &std::path::Path| repository.read(folder).map(drop);
+            let load = |folder: &std::path::Path| repository.read(folder, |_| Ok(())).map(drop);
             return repository.diagnose("encoder", self.folder.clone(), load).await;
         }
         Diagnosis::sound("it is not in use, so the embedded classifier has n-grams alone")

@@ -60,10 +60,10 @@ impl Model {
         folder: &Path,
         language: Option<&str>,
     ) -> anyhow::Result<Self> {
-        let (tokenizer, weights) = repository.read(folder)?;
+        let (tokenizer, network) = repository.read(folder, Network::load)?;
         let vocabulary = Vocabulary::new(tokenizer);
         let language = language.map(|code| vocabulary.language(code)).transpose()?;
-        Ok(Self { mel: Mel::new(), network: Network::load(&weights)?, vocabulary, language })
+        Ok(Self { mel: Mel::new(), network, vocabulary, language })
     }
 
     pub fn listen(&self, passage: &[f32], expected: Expected) -> anyhow::Result<Heard> {

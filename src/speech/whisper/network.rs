@@ -1,55 +1,57 @@
-//! Whisper's forward passes.
-//!
-//! candle's stock Whisper goes over all the earlier tokens again for each new one, and always hears
-//! thirty seconds. Here keys and values are kept, and the encoder takes a window of any length.
+//! Whisper's forward passes. The encoder takes a window of any length, and the decoder keeps its keys
+//! and values from one token to the next.
 
-use candle_core::{Device, Module, Result, Tensor};
-use candle_nn::{
-    Conv1d, Conv1dConfig, LayerNorm, VarBuilder, conv1d, layer_norm, ops::softmax_last_dim,
-};
+use std::sync::Arc;
+
+use anyhow::Result;
 
 use super::mel::BANDS;
-use crate::neural::{Dense, gelu};
+use crate::neural::{Dense, Matrix, Norm, Weights, attend, product};
 
 const HEAD_WIDTH: usize = 64;
 const MAX_TOKENS: usize = 448;
-const EPSILON: f64 = 1e-5;
+const EPSILON: f32 = 1e-5;
 
 pub struct Network {
-    convolutions: [Conv1d; 2],
+    convolutions: [Convolution; 2],
     encoder: Stack,
-    words: Tensor,
+    words: Matrix,
     decoder: Stack,
 }
 
+/// Over each frame and its two neighbours.
+struct Convolution {
+    kernel: Dense,
+    stride: usize,
+}
+
 struct Stack {
-    positions: Tensor,
+    positions: Matrix,
     layers: Vec<Layer>,
-    norm: LayerNorm,
+    norm: Norm,
 }
 
 struct Layer {
     to_itself: Attention,
     /// Only the decoder's layers have it.
     to_audio: Option<Attention>,
-    norm: LayerNorm,
+    norm: Norm,
     widen: Dense,
     narrow: Dense,
 }
 
 struct Attention {
-    norm: LayerNorm,
+    norm: Norm,
     query: Dense,
     key: Dense,
     value: Dense,
     mix: Dense,
 }
 
-/// Keys and values, each by head, position and feature.
 #[derive(Clone)]
 struct Memory {
-    keys: Tensor,
-    values: Tensor,
+    keys: Matrix,
+    values: Matrix,
 }
 
 /// The decoder at work on one window.
@@ -57,46 +59,43 @@ struct Memory {
 pub struct Decoding<'a> {
     network: &'a Network,
     /// Both have an entry for each layer.
-    audio: Vec<Memory>,
-    tokens: Vec<Option<Memory>>,
+    audio: Arc<[Memory]>,
+    tokens: Vec<Memory>,
     position: usize,
 }
 
 impl Network {
-    pub fn load(weights: &VarBuilder) -> Result<Self> {
-        let (encoder, decoder) = (weights.pp("model.encoder"), weights.pp("model.decoder"));
-        let words = decoder.get_unchecked("embed_tokens.weight")?;
-        let width = words.dim(1)?;
-        let convolution = |name: &str, inputs, stride| {
-            let config = Conv1dConfig { padding: 1, stride, ..Conv1dConfig::default() };
-            conv1d(inputs, width, 3, config, encoder.pp(name))
+    pub fn load(weights: &Weights) -> Result<Self> {
+        let (encoder, decoder) = (weights.under("model.encoder"), weights.under("model.decoder"));
+        let convolution = |name, stride| {
+            anyhow::Ok(Convolution { kernel: Dense::load(&encoder.under(name))?, stride })
         };
         Ok(Self {
-            convolutions: [convolution("conv1", BANDS, 1)?, convolution("conv2", width, 2)?],
-            encoder: Stack::load(&encoder, width)?,
-            words,
-            decoder: Stack::load(&decoder, width)?,
+            convolutions: [convolution("conv1", 1)?, convolution("conv2", 2)?],
+            encoder: Stack::load(&encoder)?,
+            words: decoder.matrix("embed_tokens.weight")?,
+            decoder: Stack::load(&decoder)?,
         })
     }
 
     /// Encodes a spectrogram of up to thirty seconds.
     pub fn hear(&self, spectrogram: Vec<f32>) -> Result<Decoding<'_>> {
-        let frames = spectrogram.len() / BANDS;
-        let mut states = Tensor::from_vec(spectrogram, (1, frames, BANDS), &Device::Cpu)?.t()?;
+        let mut states = Matrix { values: spectrogram, width: BANDS };
         for convolution in &self.convolutions {
-            states = gelu(&convolution.forward(&states)?)?;
+            states = convolution.forward(&states)?.gelu();
         }
-        let states = states.squeeze(0)?.t()?.contiguous()?;
-        let mut states = (self.encoder.positions.narrow(0, 0, states.dim(0)?)? + states)?;
+        let mut states = self.encoder.positions.select(0..states.height())?.plus(&states);
+        let nothing =
+            Memory { keys: Matrix::empty(states.width), values: Matrix::empty(states.width) };
         for layer in &self.encoder.layers {
-            states = layer.forward(&states, &mut None, None)?;
+            states = layer.forward(states, &mut nothing.clone(), None)?;
         }
-        let states = self.encoder.norm.forward(&states)?;
+        let states = self.encoder.norm.forward(states);
 
         let to_audio = self.decoder.layers.iter().filter_map(|layer| layer.to_audio.as_ref());
-        let audio: Vec<_> =
+        let audio: Arc<[_]> =
             to_audio.map(|to_audio| to_audio.memorise(&states)).collect::<Result<_>>()?;
-        Ok(Decoding { network: self, tokens: vec![None; audio.len()], audio, position: 0 })
+        Ok(Decoding { network: self, tokens: vec![nothing; audio.len()], audio, position: 0 })
     }
 }
 
@@ -108,75 +107,86 @@ impl Decoding<'_> {
     /// Adds tokens, and returns the logit of each that could follow them.
     pub fn after(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
         let Network { words, decoder, .. } = self.network;
-        let mut state = Tensor::zeros((1, words.dim(1)?), words.dtype(), &Device::Cpu)?;
+        let mut state = Matrix::empty(words.width);
         // One at a time, so that none can attend to a later one and no mask is needed.
         for &token in tokens {
-            let place = decoder.positions.narrow(0, self.position, 1)?;
-            state = (words.narrow(0, token as usize, 1)? + place)?;
+            state =
+                words.select([token as usize])?.plus(&decoder.positions.select([self.position])?);
             for ((layer, earlier), audio) in
-                decoder.layers.iter().zip(&mut self.tokens).zip(&self.audio)
+                decoder.layers.iter().zip(&mut self.tokens).zip(&*self.audio)
             {
-                state = layer.forward(&state, earlier, Some(audio))?;
+                state = layer.forward(state, earlier, Some(audio))?;
             }
             self.position += 1;
         }
-        decoder.norm.forward(&state)?.matmul(&words.t()?)?.squeeze(0)?.to_vec1()
+        Ok(product(decoder.norm.forward(state).view(), words.view().transposed())?.values)
+    }
+}
+
+impl Convolution {
+    fn forward(&self, frames: &Matrix) -> Result<Matrix> {
+        let silence = vec![0.0; frames.width];
+        let padded: Vec<_> =
+            [&*silence].into_iter().chain(frames.rows()).chain([&*silence]).collect();
+        let mut patches = Matrix::empty(3 * frames.width);
+        for [before, own, after] in padded.array_windows().step_by(self.stride) {
+            for channel in 0..frames.width {
+                patches.values.extend([before[channel], own[channel], after[channel]]);
+            }
+        }
+        self.kernel.forward(&patches)
     }
 }
 
 impl Stack {
-    fn load(weights: &VarBuilder, width: usize) -> Result<Self> {
-        let layers = (0..).map(|number| weights.pp("layers").pp(number));
-        let layers = layers.take_while(|layer| layer.contains_tensor("fc1.weight"));
+    fn load(weights: &Weights) -> Result<Self> {
+        let layers = (0..).map(|number| weights.under(&format!("layers.{number}")));
+        let layers = layers.take_while(|layer| layer.has("fc1.weight"));
         Ok(Self {
-            positions: weights.get_unchecked("embed_positions.weight")?,
-            layers: layers.map(|layer| Layer::load(&layer, width)).collect::<Result<_>>()?,
-            norm: layer_norm(width, EPSILON, weights.pp("layer_norm"))?,
+            positions: weights.matrix("embed_positions.weight")?,
+            layers: layers.map(|layer| Layer::load(&layer)).collect::<Result<_>>()?,
+            norm: Norm::load(&weights.under("layer_norm"), EPSILON)?,
         })
     }
 }
 
 impl Layer {
-    fn load(weights: &VarBuilder, width: usize) -> Result<Self> {
-        let hears_audio = weights.contains_tensor("encoder_attn.q_proj.weight");
+    fn load(weights: &Weights) -> Result<Self> {
+        let hears_audio = weights.has("encoder_attn.q_proj.weight");
         Ok(Self {
-            to_itself: Attention::load(weights, "self_attn", width)?,
-            to_audio: hears_audio
-                .then(|| Attention::load(weights, "encoder_attn", width))
-                .transpose()?,
-            norm: layer_norm(width, EPSILON, weights.pp("final_layer_norm"))?,
-            widen: Dense::load(&weights.pp("fc1"), width, 4 * width)?,
-            narrow: Dense::load(&weights.pp("fc2"), 4 * width, width)?,
+            to_itself: Attention::load(weights, "self_attn")?,
+            to_audio: hears_audio.then(|| Attention::load(weights, "encoder_attn")).transpose()?,
+            norm: Norm::load(&weights.under("final_layer_norm"), EPSILON)?,
+            widen: Dense::load(&weights.under("fc1"))?,
+            narrow: Dense::load(&weights.under("fc2"))?,
         })
     }
 
     /// `states` attend to themselves and to the `earlier` ones, which they then join.
     fn forward(
         &self,
-        states: &Tensor,
-        earlier: &mut Option<Memory>,
+        states: Matrix,
+        earlier: &mut Memory,
         audio: Option<&Memory>,
-    ) -> Result<Tensor> {
-        let normed = self.to_itself.norm.forward(states)?;
-        let mut all = self.to_itself.memorise(&normed)?;
-        if let Some(Memory { keys, values }) = earlier {
-            all.keys = Tensor::cat(&[keys, &all.keys], 1)?;
-            all.values = Tensor::cat(&[values, &all.values], 1)?;
-        }
-        let mut states = (self.to_itself.attend(&normed, earlier.insert(all))? + states)?;
+    ) -> Result<Matrix> {
+        let normed = self.to_itself.norm.forward(states.clone());
+        let Memory { keys, values } = self.to_itself.memorise(&normed)?;
+        earlier.keys.values.extend(keys.values);
+        earlier.values.values.extend(values.values);
+        let mut states = states.plus(&self.to_itself.attend(&normed, earlier)?);
         if let Some((to_audio, audio)) = self.to_audio.as_ref().zip(audio) {
-            states = (to_audio.attend(&to_audio.norm.forward(&states)?, audio)? + states)?;
+            states = to_audio.attend(&to_audio.norm.forward(states.clone()), audio)?.plus(&states);
         }
-        let wide = gelu(&self.widen.forward(&self.norm.forward(&states)?)?)?;
-        self.narrow.forward(&wide)? + states
+        let wide = self.widen.forward(&self.norm.forward(states.clone()))?.gelu();
+        Ok(states.plus(&self.narrow.forward(&wide)?))
     }
 }
 
 impl Attention {
-    fn load(layer: &VarBuilder, name: &str, width: usize) -> Result<Self> {
-        let dense = |part: &str| Dense::load(&layer.pp(name).pp(part), width, width);
+    fn load(layer: &Weights, name: &str) -> Result<Self> {
+        let dense = |part| Dense::load(&layer.under(name).under(part));
         Ok(Self {
-            norm: layer_norm(width, EPSILON, layer.pp(format!("{name}_layer_norm")))?,
+            norm: Norm::load(&layer.under(&format!("{name}_layer_norm")), EPSILON)?,
             query: dense("q_proj")?,
             key: dense("k_proj")?,
             value: dense("v_proj")?,
@@ -184,23 +194,12 @@ impl Attention {
         })
     }
 
-    fn memorise(&self, states: &Tensor) -> Result<Memory> {
-        let (keys, values) = (self.key.forward(states)?, self.value.forward(states)?);
-        Ok(Memory { keys: by_head(&keys)?, values: by_head(&values)? })
+    fn memorise(&self, states: &Matrix) -> Result<Memory> {
+        Ok(Memory { keys: self.key.forward(states)?, values: self.value.forward(states)? })
     }
 
-    /// A head at a time, since the scores of all would take 70 MB for thirty seconds.
-    fn attend(&self, states: &Tensor, Memory { keys, values }: &Memory) -> Result<Tensor> {
-        let queries = by_head(&(self.query.forward(states)? / (HEAD_WIDTH as f64).sqrt())?)?;
-        let head = |number| {
-            let scores = queries.get(number)?.matmul(&keys.get(number)?.t()?)?;
-            softmax_last_dim(&scores)?.matmul(&values.get(number)?)
-        };
-        let heads = (0..queries.dim(0)?).map(head).collect::<Result<Vec<_>>>()?;
-        self.mix.forward(&Tensor::cat(&heads, 1)?)
+    fn attend(&self, states: &Matrix, Memory { keys, values }: &Memory) -> Result<Matrix> {
+        let queries = self.query.forward(states)?;
+        self.mix.forward(&attend(queries.view(), keys.view(), values.view(), HEAD_WIDTH)?)
     }
-}
-
-fn by_head(states: &Tensor) -> Result<Tensor> {
-    states.reshape((states.dim(0)?, (), HEAD_WIDTH))?.transpose(0, 1)?.contiguous()
 }

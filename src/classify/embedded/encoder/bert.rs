@@ -21,13 +21,13 @@ pub struct Bert {
 
 impl Bert {
     pub fn load(model: &Model, folder: &Path) -> anyhow::Result<Self> {
-        let (mut tokenizer, weights) = model.repository.read(folder)?;
+        let (mut tokenizer, network) = model.repository.read(folder, Network::load)?;
         let truncation = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
         tokenizer
             .with_padding(None)
             .with_truncation(Some(truncation))
             .map_err(|error| anyhow!(error))?;
-        Ok(Self { network: Network::load(&weights)?, tokenizer, prefix: model.prefix })
+        Ok(Self { network, tokenizer, prefix: model.prefix })
     }
 
     pub fn encode(&self, texts: &[String]) -> anyhow::Result<Vec<Embedding>> {

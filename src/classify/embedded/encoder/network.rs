@@ -1,114 +1,104 @@
-//! The forward pass of a twelve-layer BERT.
-//!
-//! candle's stock BERT takes about twice as long on a capture. Here weights are transposed once,
-//! GELU needs no call to `erf`, and a batch is its texts end to end, with no padding.
+//! The forward pass of a twelve-layer BERT. A batch is its texts end to end, with no padding.
 
-use candle_core::{Device, Module, Result, Tensor};
-use candle_nn::{LayerNorm, VarBuilder, layer_norm, ops::softmax_last_dim};
+use std::ops::Range;
 
-use crate::neural::{Dense, gelu};
+use anyhow::Result;
+
+use crate::neural::{Dense, Matrix, Norm, Weights, attend};
 
 pub const WIDTH: usize = 384;
 const LAYERS: usize = 12;
-const HEADS: usize = 12;
-const INNER_WIDTH: usize = 4 * WIDTH;
-const EPSILON: f64 = 1e-12;
+const HEAD_WIDTH: usize = 32;
+const EPSILON: f32 = 1e-12;
 
 pub struct Network {
-    words: Tensor,
+    words: Matrix,
     /// With the embedding of the only token type added in.
-    positions: Tensor,
-    norm: LayerNorm,
+    positions: Matrix,
+    norm: Norm,
     layers: Vec<Layer>,
 }
 
 struct Layer {
-    query_key_value: [Dense; 3],
+    query: Dense,
+    key: Dense,
+    value: Dense,
     mix: Dense,
-    mix_norm: LayerNorm,
+    mix_norm: Norm,
     widen: Dense,
     narrow: Dense,
-    norm: LayerNorm,
+    norm: Norm,
 }
 
 impl Network {
-    pub fn load(weights: &VarBuilder) -> Result<Self> {
-        let embeddings = weights.pp("embeddings");
-        let token_type = embeddings.get_unchecked("token_type_embeddings.weight")?.get(0)?;
+    pub fn load(weights: &Weights) -> Result<Self> {
+        let embeddings = weights.under("embeddings");
+        let positions = embeddings.matrix("position_embeddings.weight")?;
+        let types = embeddings.matrix("token_type_embeddings.weight")?;
+        let types = types.select(vec![0; positions.height()])?;
         Ok(Self {
-            words: embeddings.get_unchecked("word_embeddings.weight")?,
-            positions: embeddings
-                .get_unchecked("position_embeddings.weight")?
-                .broadcast_add(&token_type)?,
-            norm: layer_norm(WIDTH, EPSILON, embeddings.pp("LayerNorm"))?,
+            words: embeddings.matrix("word_embeddings.weight")?,
+            positions: positions.plus(&types),
+            norm: Norm::load(&embeddings.under("LayerNorm"), EPSILON)?,
             layers: (0..LAYERS)
-                .map(|number| Layer::load(&weights.pp("encoder.layer").pp(number)))
+                .map(|number| Layer::load(&weights.under(&format!("encoder.layer.{number}"))))
                 .collect::<Result<_>>()?,
         })
     }
 
     /// For each text, the mean of its tokens' final states.
     pub fn forward(&self, texts: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
-        let rows = |table: &Tensor, indexes: Vec<u32>| {
-            table.index_select(&Tensor::new(indexes, &Device::Cpu)?, 0)
-        };
-        let positions = texts.iter().flat_map(|tokens| 0..tokens.len() as u32).collect();
-        let mut states = self
-            .norm
-            .forward(&(rows(&self.words, texts.concat())? + rows(&self.positions, positions)?)?)?;
+        let words = self.words.select(texts.iter().flatten().map(|token| *token as usize))?;
+        let positions = self.positions.select(texts.iter().flat_map(|tokens| 0..tokens.len()))?;
+        let mut states = self.norm.forward(words.plus(&positions));
 
         let mut spans = Vec::with_capacity(texts.len());
         texts.iter().fold(0, |start, tokens| {
-            spans.push((start, tokens.len()));
+            spans.push(start..start + tokens.len());
             start + tokens.len()
         });
         for layer in &self.layers {
             states = layer.forward(&states, &spans)?;
         }
-        spans
-            .iter()
-            .map(|&(start, length)| states.narrow(0, start, length)?.mean(0)?.to_vec1())
-            .collect()
+        let mean = |span: Range<usize>| {
+            let (mut mean, count) = (vec![0.0; WIDTH], span.len());
+            for row in states.rows().skip(span.start).take(count) {
+                mean.iter_mut().zip(row).for_each(|(mean, value)| *mean += value / count as f32);
+            }
+            mean
+        };
+        Ok(spans.into_iter().map(mean).collect())
     }
 }
 
 impl Layer {
-    fn load(weights: &VarBuilder) -> Result<Self> {
-        let dense = |name: &str, inputs, outputs| Dense::load(&weights.pp(name), inputs, outputs);
-        let projection = |name| dense(&format!("attention.self.{name}"), WIDTH, WIDTH);
+    fn load(weights: &Weights) -> Result<Self> {
+        let dense = |name| Dense::load_quantised(&weights.under(name));
+        let norm = |name| Norm::load(&weights.under(name), EPSILON);
         Ok(Self {
-            query_key_value: [projection("query")?, projection("key")?, projection("value")?],
-            mix: dense("attention.output.dense", WIDTH, WIDTH)?,
-            mix_norm: layer_norm(WIDTH, EPSILON, weights.pp("attention.output.LayerNorm"))?,
-            widen: dense("intermediate.dense", WIDTH, INNER_WIDTH)?,
-            narrow: dense("output.dense", INNER_WIDTH, WIDTH)?,
-            norm: layer_norm(WIDTH, EPSILON, weights.pp("output.LayerNorm"))?,
+            query: dense("attention.self.query")?,
+            key: dense("attention.self.key")?,
+            value: dense("attention.self.value")?,
+            mix: dense("attention.output.dense")?,
+            mix_norm: norm("attention.output.LayerNorm")?,
+            widen: dense("intermediate.dense")?,
+            narrow: dense("output.dense")?,
+            norm: norm("output.LayerNorm")?,
         })
     }
 
-    /// `spans` holds each text's first row and length. A token attends only within its text.
-    fn forward(&self, states: &Tensor, spans: &[(usize, usize)]) -> Result<Tensor> {
-        let [queries, keys, values] =
-            self.query_key_value.each_ref().map(|projection| projection.forward(states));
-        let (queries, keys, values) = (queries?, keys?, values?);
-        let attend = |&(start, length): &(usize, usize)| {
-            let by_head = |all: &Tensor| {
-                all.narrow(0, start, length)?
-                    .reshape((length, HEADS, ()))?
-                    .transpose(0, 1)?
-                    .contiguous()
-            };
-            let scores = (by_head(&queries)?.matmul(&by_head(&keys)?.t()?)?
-                / ((WIDTH / HEADS) as f64).sqrt())?;
-            softmax_last_dim(&scores)?
-                .matmul(&by_head(&values)?)?
-                .transpose(0, 1)?
-                .reshape((length, WIDTH))
-        };
-        let attended = Tensor::cat(&spans.iter().map(attend).collect::<Result<Vec<_>>>()?, 0)?;
-        let states = self.mix_norm.forward(&(self.mix.forward(&attended)? + states)?)?;
+    /// `spans` holds each text's rows. A token attends only within its text.
+    fn forward(&self, states: &Matrix, spans: &[Range<usize>]) -> Result<Matrix> {
+        let projected =
+            [self.query.forward(states)?, self.key.forward(states)?, self.value.forward(states)?];
+        let mut attended = Matrix::empty(WIDTH);
+        for span in spans {
+            let [queries, keys, values] = projected.each_ref().map(|all| all.band(span.clone()));
+            attended.values.extend(attend(queries, keys, values, HEAD_WIDTH)?.values);
+        }
+        let states = self.mix_norm.forward(self.mix.forward(&attended)?.plus(states));
 
-        let activated = gelu(&self.widen.forward(&states)?)?;
-        self.norm.forward(&(self.narrow.forward(&activated)? + states)?)
+        let activated = self.widen.forward(&states)?.gelu();
+        Ok(self.norm.forward(self.narrow.forward(&activated)?.plus(&states)))
     }
 }
