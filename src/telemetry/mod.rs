@@ -39,13 +39,14 @@ pub fn start(settings: &Settings) -> anyhow::Result<Telemetry> {
         EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,agui_gateway=info".into());
     // At debug level these log statements' parameters and sockets' messages, which users wrote.
     // Symphonia warns of files that are sound, and quotes each damaged part of those that are not.
-    // The MCP library quotes whole requests.
+    // The MCP library quotes whole requests, and the HTTP one whole responses.
     let quiet = [
         "tokio_postgres=info",
         "tokio_postgres::query=info",
         "tungstenite=info",
         "symphonia=off",
         "rmcp=off",
+        "ureq_proto=off",
     ];
     let filter = quiet.into_iter().flat_map(str::parse).fold(filter, EnvFilter::add_directive);
     let logs = tracing_subscriber::fmt::layer()

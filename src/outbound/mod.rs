@@ -1,10 +1,13 @@
 //! The HTTP client for every call that the gateway makes.
 
+mod idle;
+mod plain;
+
 use std::{error::Error, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::{FutureExt, Stream, StreamExt};
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::{
     Client, ClientBuilder, Response,
@@ -14,7 +17,9 @@ use reqwest::{
 use url::{Host, Url};
 
 use crate::{clock, telemetry};
+use plain::PlainEndpoint;
 
+const USER_AGENT: &str = concat!("agui-gateway/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 const RECYCLE_TIMEOUT: Duration = Duration::from_millis(200);
@@ -40,9 +45,13 @@ pub struct NoReply {
 pub type Connect<'a> = &'a dyn Fn(Url) -> reqwest::Result<Box<dyn Endpoint>>;
 
 pub fn over_http(url: Url) -> reqwest::Result<Box<dyn Endpoint>> {
-    Ok(Box::new(HttpEndpoint { client: client_for(&url).build()?, url }))
+    Ok(match PlainEndpoint::new(&url) {
+        Some(plain) => Box::new(plain),
+        None => Box::new(HttpEndpoint { client: client_for(&url).build()?, url }),
+    })
 }
 
+/// One that is reached by TLS, or through a proxy.
 struct HttpEndpoint {
     client: Client,
     url: Url,
@@ -51,25 +60,26 @@ struct HttpEndpoint {
 #[async_trait]
 impl Endpoint for HttpEndpoint {
     async fn post(&self, headers: HeaderMap, json: Bytes) -> Result<Response, NoReply> {
-        // The stream is asked for by name, since some servers answer `*/*` with protobuf.
-        let request =
-            self.client.post(self.url.clone()).headers(headers).headers(telemetry::trace_headers());
-        let request = request.headers(HeaderMap::from_iter([
-            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
-            (ACCEPT, HeaderValue::from_static("text/event-stream")),
-        ]));
+        let request = self.client.post(self.url.clone()).headers(for_a_stream(headers)).body(json);
         request
-            .body(json)
             .send()
             .await
             .map_err(|error| NoReply { may_have_arrived: !error.is_connect(), cause: cause(error) })
     }
 }
 
+fn for_a_stream(mut headers: HeaderMap) -> HeaderMap {
+    headers.extend(telemetry::trace_headers());
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    // The stream is asked for by name, since some servers answer `*/*` with protobuf.
+    headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
+    headers
+}
+
 /// Follows no redirect, since that could carry a key to an address that nobody configured.
 pub fn client_for(url: &Url) -> ClientBuilder {
     let builder = Client::builder()
-        .user_agent(concat!("agui-gateway/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .redirect(Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_max_idle_per_host(IDLE_CONNECTIONS)
@@ -83,7 +93,9 @@ pub fn is_local(url: &Url) -> bool {
 
 /// Reads the end of a response whose last event has come, so that its connection can be used again.
 pub fn recycle(mut body: impl Stream + Send + Unpin + 'static) {
-    tokio::spawn(tokio::time::timeout(RECYCLE_TIMEOUT, async move { drop(body.next().await) }));
+    if body.next().now_or_never().is_none() {
+        tokio::spawn(tokio::time::timeout(RECYCLE_TIMEOUT, async move { drop(body.next().await) }));
+    }
 }
 
 /// How long a server asks to be left alone: in seconds, until a date, or in Azure's milliseconds.
@@ -106,7 +118,10 @@ pub fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {
 
 /// The root cause of a failed request. Never the URL, whose query may hold a key.
 pub fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    root_cause(&error.without_url())
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
