@@ -48,7 +48,7 @@ impl Faulty {
 
 #[async_trait]
 impl Backend for Faulty {
-    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
+    async fn commit(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
         self.check()?;
         let strike = if commit.partition == SYSTEM { None } else { self.strike() };
         let Some(fault) = strike else { return self.inner.commit(commit).await };

@@ -61,7 +61,7 @@ impl SharedStore {
         }
     }
 
-    async fn write(&self, commit: &Commit) -> Result<(), StoreError> {
+    async fn write(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
         self.travel(true).await?;
         let applied = self.memory.commit(commit).await;
         for write in commit.writes.iter().filter(|_| applied.is_ok()) {
@@ -115,7 +115,7 @@ impl Backend for Link {
     }
 
     /// In a task of its own, since a write that has left cannot be called back.
-    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
+    async fn commit(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
         self.leave(true)?;
         let (store, commit) = (self.store.clone(), commit.clone());
         tokio::spawn(async move { store.write(&commit).await }).await.unwrap()

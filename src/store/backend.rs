@@ -1,6 +1,6 @@
 //! What a database must do to be a store.
 
-use std::{ops::Range, time::Duration};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
@@ -17,7 +17,7 @@ pub trait Backend: Send + Sync {
 
     /// Applies every write and adds the log entry, or does nothing. A failed condition is
     /// [`StoreError::Conflict`].
-    async fn commit(&self, commit: &Commit) -> Result<(), StoreError>;
+    async fn commit(&self, commit: &Arc<Commit>) -> Result<(), StoreError>;
 
     /// Matching records in the byte order of their sort keys. Fewer than the limit means the end.
     async fn page(
@@ -121,6 +121,14 @@ pub struct Commit {
     pub topics: Vec<String>,
 }
 
+impl Commit {
+    /// Of the documents that it writes.
+    #[cfg(feature = "postgres")]
+    pub fn bytes(&self) -> usize {
+        self.writes.iter().map(Write::bytes).sum()
+    }
+}
+
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "nearly every write is a put")]
 pub enum Write {
@@ -142,6 +150,11 @@ impl Write {
         let (Self::Put { record: Record { kind, id, .. }, .. } | Self::Delete { kind, id, .. }) =
             self;
         (kind, id)
+    }
+
+    /// Of the document that it writes.
+    pub fn bytes(&self) -> usize {
+        if let Self::Put { record, .. } = self { record.body.len() } else { 0 }
     }
 }
 

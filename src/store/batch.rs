@@ -93,10 +93,7 @@ impl Batch {
 
     /// Of the documents that it writes.
     pub fn bytes(&self) -> usize {
-        self.writes
-            .iter()
-            .map(|write| if let Write::Put { record, .. } = write { record.body.len() } else { 0 })
-            .sum()
+        self.writes.iter().map(Write::bytes).sum()
     }
 
     /// Adds all that `other` holds.

@@ -1,6 +1,6 @@
 //! A back end in memory, for the simulation.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -60,10 +60,8 @@ impl Backend for Memory {
             .cloned())
     }
 
-    async fn commit(
-        &self,
-        Commit { partition, writes, entry, .. }: &Commit,
-    ) -> Result<(), StoreError> {
+    async fn commit(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
+        let Commit { partition, writes, entry, .. } = &**commit;
         let mut records = self.records.lock();
         for write in writes {
             let (kind, id) = write.key();

@@ -3,7 +3,10 @@
 use std::{
     future::{Future, ready},
     pin::pin,
-    sync::atomic::{AtomicU32, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
     time::Duration,
 };
 
@@ -131,6 +134,7 @@ impl Store {
             }
         }
         limits::check(&commit)?;
+        let commit = Arc::new(commit);
         if !commit.writes.is_empty() {
             let applied = self.apply(&commit).await;
             if partition != SYSTEM && applied != Err(StoreError::Conflict) {
@@ -144,7 +148,7 @@ impl Store {
     }
 
     /// A resent commit conflicts with its own first copy if only the reply was lost.
-    async fn apply(&self, commit: &Commit) -> Result<(), StoreError> {
+    async fn apply(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
         let sent = AtomicU32::new(0);
         let result = persist("commit", CALL_TIMEOUT, || {
             sent.fetch_add(1, Ordering::Relaxed);
@@ -205,5 +209,6 @@ where
         .with_max_delay(Duration::from_millis(100))
         .with_max_times(40)
         .with_jitter();
-    (|| budget::refunding(attempt())).retry(backoff).when(E::is_conflict).await
+    // Boxed, or every caller up to the handler would hold two copies of it, and copy them.
+    (|| budget::refunding(Box::pin(attempt()))).retry(backoff).when(E::is_conflict).await
 }

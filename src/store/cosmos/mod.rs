@@ -90,7 +90,7 @@ impl Backend for Cosmos {
         }
     }
 
-    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
+    async fn commit(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
         self.commit_batch(commit).await
     }
 

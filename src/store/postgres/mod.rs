@@ -2,19 +2,20 @@
 
 mod address;
 mod change;
+mod committer;
 mod notifier;
 mod pool;
 mod schema;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod transaction;
 
-use std::error::Error;
+use std::{error::Error, sync::Arc};
 
 use async_trait::async_trait;
-use futures_util::{TryStreamExt, future::try_join_all};
+use futures_util::TryStreamExt;
 use tokio_postgres::{
-    IsolationLevel,
     error::SqlState,
     types::{ToSql, Type},
 };
@@ -26,17 +27,15 @@ use super::{
     backend::{Commit, Record, Scan, ScanPage},
     sql::{self, Select},
 };
-use change::Change;
+use committer::Committer;
 use notifier::{Listener, Notifier};
 use pool::Pool;
-
-/// A replica that freezes inside a transaction must not keep its row locks from its successor.
-const BOUND_LOCKS: &str = "SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
 pub struct Postgres {
     pool: Pool,
     is_outdated: bool,
-    notifier: Notifier,
+    notifier: Arc<Notifier>,
+    committer: Committer,
     hints: Hints,
 }
 
@@ -49,9 +48,10 @@ impl Postgres {
         let pool = Pool::new(config.clone(), tls.clone(), address.connections - 1)?;
         let is_outdated = schema::prepare(&mut *pool.get().await?, purpose).await?;
         let hints = Hints::default();
-        let notifier =
-            Notifier::spawn(Listener { config, tls, pool: pool.clone(), hints: hints.clone() });
-        Ok(Self { pool, is_outdated, notifier, hints })
+        let listener = Listener { config, tls, pool: pool.clone(), hints: hints.clone() };
+        let notifier = Arc::new(Notifier::spawn(listener));
+        let committer = Committer::spawn(pool.clone(), notifier.clone());
+        Ok(Self { pool, is_outdated, notifier, committer, hints })
     }
 
     async fn select(&self, select: Select) -> Result<Vec<Record>, StoreError> {
@@ -81,41 +81,8 @@ impl Backend for Postgres {
         Ok(self.select(Select::get(partition, kind, id)).await?.pop())
     }
 
-    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
-        // Rows are always locked in one order, so two batches cannot deadlock.
-        let mut writes: Vec<_> = commit.writes.iter().collect();
-        writes.sort_by_key(|write| write.key());
-        let mut client = self.pool.get().await?;
-        let mut changes = Vec::new();
-        let own = writes.into_iter().map(|write| Change::of(&commit.partition, write));
-        let all: Vec<_> = own.chain(commit.entry.iter().flat_map(Change::appending)).collect();
-        for change in all {
-            changes.push((client.prepared(change.text).await?, change));
-        }
-
-        let transaction = client
-            .build_transaction()
-            .isolation_level(IsolationLevel::ReadCommitted)
-            .start()
-            .await?;
-        // Joined futures are pipelined, so the whole batch takes one round trip.
-        let executions = changes.iter().map(async |(statement, change)| match statement {
-            Some(statement) => transaction.execute_raw(statement, &change.parameters).await,
-            None => transaction.execute_typed(change.text, &as_text(&change.parameters)).await,
-        });
-        let ((), counts) =
-            tokio::try_join!(transaction.batch_execute(BOUND_LOCKS), try_join_all(executions))?;
-        if changes
-            .iter()
-            .zip(counts)
-            .any(|((_, change), count)| change.is_conditional && count == 0)
-        {
-            return Err(StoreError::Conflict);
-        }
-        let hints = self.notifier.owe(&commit.topics);
-        transaction.commit().await?;
-        hints.pay();
-        Ok(())
+    async fn commit(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
+        self.committer.commit(commit).await
     }
 
     async fn page(

@@ -29,6 +29,10 @@ const CHANNEL: &str = "agui_hints";
 const QUEUE: usize = 4096;
 /// Topics in one payload, which may hold 8,000 bytes.
 const TOPICS_AT_ONCE: usize = 100;
+/// After this many at once, more are surely coming. They are gathered for a while, since a NOTIFY is a
+/// transaction for its sender and for every listener.
+const CROWD: usize = 16;
+const GATHERING: Duration = Duration::from_millis(100);
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 const UNSURE_PAUSES: [Duration; 3] =
     [Duration::from_millis(100), Duration::from_secs(2), Duration::from_secs(30)];
@@ -124,15 +128,19 @@ impl Notifier {
     /// Stands in for the hints that are still on their way when the process ends.
     pub async fn close(&self, pool: &Pool) {
         if self.has_sent.load(Ordering::Relaxed) {
-            let _ =
-                timeout(PROBE_WAIT, async { notify(&*pool.get().await?, EVERY_TOPIC).await }).await;
+            let _ = timeout(PROBE_WAIT, async {
+                notify(&*pool.get().await?, &[EVERY_TOPIC.to_owned()]).await
+            })
+            .await;
         }
     }
 }
 
-async fn notify(client: &Client, topics: &str) -> Result<(), StoreError> {
-    let parameters = [(&CHANNEL as _, Type::TEXT), (&topics as _, Type::TEXT)];
-    Ok(client.execute_typed("SELECT pg_notify($1, $2)", &parameters).await.map(drop)?)
+async fn notify(client: &Client, topics: &[String]) -> Result<(), StoreError> {
+    let payloads: Vec<_> = topics.chunks(TOPICS_AT_ONCE).map(|some| some.join(" ")).collect();
+    let parameters = [(&CHANNEL as _, Type::TEXT), (&payloads as _, Type::TEXT_ARRAY)];
+    let statement = "SELECT pg_notify($1, payload) FROM unnest($2) AS payload";
+    Ok(client.execute_typed(statement, &parameters).await.map(drop)?)
 }
 
 async fn forward(
@@ -143,10 +151,13 @@ async fn forward(
     // An earlier connection, or the process that this one replaces, may have lost some.
     let mut topics = vec![EVERY_TOPIC.to_owned()];
     while !topics.is_empty() {
-        notify(client, &std::mem::take(&mut topics).join(" ")).await?;
+        notify(client, &topics).await?;
+        if std::mem::take(&mut topics).len() >= CROWD {
+            sleep(GATHERING).await;
+        }
         match has_lost.swap(false, Ordering::SeqCst) {
             true => topics.push(EVERY_TOPIC.to_owned()),
-            false => _ = outbox.recv_many(&mut topics, TOPICS_AT_ONCE).await,
+            false => _ = outbox.recv_many(&mut topics, QUEUE).await,
         }
     }
     Ok(())

@@ -83,6 +83,51 @@ async fn it_opens_no_more_connections_than_it_is_told_to_and_does_with_those_tha
     }
 }
 
+async fn insert(store: &Store, names: &[&str]) -> Result<(), StoreError> {
+    let mut batch = Batch::default();
+    names.iter().for_each(|name| _ = batch.insert(&Note::named(name)));
+    store.commit("ana", batch).await.map(drop)
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn commits_share_a_transaction_and_one_that_fails_costs_the_others_nothing() {
+    let cluster = Cluster::start().await;
+    let owner = open(&cluster.url()).await.unwrap();
+    let store = write_at_once(open(&cluster.url()).await.unwrap(), 200).await;
+    assert!(
+        count(&owner, "(SELECT DISTINCT xmin::text FROM agui_documents) AS writers").await < 20
+    );
+
+    run(&owner, "ALTER TABLE agui_documents ADD CHECK (id <> 'refused')").await;
+    // The first fails, so it must not be the reason that the second does.
+    let batches = [&["a", "0"][..], &["a"], &["b"], &["b", "c"], &["d"]];
+    let results = join_all(batches.map(|names| insert(&store, names))).await;
+    let lost = Err(StoreError::Conflict);
+    assert_eq!([&results[..2], &results[4..]].concat(), [lost.clone(), Ok(()), Ok(())]);
+    assert!(results[2..4].contains(&lost) && results[2..4].contains(&Ok(())));
+    assert_eq!(store.get::<Note>("ana", "c").await.unwrap().is_some(), results[3].is_ok());
+
+    let (refused, other) = tokio::join!(insert(&store, &["refused"]), insert(&store, &["e"]));
+    assert!(matches!((refused, other), (Err(StoreError::Unavailable(_)), Ok(()))));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_commit_that_waits_for_a_lock_lets_the_rest_of_its_group_go_on() {
+    let cluster = Cluster::start().await;
+    let frozen = open(&cluster.url()).await.unwrap();
+    let store = write_at_once(open(&cluster.url()).await.unwrap(), 1).await;
+    let mut client = frozen.pool.get().await.unwrap();
+    let holding = client.transaction().await.unwrap();
+    holding.batch_execute("DELETE FROM agui_documents WHERE id = '0'").await.unwrap();
+    let other_and_then_release = async {
+        insert(&store, &["free"]).await.unwrap();
+        holding.commit().await.unwrap();
+    };
+    assert_eq!(tokio::join!(insert(&store, &["0"]), other_and_then_release).0, Ok(()));
+}
+
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_hosts_public_api_sees_nothing_of_new_tables_or_of_old_ones() {

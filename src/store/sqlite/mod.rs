@@ -110,7 +110,7 @@ impl Backend for Sqlite {
         Ok(self.select(Select::get(partition, kind, id)).await?.pop())
     }
 
-    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
+    async fn commit(&self, commit: &Arc<Commit>) -> Result<(), StoreError> {
         self.writer.commit(commit.clone()).await
     }
 

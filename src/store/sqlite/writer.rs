@@ -1,6 +1,6 @@
 //! The writer thread. Batches that wait together share one transaction, and so one sync to disk.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::{mpsc, oneshot};
@@ -27,9 +27,8 @@ const TIDY_PATIENCE: Duration = Duration::from_millis(20);
 
 type Reply = Result<(), StoreError>;
 
-#[expect(clippy::large_enum_variant, reason = "nearly every request is a commit")]
 enum Request {
-    Commit(Commit, oneshot::Sender<Reply>),
+    Commit(Arc<Commit>, oneshot::Sender<Reply>),
     Tidy,
     Close(oneshot::Sender<()>),
 }
@@ -61,7 +60,7 @@ impl Writer {
         Self { requests: mpsc::channel(1).0 }
     }
 
-    pub async fn commit(&self, commit: Commit) -> Reply {
+    pub async fn commit(&self, commit: Arc<Commit>) -> Reply {
         let stopped = || StoreError::Unavailable("the writer has stopped".into());
         let (sender, reply) = oneshot::channel();
         self.requests.send(Request::Commit(commit, sender)).await.map_err(|_| stopped())?;
@@ -123,7 +122,7 @@ fn serve(mut connection: Connection, mut queue: mpsc::Receiver<Request>, tidy_so
 
 fn commit_group<T>(
     connection: &mut Connection,
-    group: &[(Commit, T)],
+    group: &[(Arc<Commit>, T)],
 ) -> rusqlite::Result<Vec<Reply>> {
     if group.is_empty() {
         return Ok(Vec::new());
