@@ -137,7 +137,7 @@ impl Admitter {
         }
         request.is_new = receipts.are_all_new();
         let admitted = match response {
-            Some(response) => self.answer(request, response, &receipts).await,
+            Some(response) => Box::pin(self.answer(request, response, &receipts)).await,
             None => match self.admission(request.agent).plan_run(&request, &mut receipts).await {
                 Ok(plan) => self.carry_out(&request, plan, &receipts).await,
                 Err(refusal) => Err(refusal),
@@ -178,7 +178,9 @@ impl Admitter {
                 .map_or((request.agent, request.input), |(agent, input)| (agent, input));
             let request = Request { agent, input, ..*request };
             match self.admission(agent).plan_repeat(&request, &receipt).await? {
-                Some(plan) => return self.carry_out(&request, plan, receipts).await.map(Some),
+                Some(plan) => {
+                    return Box::pin(self.carry_out(&request, plan, receipts)).await.map(Some);
+                }
                 None => receipts.disregard_last(),
             }
         }
@@ -238,12 +240,12 @@ impl Admitter {
                 let mut receipts = receipts.clone();
                 for mut other in others {
                     receipts.record_begun(&mut other, retention);
-                    start(other).await?;
+                    Box::pin(start(other)).await?;
                     receipts.reread(&engine.store, user).await?;
                 }
                 receipts.record(&mut run.writes, Some(run_id), run.subject.as_deref(), retention);
                 let NewRun { reveals_pauses, .. } = run;
-                start(run).await?;
+                Box::pin(start(run)).await?;
                 return Ok(Follow {
                     restate,
                     reveals_pauses,
@@ -258,7 +260,9 @@ impl Admitter {
                 let follow = Follow::from_start(&run_id, dialect);
                 (Follow { after, restate, reveals_pauses, ..follow }, subject)
             }
-            Plan::Restate { subject } => (self.threads.connect(user, agent, input).await?, subject),
+            Plan::Restate { subject } => {
+                (Box::pin(self.threads.connect(user, agent, input)).await?, subject)
+            }
         };
         let mut batch = Batch::default();
         receipts.record(&mut batch, Some(&follow.run_id), subject.as_deref(), retention);

@@ -22,7 +22,7 @@ pub struct Answers<'a> {
 
 impl<'a> Answers<'a> {
     pub fn of(item: &'a Item, buckets: &Buckets) -> Self {
-        let ruled_out = reader::directive(&item.raw_text, buckets).ruled_out;
+        let ruled_out = reader::ruled_out(&item.raw_text, buckets);
         let mut answers = Self { ruled_out, ..Self::default() };
         for exchange in &item.exchanges {
             let Some(answer) = &exchange.answer else { continue };

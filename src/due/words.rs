@@ -25,7 +25,7 @@ pub struct Word {
 impl Word {
     /// `options` are separated by `|`.
     pub fn is(&self, options: &str) -> bool {
-        options.split('|').any(|option| option == self.text)
+        place_in(options, b'|', &self.text).is_some()
     }
 
     pub fn is_in_digits(&self) -> bool {
@@ -40,7 +40,7 @@ impl Word {
         let written = &text[range.clone()];
         let lower = written.to_lowercase().replace('’', "'");
         let stem = lower.strip_suffix("'s").unwrap_or(&lower);
-        let place = |list: &str| Some(list.split(' ').position(|name| name == stem)? as i16);
+        let place = |list: &str| Some(place_in(list, b' ', stem)? as i16);
         let ordinal = place(ORDINALS).or((stem == "thirtieth").then_some(30));
         let cardinal = place(CARDINALS).or(place(TENS).map(|place| 30 + 10 * place));
         Self {
@@ -72,6 +72,12 @@ impl Word {
         self.range.end = next.range.end;
         true
     }
+}
+
+/// Each word of a capture is looked for in dozens of lists, and is seldom there.
+fn place_in(list: &str, separator: u8, word: &str) -> Option<usize> {
+    let mut entries = list.as_bytes().split(|byte| *byte == separator);
+    list.contains(word).then(|| entries.position(|entry| entry == word.as_bytes()))?
 }
 
 /// Digits that are joined by `:`, `.`, `/` or `-` are one word. A link or an address is one too.
@@ -125,7 +131,7 @@ impl<'a> Cursor<'a> {
     /// Passes a phrase, or stays where it is. In `phrase`, `a|b` is either word, and `a?` may be left out.
     pub fn eat(&mut self, phrase: &str) -> bool {
         let slots = |cursor: &mut Self| {
-            phrase.split(' ').try_for_each(|slot| {
+            phrase.split_ascii_whitespace().try_for_each(|slot| {
                 let options = slot.trim_end_matches('?');
                 let found = cursor.take(|word| word.is(options).then_some(()));
                 found.or((options != slot).then_some(()))

@@ -92,6 +92,11 @@ impl Envelope {
         &mut self.event
     }
 
+    /// Whether its event is all that there is to it.
+    pub(super) fn is_bare(&self) -> bool {
+        self.fields.is_empty()
+    }
+
     /// Its `type`, known or not.
     pub fn kind(&self) -> &str {
         self.field("type")

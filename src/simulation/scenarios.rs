@@ -300,8 +300,8 @@ fn a_capture_costs_a_few_requests_and_an_idle_gateway_none() {
             ))
         };
         cost(mobile("milk, to take the lease")).await;
-        assert_eq!(cost(mobile("milk")).await, [8, 2]);
-        assert_eq!(cost(mobile("unsure")).await, [9, 2]);
+        assert_eq!(cost(mobile("milk")).await, [7, 2]);
+        assert_eq!(cost(mobile("unsure")).await, [8, 2]);
         assert_eq!(
             cost(Some(Call::post(RESPOND, json!({"thread_id": "unsure", "response": "Ideas"}))))
                 .await,

@@ -106,8 +106,14 @@ pub fn time_of_key(key: &str) -> Option<Timestamp> {
 /// Text as search compares it. Folding here makes every back end match the same way.
 pub fn fold_case(text: &str) -> String {
     let printable = |character: char| if character.is_control() { ' ' } else { character };
-    if text.is_ascii() {
-        return text.chars().map(|character| printable(character.to_ascii_lowercase())).collect();
+    let mut folded = String::with_capacity(text.len());
+    // Normalising is slow, and nothing combines across a space.
+    for word in text.split_inclusive(' ') {
+        if word.is_ascii() {
+            folded.extend(word.chars().map(|character| printable(character.to_ascii_lowercase())));
+        } else {
+            folded.extend(word.nfkd().default_case_fold().nfkc().map(printable));
+        }
     }
-    text.nfkd().default_case_fold().nfkc().map(printable).collect()
+    folded
 }

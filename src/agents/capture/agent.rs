@@ -77,8 +77,8 @@ impl CaptureAgent {
             }));
         }
         // A classifier's parts could land in a bucket that the text rules out.
-        let may_split = task.may_split
-            && reader::directive(&item.raw_text, &self.rules.buckets).ruled_out.is_empty();
+        let may_split =
+            task.may_split && reader::ruled_out(&item.raw_text, &self.rules.buckets).is_empty();
         let case = Case { user: &run.user, item, corrections: &[], may_split };
         let Classifiers { usual, fallback } = &self.classifiers;
         match (self.consult(&**usual, run, case, deadline).await?, fallback) {
@@ -130,8 +130,8 @@ impl CaptureAgent {
         Ok(())
     }
 
-    fn finalizer(&self, finding: Finding) -> Box<dyn Finalizer> {
-        Box::new(CaptureFinalizer { rules: self.rules.clone(), finding })
+    fn finalizer(&self, finding: Finding, held: Option<Versioned<Item>>) -> Box<dyn Finalizer> {
+        Box::new(CaptureFinalizer { rules: self.rules.clone(), finding, held: held.into() })
     }
 }
 
@@ -163,22 +163,23 @@ impl Agent for CaptureAgent {
                     self.perception.hear_answer(run, item_id, recording, question_id.as_deref());
                 let finding = heard.await?;
                 self.await_others(run, task.item_id.iter()).await?;
-                return Ok(self.finalizer(finding));
+                return Ok(self.finalizer(finding, None));
             }
             None => {}
         }
-        let finding = match self.rules.item(run, &task).await? {
-            Some(item) if item.is_held_by(&run.id) => self.judge(run, &task, &item).await?,
-            _ => {
+        let held = self.rules.item(run, &task).await?.filter(|item| item.is_held_by(&run.id));
+        let finding = match &held {
+            Some(item) => self.judge(run, &task, item).await?,
+            None => {
                 self.await_others(run, task.item_id.iter()).await?;
                 Finding::Nothing
             }
         };
         self.await_others(run, task.alongside.iter()).await?;
-        Ok(self.finalizer(finding))
+        Ok(self.finalizer(finding, held))
     }
 
     fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
-        self.finalizer(Finding::Halted(halt))
+        self.finalizer(Finding::Halted(halt), None)
     }
 }

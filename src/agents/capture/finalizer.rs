@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 
 use super::{
     ORCHESTRATOR, mention_thread,
@@ -59,6 +60,9 @@ pub enum Finding {
 pub struct CaptureFinalizer {
     pub rules: Arc<Rules>,
     pub finding: Finding,
+    /// The item as it was judged, which spares the first try a read. That try writes it, and so
+    /// loses if it has changed since.
+    pub held: Mutex<Option<Versioned<Item>>>,
 }
 
 #[async_trait]
@@ -67,7 +71,8 @@ impl Finalizer for CaptureFinalizer {
         // Even a run whose input is damaged must not leave its item `processing`.
         let unread = |_| Task::new(Job::Classify, run.subject.clone(), Vec::new());
         let task = run.task().unwrap_or_else(unread);
-        let mut item = self.rules.item(run, &task).await?;
+        let held = self.held.lock().take();
+        let mut item = if held.is_some() { held } else { self.rules.item(run, &task).await? };
         if item.is_none() && task.item_id.is_some() {
             return Ok(Verdict::Failed(Failure::deleted()).into());
         }

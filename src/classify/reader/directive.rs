@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::names::alike;
+use super::names::essence;
 use crate::inbox::Buckets;
 
 const NAME: &str =
@@ -70,6 +70,12 @@ pub fn directive<'a>(text: &str, buckets: &'a Buckets) -> Directive<'a> {
     directive
 }
 
+/// What [`directive`] rules out. That is nearly always nothing, which is quick to see.
+pub fn ruled_out(text: &str, buckets: &Buckets) -> Vec<String> {
+    let may_rule_out = text.contains('#') || CLOSING.is_match(text);
+    if may_rule_out { directive(text, buckets).ruled_out } else { Vec::new() }
+}
+
 /// Where each part begins and its bucket, for a capture such as "Ideas: … Admin: …".
 pub fn labelled_parts<'a>(text: &str, buckets: &'a Buckets) -> Vec<(usize, &'a str)> {
     let part = |found: Captures| {
@@ -82,7 +88,10 @@ pub fn labelled_parts<'a>(text: &str, buckets: &'a Buckets) -> Vec<(usize, &'a s
 }
 
 fn bucket<'a>(typed: &str, buckets: &'a Buckets) -> Option<&'a str> {
-    buckets.named(typed).or_else(|| buckets.names().find(|name| alike(typed, name)))
+    buckets.named(typed).or_else(|| {
+        let typed = essence(typed);
+        buckets.names().find(|name| essence(name) == typed)
+    })
 }
 
 #[cfg(test)]
@@ -137,7 +146,8 @@ mod tests {
             ("buy a boat, but don't put this in admin", &["Admin"]),
         ] {
             let found = directive(text, &buckets);
-            assert!(found.bucket.is_none() && found.ruled_out == ruled_out, "{text}");
+            assert_eq!(found.bucket, None, "{text}");
+            assert_eq!(super::ruled_out(text, &buckets), ruled_out, "{text}");
         }
     }
 

@@ -11,7 +11,7 @@ mod stance;
 mod tests;
 mod words;
 
-pub use directive::{directive, labelled_parts};
+pub use directive::{directive, labelled_parts, ruled_out};
 
 use crate::inbox::bucket_key;
 use names::Names;

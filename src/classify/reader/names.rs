@@ -108,9 +108,9 @@ impl Spelling {
     }
 }
 
-/// Whether two texts are one name, apart from case, accents, spaces and plurals.
-pub fn alike(one: &str, other: &str) -> bool {
-    joined(&significant(one)) == joined(&significant(other))
+/// A name without its case, accents, spaces and plurals.
+pub fn essence(name: &str) -> String {
+    joined(&significant(name))
 }
 
 fn significant(name: &str) -> Vec<String> {

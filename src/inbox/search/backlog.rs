@@ -164,13 +164,16 @@ impl Job for Encoding {
         batch.save(Some(progress), next);
         if has_more {
             jobs::wake::<Backlog>(&mut batch);
+        } else {
+            let mut last = batch.clone();
+            last.delete(&backlog);
+            match store.commit(user, last).await {
+                // There may be more to do by now, and what is done is still worth keeping.
+                Err(StoreError::Conflict) => {}
+                result => return result.map(drop),
+            }
         }
-        store.commit(user, batch).await?;
-        // Apart, since it fails if there is more to do by now.
-        if !has_more {
-            store.commit(user, Batch::of(|batch| batch.delete(&backlog))).await?;
-        }
-        Ok(())
+        store.commit(user, batch).await.map(drop)
     }
 }
 

@@ -21,8 +21,8 @@ pub struct Backlog {
 
 #[derive(Clone)]
 enum Entry {
-    /// Deltas in a row, as one.
-    Delta(Box<Event>),
+    /// Deltas in a row, as one, or a small event of the gateway's own, which need not be parsed again.
+    Event(Box<Event>),
     Line(Arc<str>),
 }
 
@@ -50,6 +50,17 @@ impl Backlog {
         let is_state = match envelope.event() {
             event if envelope.metadata().is_none() && self.push_delta(event) => {
                 return self.line(envelope);
+            }
+            event @ (Event::TextMessageStart { .. }
+            | Event::TextMessageEnd { .. }
+            | Event::ToolCallStart { .. }
+            | Event::ToolCallEnd { .. })
+                if envelope.is_bare() =>
+            {
+                self.entries.push(Entry::Event(Box::new(event.clone())));
+                let line = self.line(envelope);
+                self.messages_size.add(line.len() + ENTRY_BYTES, json::weight(&line));
+                return line;
             }
             Event::StateSnapshot { .. } => {
                 (self.state, self.state_size) = Default::default();
@@ -85,7 +96,7 @@ impl Backlog {
     pub fn events(&self) -> impl Iterator<Item = Envelope> {
         let read = |line: &Arc<str>| Envelope::read_own(&abridge::expand(line, &self.known));
         let messages = self.entries.iter().filter_map(move |entry| match entry {
-            Entry::Delta(event) => Some(Event::clone(event).into()),
+            Entry::Event(event) => Some(Event::clone(event).into()),
             Entry::Line(line) => read(line),
         });
         messages.chain(self.state.iter().filter_map(read))
@@ -116,7 +127,7 @@ impl Backlog {
             return false;
         };
         self.messages_size.add(delta.len(), delta.len());
-        if let Some(Entry::Delta(last)) = self.entries.last_mut()
+        if let Some(Entry::Event(last)) = self.entries.last_mut()
             && std::mem::discriminant(&**last) == std::mem::discriminant(event)
             && let Text { message_id: last_id, delta: text }
             | Thought { message_id: last_id, delta: text }
@@ -125,7 +136,7 @@ impl Backlog {
         {
             text.push_str(delta);
         } else {
-            self.entries.push(Entry::Delta(Box::new(event.clone())));
+            self.entries.push(Entry::Event(Box::new(event.clone())));
             self.messages_size.add(ENTRY_BYTES + id.len(), 0);
         }
         true

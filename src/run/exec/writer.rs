@@ -1,8 +1,12 @@
 //! A worker's writes. Each is conditional on the run's record, so they stop when the run is lost.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::Mutex,
+    task::yield_now,
+    time::{Instant, timeout_at},
+};
 use tokio_util::sync::CancellationToken;
 
 use super::stall::Stall;
@@ -62,6 +66,7 @@ impl<'a> RunWriter<'a> {
                 self.run.feed.until(|feed| feed.last > journaled).await;
                 let _ = timeout_at(on_the_beat(delay), self.run.feed.backed_up.notified()).await;
                 delay = LONGEST_DELAY.min(delay * 2);
+                take_turn().await;
             };
             let written = tokio::select! {
                 biased;
@@ -186,6 +191,14 @@ impl<'a> RunWriter<'a> {
             }
         }
     }
+}
+
+/// The runs that write on one beat go one at a time, with a look at the sockets between them, so that
+/// an event waits for one of them and not for all.
+async fn take_turn() {
+    thread_local!(static TURNS: Arc<Mutex<()>> = Arc::default());
+    let _turn = TURNS.with(Arc::clone).lock_owned().await;
+    yield_now().await;
 }
 
 /// The last beat that is no more than `delay` away.

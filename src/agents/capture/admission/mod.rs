@@ -78,7 +78,7 @@ impl Admission for Captures {
         receipts: &mut Receipts,
     ) -> Result<Plan, Refusal> {
         if let Source::Recorded(upload) = &request.submission.source {
-            return self.plan_recording(request, upload, receipts).await;
+            return Box::pin(self.plan_recording(request, upload, receipts)).await;
         }
         let Intent { mut replies, capture } = self.intent(request).await?;
         // One commit may write an item once, and a second answer would be too late anyway.
