@@ -12,6 +12,7 @@ mod peers;
 #[path = "../../tests/gateway/support/postgres.rs"]
 mod postgres;
 mod report;
+mod round;
 mod runs;
 mod scenarios;
 mod seed;

@@ -6,8 +6,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
 
 use crate::{
+    gateway::Gateway,
     postgres::Cluster,
     server::{Folder, Server, free_address},
     upstream::Upstream,
@@ -44,7 +46,7 @@ pub fn speech_file(name: &str) -> Result<PathBuf> {
     file.filter(|file| file.exists()).with_context(|| missing(&format!("speech/{name}")))
 }
 
-pub async fn nginx(upstream: &Upstream) -> Result<Server> {
+async fn nginx(upstream: &Upstream) -> Result<Server> {
     let nginx = program("nginx").with_context(|| missing("nginx"))?;
     let (folder, address) = (Folder::new()?, free_address()?);
     let config = include_str!("nginx.conf")
@@ -54,6 +56,18 @@ pub async fn nginx(upstream: &Upstream) -> Result<Server> {
     let mut command = folder.command(nginx);
     command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path(""));
     Server::start("nginx", &mut command, address, folder).await
+}
+
+/// The gateway, the released version if there is one, and nginx.
+pub async fn relays(upstream: &Upstream) -> Result<Vec<Server>> {
+    let mut relays = gateways(upstream).await?;
+    relays.push(nginx(upstream).await?);
+    Ok(relays)
+}
+
+/// The gateway, and the released version if there is one.
+pub async fn gateways(upstream: &Upstream) -> Result<Vec<Server>> {
+    try_join_all(Gateway::versions(|| Gateway::new(upstream))?.iter().map(Gateway::start)).await
 }
 
 pub async fn postgres() -> Result<Cluster> {

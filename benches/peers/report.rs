@@ -2,6 +2,8 @@
 
 use std::{cmp::Ordering, time::Duration};
 
+use crate::gateway::Gateway;
+
 pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
     println!("| {} |\n|{}", head.join(" | "), "---|".repeat(N));
     for row in rows {
@@ -57,6 +59,26 @@ impl Target {
 
     pub fn aim(self, aim: f64) -> Self {
         Self { aim: Some(aim), ..self }
+    }
+}
+
+/// Each server's figure, by its name.
+pub struct Figures(pub Vec<(&'static str, f64)>);
+
+impl Figures {
+    /// The gateway's figure to that of `peer`, if that was measured.
+    pub fn to(&self, peer: &str) -> Option<f64> {
+        let of = |server: &str| Some(self.0.iter().find(|(name, _)| *name == server)?.1);
+        Some(of(Gateway::NAME)? / of(peer)?)
+    }
+
+    /// No figure may be worse than it was.
+    pub fn regression(&self, what: &str) -> Option<Target> {
+        Some(Target::times(
+            format!("{what}, to the released version's"),
+            self.to(Gateway::RELEASED)?,
+            1.0,
+        ))
     }
 }
 

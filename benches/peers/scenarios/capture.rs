@@ -7,17 +7,16 @@ use anyhow::Result;
 use super::Bench;
 use crate::{
     captures::{self, Capture},
-    gateway::Gateway,
     load::sustain,
     peers,
-    report::{self, Target, count, time},
+    report::{self, Figures, Target, count, time},
     server::Server,
 };
 
 /// Alone, a capture pays for its own commits and wake-ups. In a crowd it shares them.
 const CLIENTS: [usize; 2] = [1, 16];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Tally {
     captures: usize,
     model_calls: usize,
@@ -57,24 +56,36 @@ impl Tally {
 pub async fn run(bench: &Bench) -> Result<()> {
     let (rounds, spell) = bench.size((3, Duration::from_secs(2)), (1, Duration::from_millis(200)));
     let workflow = peers::agent_framework(&bench.upstream).await?;
-    let gateway = Gateway::new(&bench.upstream)?.start().await?;
+    let gateways = peers::gateways(&bench.upstream).await?;
     let to_workflow = async || Capture::send(&workflow.client).await?.check_tool_result();
-    let to_gateway = async || captures::file(&gateway.client).await;
     sustain(4, spell, &to_workflow).await?;
-    sustain(4, spell, &to_gateway).await?;
+    for gateway in &gateways {
+        sustain(4, spell, async || captures::file(&gateway.client).await).await?;
+    }
 
     let (mut rows, mut targets) = (Vec::new(), Vec::new());
     for clients in CLIENTS {
-        let (mut ours, mut theirs) = (Tally::default(), Tally::default());
+        let (mut ours, mut theirs) = (vec![Tally::default(); gateways.len()], Tally::default());
         for _ in 0..rounds {
             theirs.add(bench, &workflow, sustain(clients, spell, &to_workflow)).await?;
-            let filed = ours.add(bench, &gateway, sustain(clients, spell, &to_gateway)).await?;
-            captures::check_stored(&gateway.client, &filed).await?;
+            for (tally, gateway) in ours.iter_mut().zip(&gateways) {
+                let load = sustain(clients, spell, async || captures::file(&gateway.client).await);
+                captures::check_stored(&gateway.client, &tally.add(bench, gateway, load).await?)
+                    .await?;
+            }
         }
-        rows.extend([ours.row(&gateway, clients), theirs.row(&workflow, clients)]);
+        let all = || ours.iter().zip(&gateways).chain([(&theirs, &workflow)]);
+        rows.extend(all().map(|(tally, server)| tally.row(server, clients)));
+        let cpu = Figures(
+            all()
+                .map(|(tally, server)| (server.client.name, tally.cpu_each().as_secs_f64()))
+                .collect(),
+        );
         let what = format!("CPU to Agent Framework's, {clients} at a time");
-        let ratio = ours.cpu_each().div_duration_f64(theirs.cpu_each());
-        targets.push(Target::fraction(what, ratio, 1.0 / 50.0).aim(1.0 / 100.0));
+        targets.extend(
+            cpu.to(workflow.client.name).map(|ratio| Target::fraction(what, ratio, 1.0 / 50.0)),
+        );
+        targets.extend(cpu.regression(&format!("CPU, {clients} at a time")));
     }
     println!("The gateway files each capture durably. The workflow stores nothing.\n");
     report::table(["Server", "At a time", "Captures", "Model calls each", "CPU each"], rows);

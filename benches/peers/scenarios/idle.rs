@@ -8,9 +8,8 @@ use tokio::time::sleep;
 
 use super::Bench;
 use crate::{
-    gateway::Gateway,
     peers,
-    report::{self, Target, count, size},
+    report::{self, Figures, Target, count, size},
     runs::Run,
     server::Server,
     system,
@@ -28,21 +27,21 @@ pub async fn run(bench: &Bench) -> Result<()> {
     let limit = usize::try_from(system::raise_file_limit()?)?;
     ensure!(limit >= files, "it needs {files} open files; raise `ulimit -Hn` from {limit}");
 
-    let mut rows = Vec::new();
-    let mut measure = async |server: Server| {
+    let (mut rows, mut memory) = (Vec::new(), Figures(Vec::new()));
+    for server in peers::relays(&bench.upstream).await? {
         memory_holding(bench, &server, WARM_UP_STREAMS).await?;
         let before = server.memory()?;
         let holding = memory_holding(bench, &server, streams).await?;
         let each = (holding - before) / streams as f64;
         rows.push([server.client.name.to_owned(), size(before), size(holding), size(each)]);
-        anyhow::Ok(each)
-    };
-    let ours = measure(Gateway::new(&bench.upstream)?.start().await?).await?;
-    let theirs = measure(peers::nginx(&bench.upstream).await?).await?;
+        memory.0.push((server.client.name, each));
+    }
 
     let holding = format!("With {} streams", count(streams));
     report::table(["Server", "Memory before", &holding, "Each"], rows);
-    report::targets([Target::times("Memory each to nginx's", ours / theirs, 2.5).aim(1.5)]);
+    let to_nginx =
+        memory.to("nginx").map(|ratio| Target::times("Memory each to nginx's", ratio, 2.1));
+    report::targets(to_nginx.into_iter().chain(memory.regression("Memory each")));
     Ok(())
 }
 

@@ -1,7 +1,10 @@
 //! The measurements. Each starts its own servers, and prints its own tables.
 
+mod agent;
 mod capture;
 mod changes;
+mod embedded;
+mod first_token;
 mod growth;
 mod idle;
 mod inbox;
@@ -10,6 +13,7 @@ mod relay;
 mod reminders;
 mod search;
 mod soak;
+mod speaking;
 mod speech;
 mod strain;
 mod threads;
@@ -20,10 +24,14 @@ use anyhow::{Result, bail};
 use crate::upstream::Upstream;
 
 /// Those that fill the disk's queue or take long come last.
-pub const NAMES: [&str; 14] = [
+pub const NAMES: [&str; 18] = [
     "capture",
+    "embedded",
     "relay",
+    "agent",
+    "first_token",
     "idle",
+    "speaking",
     "growth",
     "threads",
     "strain",
@@ -47,6 +55,10 @@ impl Bench {
         match name {
             "capture" => capture::run(self).await,
             "relay" => relay::run(self).await,
+            "embedded" => embedded::run(self).await,
+            "agent" => agent::run(self).await,
+            "first_token" => first_token::run(self).await,
+            "speaking" => speaking::run(self).await,
             "idle" => idle::run(self).await,
             "growth" => growth::run(self).await,
             "threads" => threads::run(self).await,

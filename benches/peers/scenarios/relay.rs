@@ -1,42 +1,19 @@
 //! CPU and delay for each event of many paced streams, beside nginx and CopilotKit's runtime.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::{TryStreamExt, stream::FuturesUnordered};
 
 use super::Bench;
 use crate::{
     client::Client,
-    gateway::Gateway,
     peers,
-    report::{self, Target, count, difference, percentile, time},
-    runs::Run,
+    report::{self, Figures, Target, count, difference, percentile, time},
+    round::Round,
     server::Server,
-    upstream::agent::Script,
 };
 
 const GAP: Duration = Duration::from_millis(20);
-
-#[derive(Clone, Copy)]
-struct Round {
-    streams: u32,
-    deltas: usize,
-    /// For every stream to open before the first delta is due.
-    lead: Duration,
-}
-
-impl Round {
-    /// Returns the delay of every delta. The streams' turns are spread evenly over the gap.
-    async fn play(self, client: &Client) -> Result<Vec<Duration>> {
-        let start = Instant::now() + self.lead;
-        let stream = async |index| {
-            let script = Script::paced(self.deltas, start + GAP * index / self.streams, GAP);
-            anyhow::Ok(Run::begin(client, script).await?.finish().await?.delays)
-        };
-        (0..self.streams).map(stream).collect::<FuturesUnordered<_>>().try_concat().await
-    }
-}
 
 struct Relay {
     server: Server,
@@ -75,15 +52,17 @@ impl Relay {
 
 pub async fn run(bench: &Bench) -> Result<()> {
     let (rounds, streams, deltas) = bench.size((4, 200, 300), (1, 10, 20));
-    let round = Round { streams, deltas, lead: Duration::from_millis(500) };
+    let round = Round { streams, deltas, gap: GAP, lead: Duration::from_millis(500) };
     let upstream = &bench.upstream;
 
     let copilotkit = peers::copilotkit(upstream).await?;
-    let mut nginx = Relay::warm(peers::nginx(upstream).await?, round).await?;
-    let mut gateway = Relay::warm(Gateway::new(upstream)?.start().await?, round).await?;
+    let mut relays = Vec::new();
+    for server in peers::relays(upstream).await? {
+        relays.push(Relay::warm(server, round).await?);
+    }
     let (no_relay, mut direct) = (Client::new("the agent", upstream.address)?, Vec::new());
-    // They take turns to go first, so that a drift in the machine's speed falls on both alike.
-    let mut order = [&mut nginx, &mut gateway];
+    // They take turns to go first, so that a drift in the machine's speed falls on all alike.
+    let mut order: Vec<_> = relays.iter_mut().collect();
     for _ in 0..rounds {
         direct.extend(round.play(&no_relay).await?);
         for relay in &mut order {
@@ -91,10 +70,12 @@ pub async fn run(bench: &Bench) -> Result<()> {
         }
         order.reverse();
     }
+    let [ours, theirs] = [0, relays.len() - 1].map(|place| percentile(&relays[place].delays, 99));
     // Last, so that its garbage collector cannot disturb the others. It is slower to open a run.
     let patient = Round { lead: round.lead * 4, ..round };
     let mut copilotkit = Relay::warm(copilotkit, patient).await?;
     copilotkit.measure(patient).await?;
+    relays.push(copilotkit);
 
     println!(
         "{streams} streams of {} events, one each {GAP:?}. With no relay, the delay is {} at p50 \
@@ -105,14 +86,17 @@ pub async fn run(bench: &Bench) -> Result<()> {
     );
     report::table(
         ["Server", "CPU per event", "By round", "Added at p50", "Added at p99"],
-        [&gateway, &nginx, &copilotkit].map(|relay| relay.row(&direct)),
+        relays.iter().map(|relay| relay.row(&direct)),
     );
-    let cpu_to = |peer: &Relay| gateway.cpu().div_duration_f64(peer.cpu());
-    let [ours, theirs] = [&gateway, &nginx].map(|relay| percentile(&relay.delays, 99));
-    report::targets([
-        Target::times("CPU to nginx's", cpu_to(&nginx), 1.5).aim(1.1),
-        Target::fraction("CPU to CopilotKit's", cpu_to(&copilotkit), 1.0 / 5.0),
-        Target::excess("Delay at p99 over nginx's", ours, theirs, Duration::from_millis(1)),
-    ]);
+    let cpu = Figures(
+        relays.iter().map(|relay| (relay.server.client.name, relay.cpu().as_secs_f64())).collect(),
+    );
+    let targets = [
+        cpu.to("nginx").map(|ratio| Target::times("CPU to nginx's", ratio, 1.4).aim(1.2)),
+        cpu.to("CopilotKit").map(|ratio| Target::fraction("CPU to CopilotKit's", ratio, 1.0 / 5.0)),
+        cpu.regression("CPU"),
+        Some(Target::excess("Delay at p99 over nginx's", ours, theirs, Duration::from_millis(1))),
+    ];
+    report::targets(targets.into_iter().flatten());
     Ok(())
 }

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use super::Bench;
 use crate::{
-    gateway::Gateway,
+    gateway::{ENCODER, Gateway},
+    peers,
     report::{self, Target, percentile, size, time},
     seed,
     server::Server,
     text::digest,
 };
 
-const ENCODER: &str = "e5-small-v2";
 const WIDTH: usize = 384;
 const VOCABULARY: f64 = 50_000.0;
 
@@ -40,20 +40,22 @@ fn vector(id: &str, text: &str) -> Value {
 }
 
 pub async fn run(bench: &Bench) -> Result<()> {
+    let cluster = peers::postgres().await?;
+    for (name, store) in [("SQLite", "sqlite:gateway.db"), ("PostgreSQL", &cluster.url())] {
+        println!("### On {name}\n");
+        measure(bench, store).await?;
+    }
+    Ok(())
+}
+
+async fn measure(bench: &Bench, store: &str) -> Result<()> {
     let count = bench.size(100_000, 400);
-    let gateway = Gateway::configured("limits.requests_per_second = 0")?;
+    let gateway =
+        Gateway::configured(&format!("store = '{store}'\nlimits.requests_per_second = 0"))?;
     let items = || seed::inbox(count).enumerate();
     gateway.import(items().map(|(number, item)| item.exported(&text(number)))).await?;
     gateway.import(items().map(|(number, item)| vector(&item.id(), &text(number)))).await?;
     let server = gateway.start_with_encoder().await?;
-    loop {
-        let classifier = server.client.get("/health").await?["classifier"].take();
-        ensure!(classifier["note"] != "The encoder is unavailable.", "{classifier}");
-        if classifier["features"] == ENCODER {
-            break;
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
 
     let (memory, first) = (server.memory()?, find(&server, 0, 2).await?);
     let grown = server.memory()? - memory;
@@ -71,6 +73,10 @@ pub async fn run(bench: &Bench) -> Result<()> {
             Duration::from_millis(100),
         ));
     }
+    // It is in no item, so the store goes through them all.
+    let began = Instant::now();
+    server.client.get(&format!("/api/inbox?q={}", seed::ABSENT_WORD)).await?;
+    println!("`/api/inbox?q=` took {} to find nothing.", time(began.elapsed()));
     println!(
         "The first search read the index in {}, and memory grew by {}.\n",
         time(first),

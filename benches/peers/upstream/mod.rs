@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod model;
+pub mod work;
 
 use std::{
     fmt::Display,
