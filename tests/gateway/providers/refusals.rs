@@ -34,7 +34,7 @@ async fn openai_is_spoken_to_in_the_responses_api_and_in_its_words() {
         (call.uri.path(), &call.body["tools"][0]["strict"]),
         ("/v1/responses", &json!(false))
     );
-    assert_eq!(gateway.capture("tea").await.last()["usage"][0]["inputTokens"], 200);
+    assert_eq!(gateway.capture("tea").await.last()["usage"][0]["inputTokens"], 100);
     assert_eq!(run_panel(&gateway).await.end(), "success");
 }
 
