@@ -16,6 +16,18 @@ const DEVICES = {
   desktop: {},
 };
 
+/** Unlike `goto`, it waits until the last screen is gone, which may have a button of the same name. */
+const visit = (page, hash) =>
+  page.evaluate(
+    (hash) =>
+      location.hash === hash ||
+      new Promise((resolve) => {
+        addEventListener("hashchange", () => resolve(), { once: true });
+        location.hash = hash;
+      }),
+    hash,
+  );
+
 describe("every screen", { timeout: 600_000 }, () => {
   it("fits 360 px, twice the text size, landscape and 1440 px", async (t) => {
     const agent = await remoteAgent(t);
@@ -27,8 +39,9 @@ describe("every screen", { timeout: 600_000 }, () => {
       const page = await otherDevice({ ...options, permissions: ["microphone"] });
       const devTools = await page.context().newCDPSession(page);
       await devTools.send("Page.setFontSizes", { fontSizes: { standard: fontSize } });
+      await page.goto("/");
       for (const [name, route, text, prepare] of screens) {
-        await page.goto(`/#/${route}`);
+        await visit(page, `#/${route}`);
         await prepare?.(page);
         await page.getByText(text).filter({ visible: true }).last().waitFor();
         faults.push(...(await layoutFaults(page)).map((fault) => `${device} ${name}: ${fault}`));

@@ -75,9 +75,9 @@ impl Setup {
         command
     }
 
-    /// Runs a command that ends by itself.
+    /// Runs a command that ends by itself. An unoptimised `eval` takes minutes.
     pub async fn run(&self, arguments: &[&str]) -> Output {
-        timeout(PATIENCE, self.command().args(arguments).output()).await.unwrap().unwrap()
+        timeout(4 * PATIENCE, self.command().args(arguments).output()).await.unwrap().unwrap()
     }
 
     /// Runs a command that must work, and returns what it said.
