@@ -117,7 +117,8 @@ export async function furnish(gateway, model, agent) {
     ["inbox", "inbox", "Split from one capture"],
     ["spoken", `inbox/${spoken.id}`, "Refile"],
     ["unclear", `inbox/${unclear.id}`, "45%"],
-    ["editor", `inbox/${ids[2]}`, "Save", press("Edit")],
+    // By key, since a click so soon after the last one in that corner would count as a double tap.
+    ["editor", `inbox/${ids[2]}`, "Save", (page) => button(page, "Edit").press("Enter")],
     ["date", `inbox/${ids[0]}`, "Next week", press(/^Today/)],
     ["sessions", "brainstorm", "Booking for a small clinic"],
     ["session", `brainstorm/${session.id}`, "Measure the beds"],
