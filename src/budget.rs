@@ -22,7 +22,7 @@ tokio::task_local! {
     static CURRENT: Arc<Hold>;
 }
 
-/// Each names the limit's key.
+/// Why memory was refused. Each variant holds the key of the setting that was reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Full {
     #[error("This would take more memory than one user may have of limits.{0}.")]
@@ -95,7 +95,7 @@ impl Budget {
 #[derive(Debug)]
 pub struct Hold {
     budget: Arc<Budget>,
-    /// Nothing is counted until it is known.
+    /// Nothing is counted until the user is known.
     user: OnceLock<UserId>,
     quarters: usize,
     bytes: Mutex<usize>,
@@ -202,7 +202,7 @@ pub fn charged() -> usize {
     CURRENT.try_with(|hold| hold.bytes()).unwrap_or_default()
 }
 
-/// Sets that to what it still holds.
+/// Sets the charge of the work at hand to `bytes`, which is what it still holds.
 pub fn settle(bytes: usize) {
     let _ = CURRENT.try_with(|hold| hold.force(bytes));
 }

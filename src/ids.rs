@@ -69,7 +69,7 @@ impl RunId {
         Self(clock::uuid().to_string())
     }
 
-    /// To the millisecond, which the id holds.
+    /// When the id was made, to the millisecond, which a version 7 UUID holds.
     pub fn made_at(&self) -> Option<Timestamp> {
         let (seconds, nanoseconds) = self.parse::<Uuid>().ok()?.get_timestamp()?.to_unix();
         Timestamp::new(seconds.try_into().ok()?, nanoseconds.try_into().ok()?).ok()

@@ -20,7 +20,7 @@ pub struct Profile {
     pub date_order: Option<DateOrder>,
     pub ntfy_topic: Option<String>,
     pub devices: Devices,
-    /// On the user's clock.
+    /// When the daily digest is sent, in the user's time zone.
     pub digest_at: Option<Time>,
     next_digest: Option<Timestamp>,
 }

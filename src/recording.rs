@@ -115,7 +115,7 @@ impl Upload {
             if batch.len() == PARTS_PER_COMMIT || number + 1 == count {
                 let version = store.commit(user, std::mem::take(&mut batch)).await?;
                 marker = Versioned::committed(marker.into_inner(), version);
-                // So that no part is stored once the marker has been erased with its user.
+                // Each batch is conditional on the marker, so no part is stored after an erasure.
                 batch.update(&marker);
             }
         }
@@ -192,7 +192,7 @@ impl Job for RecordingRemoval {
     type Entry = Unowned;
 
     async fn run(&self, user: &UserId, marker: Versioned<Unowned>) -> Result<(), StoreError> {
-        // A new version first, so that a claim which is still on its way fails.
+        // The marker gets a new version first, so that a claim which is still on its way fails.
         let mut batch = Batch::default();
         batch.update(&marker);
         let marker = Versioned::committed(marker.into_inner(), self.0.commit(user, batch).await?);

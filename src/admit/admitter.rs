@@ -143,7 +143,7 @@ impl Admitter {
                 Err(refusal) => Err(refusal),
             },
         };
-        // What stood in its way may be its own copy, admitted since the receipts were read.
+        // The refusal may be due to a copy of this request, admitted since the receipts were read.
         if matches!(
             admitted,
             Err(Refusal::ThreadBusy | Refusal::AlreadyAnswered(_) | Refusal::AmbiguousQuestion)
@@ -164,7 +164,8 @@ impl Admitter {
             let Some(receipt) = receipts.check(&self.engine.store, request.user, key).await? else {
                 continue;
             };
-            // An answer that comes on its own names no agent and no thread, so its subject tells.
+            // An answer that comes on its own names no agent or thread, so they are taken from a
+            // question about the receipt's subject.
             let subject = receipt.subject.as_deref().filter(|_| request.input.thread_id.is_empty());
             let asked = match subject {
                 Some(subject) => Question::about(&self.engine.store, request.user, subject).await?,
@@ -254,7 +255,8 @@ impl Admitter {
             }
             Plan::Follow { run_id, subject, restate } => {
                 let after = submission.last_event_id.clone();
-                // A client that answers in the older way may repeat what another sent by `resume`.
+                // Pauses are revealed only to a client that answers by `resume`. One that answers
+                // in an older way may be repeating another client's answer.
                 let reveals_pauses = !input.resume.is_empty()
                     && engine.find(user, &run_id).await?.is_some_and(|run| run.reveals_pauses);
                 let follow = Follow::from_start(&run_id, dialect);

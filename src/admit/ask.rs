@@ -16,7 +16,7 @@ use crate::{
 
 pub struct Ask {
     pub message: String,
-    /// With any, no other answer is taken.
+    /// If there are any options, the answer must be one of them.
     pub options: Vec<String>,
     pub schema: Option<Value>,
     pub timeout: Option<Duration>,

@@ -38,7 +38,7 @@ impl Job for QuestionExpiry {
         }
         let mut pause = question.relatives(store, user).await?;
         pause.retain(|other| other.shares_pause_with(&question));
-        // Answers that were held for it can go to the agent only beside its cancel.
+        // Held answers of the same pause can go to the agent only with a cancel of this question.
         let holds_up_answers =
             pause.iter().any(|other| other.is_held()) && !pause.iter().any(|other| other.is_open());
         if question.deadline.is_some()

@@ -21,7 +21,7 @@ use crate::{
 pub struct ReceiptKey {
     hash: String,
     fingerprint: String,
-    /// Set for a likeness that counts only for a while.
+    /// How long a match counts as a repeat, if not for as long as the receipt is kept.
     window: Option<Duration>,
 }
 
@@ -210,7 +210,7 @@ impl Receipts {
         }
     }
 
-    /// A conflict if a copy of the request has been admitted meanwhile.
+    /// Reads the receipts again. It is a conflict if a copy of the request was admitted since.
     pub async fn reread(&mut self, store: &Store, user: &UserId) -> Result<(), StoreError> {
         for slot in self.slots.iter_mut().filter(|slot| slot.can_be_withdrawn()) {
             slot.stored = store.get(user, &slot.key.hash).await?;

@@ -13,7 +13,7 @@ use crate::{
 
 /// For clocks that disagree.
 const LEEWAY_SECONDS: u64 = 30;
-/// What a tenant's id follows in the `iss` of Entra ID's tokens, of version 1 and of version 2.
+/// How the `iss` of Entra ID's version 1 and version 2 tokens begins. The tenant's id comes next.
 const ENTRA_ROOTS: [&str; 2] = ["https://sts.windows.net/", "https://login.microsoftonline.com/"];
 
 pub struct Issuer {
@@ -59,7 +59,7 @@ impl Issuer {
         }
     }
 
-    /// Whether `iss` is the other one of an Entra ID tenant that is known here.
+    /// Whether `iss` names an Entra ID tenant that is configured here, for either token version.
     pub(super) fn shares_tenant_with(&self, iss: &str) -> bool {
         entra_tenant(iss)
             .is_some_and(|tenant| self.ids.iter().any(|id| entra_tenant(id) == Some(tenant)))

@@ -36,7 +36,7 @@ struct Source {
     /// The least time between fetches, since anyone can send a token with an unknown key.
     pause: Duration,
     fetched: Mutex<Option<Fetched>>,
-    /// The last fetch failed, so a token that an old key fits does not wait for the next.
+    /// Set while fetches fail. A token that an old key fits then does not wait for the next fetch.
     is_down: AtomicBool,
     /// Held during a fetch, so that those who wait for it share it.
     last_try: tokio::sync::Mutex<Option<Instant>>,
@@ -74,7 +74,7 @@ impl KeySet {
         if let Some(keys) = self.0.cached(header, self.0.max_age).filter(|keys| !keys.is_empty()) {
             return Ok(keys);
         }
-        // In a task, so that a caller who leaves does not waste the one try.
+        // The fetch has its own task, since a caller who disconnects would otherwise cancel it.
         let refresh = tokio::spawn(self.0.clone().refresh());
         let old = || self.0.cached(header, self.0.max_age + OUTAGE);
         if !self.0.is_down.load(Ordering::Relaxed) || old().is_none_or(|keys| keys.is_empty()) {

@@ -106,7 +106,8 @@ pub fn file_as_told(item: &mut Item, buckets: &Buckets) {
     }
 }
 
-/// A model's question in its own words, and one from format 1, has no list of what it offered.
+/// The buckets that a question offered. A model's own question and one from format 1 have no list,
+/// so they offer two buckets if their text names exactly two.
 fn offered(question: &Exchange, buckets: &Buckets) -> Vec<String> {
     match buckets.mentioned_in(&question.question)[..] {
         [first, second] if question.offered.is_empty() => vec![first.to_owned(), second.to_owned()],

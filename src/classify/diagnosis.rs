@@ -14,7 +14,8 @@ use crate::{
 };
 
 const CAPTURE: &str = "Renew the car insurance by Friday. ";
-/// Makes it half as long again as the 4,096 tokens that Ollama reads by default.
+/// This many repeats make a prompt half as long again as the 4,096 tokens that Ollama reads by
+/// default.
 const LONG_REPEATS: usize = 1000;
 
 /// `deadline` is a capture's.

@@ -77,7 +77,7 @@ impl Guess {
 
     /// Whether it is worth filing when there are to be no more questions.
     pub fn may_be_last(&self) -> bool {
-        // The scores outlast the doubt that none fits, which a shrug replaces.
+        // A later doubt can replace `NoneFits`, so the scores are checked as well.
         let fits_somewhere = self.scores.values().sum::<f64>() >= 0.5;
         fits_somewhere && matches!(self.doubt, None | Some(Doubt::Junk | Doubt::NotUnderstood))
     }

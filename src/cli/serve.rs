@@ -17,7 +17,7 @@ use crate::{
 const BACKLOG: u32 = 4096;
 
 pub async fn serve(mut config: Config) -> anyhow::Result<()> {
-    // Before the gateway says that it is up, so that no signal is missed.
+    // Signals are caught before the gateway says that it is up, so that none is missed.
     let shutdown = super::stop_signal()?;
     #[cfg(unix)]
     ignore_hangups()?;
@@ -39,7 +39,7 @@ pub async fn serve(mut config: Config) -> anyhow::Result<()> {
             let key =
                 LinkKey::load(store).await.context("cannot read or store the key for links")?;
             let gateway = Gateway::assemble(config, store.clone(), &key, &outbound::over_http)?;
-            // Nobody may be reading, which is no reason to stop.
+            // A closed standard output is no reason to stop serving.
             let _ = io::stdout().write_all(welcome.as_bytes());
             gateway.serve(listener, metrics, shutdown).await;
             Ok(())
@@ -82,7 +82,7 @@ pub fn summary(config: &Config) -> String {
     format!("  store       {}\n  classifier  {classifier}\n  access      {access}\n", config.store)
 }
 
-/// Service managers and log rotation send it to mean "reload", and by default it kills.
+/// Service managers and log rotation send SIGHUP to mean "reload", and by default it kills.
 #[cfg(unix)]
 fn ignore_hangups() -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};

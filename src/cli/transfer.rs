@@ -84,7 +84,7 @@ pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
         );
     };
     check_copy(&config.store, Some(file))?;
-    // SQLite would apply that log to the copy.
+    // SQLite would apply a write-ahead log that is left at the destination to the new copy.
     if Path::new(&format!("{}-wal", file.display())).exists() {
         bail!("{} is a store that is in use or was not closed; name another file", file.display());
     }
@@ -98,7 +98,8 @@ pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Opening it would make an empty store, and a backup or an erasure of that would look like a good one.
+/// Opening a missing SQLite file would create it, and a backup or an erasure of that empty store
+/// would look like a success.
 pub fn check_exists(store: &Location) -> anyhow::Result<()> {
     match store {
         Location::Sqlite(path) if !path.exists() => bail!("there is no store at {store}"),

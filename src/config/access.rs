@@ -91,7 +91,7 @@ fn issuer(entry: &mut Section) -> Option<Issuer> {
     })
 }
 
-/// Whoever could change the keys on their way could sign in as anyone.
+/// The key set must come over TLS, since whoever could alter it could sign in as anyone.
 fn secure_url(text: &str) -> Result<Url, &'static str> {
     let is_secure =
         |url: &Url| url.scheme() == "https" || url.host().is_some_and(|host| is_loopback(&host));
@@ -100,7 +100,7 @@ fn secure_url(text: &str) -> Result<Url, &'static str> {
         .ok_or("must start with https://, unless it is on loopback")
 }
 
-/// With a shared secret, a public key could be made to stand for the secret.
+/// HMAC is refused, since anyone could sign a token by using the public key as its secret.
 fn asymmetric(text: &str) -> Result<Algorithm, &'static str> {
     let algorithm = text
         .parse()

@@ -59,7 +59,7 @@ fn read_one(name: String, mut agent: Section, frames: Frames) -> Option<relay::S
         silence: agent.seconds("silence_seconds", 300.0, 0.05..=DAY),
         max_event_bytes: frames.max_agent_event_bytes,
         max_json_depth: frames.max_json_depth,
-        // Last, so that the other keys are checked even if this one is wrong.
+        // The `?` comes last, so that the other keys are checked even if the URL is wrong.
         url: url?,
     })
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::entra::{Identity, Kind};
 use crate::model::Credentials;
 
-/// Those of a model's server, or of a speech server.
+/// Reads the credentials for a model's server or a speech server.
 pub fn read(server: &mut Section) -> Credentials {
     Credentials {
         key: server.parsed("key", credential),

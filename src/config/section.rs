@@ -11,7 +11,7 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Context<'a> {
     pub environment: Environment<'a>,
     pub mistakes: RefCell<Vec<String>>,
-    /// The one that every identity in the configuration shares.
+    /// The token cache that every identity in the configuration shares.
     #[cfg(feature = "entra")]
     pub tokens: crate::entra::TokenCache,
 }
@@ -133,7 +133,7 @@ impl<'a> Section<'a> {
             .collect()
     }
 
-    /// Absent if the key is, which is not the same as an empty list.
+    /// Gives `None` if the key is absent, which is not the same as an empty list.
     pub fn optional_texts(&mut self, key: &'static str) -> Option<Vec<String>> {
         let is_given = self.table.contains_key(key);
         Some(self.texts(key)).filter(|_| is_given)
@@ -176,7 +176,7 @@ impl<'a> Section<'a> {
         self.scalar(key, "must be true or false", |_| true).unwrap_or(default)
     }
 
-    /// Written bare, or as a string so that it can come from the environment.
+    /// Reads a number or a flag. It may be quoted, so that it can come from the environment.
     fn scalar<T: FromStr>(
         &mut self,
         key: &'static str,

@@ -23,12 +23,13 @@ const MAX_BUCKETS: usize = 50;
 #[derive(Clone, Copy)]
 pub struct Frames {
     pub max_event_bytes: usize,
-    /// For a remote agent's, which may repeat a thread and its photos several times.
+    /// A remote agent's event gets more room, since it may repeat a thread and its photos.
     pub max_agent_event_bytes: usize,
     pub max_json_depth: usize,
 }
 
-/// A limit on JSON, and the wider one for where photos may come. Whoever sets only the first means both.
+/// Reads a size limit, and the wider limit for JSON that may hold photos. If only the first is set,
+/// it applies to both.
 fn sizes(
     limits: &mut Section,
     key: &'static str,
@@ -181,7 +182,7 @@ pub fn http(
     let key_holders =
         auth.keys.users().chain(auth.is_open().then_some(DEFAULT_USER)).map(str::to_owned);
     let (max_body_bytes, max_input_bytes) = sizes(limits, "body_bytes", "input_bytes", 64 * MIB);
-    // A user's share of it must hold the largest body.
+    // A user's share of `waiting_bytes` must hold the largest body.
     let max_waiting_bytes = limits.number(
         "waiting_bytes",
         (5 * max_input_bytes).max(256 * MIB),

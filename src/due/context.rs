@@ -15,10 +15,10 @@ const NAMING: &str = "black|good|cyber|easter|palm|ash|shrove|pancake|super|ruby
 /// The same, for digits.
 const NUMBERING: &str = "psalm|ratio|fasting|odds|pb|version|v|verse|chapter|page|size|score|scored|rated|room|flat|apt|unit|\
     number|#|£|$|€";
-/// What makes the word before it part of one.
+/// Words that make the one before them part of a name: "Sunday roast".
 const NAMED: &str = "roast|roasts|times|league|school|paper|papers|best|show|programme|program|club|blues|vibes|\
     feeling|feelings|mornings|afternoons|evenings|nights|people|person|driver|drivers|crossword|never|blue";
-/// The same, also after a number.
+/// Words that do so even after a number: "5th Avenue".
 const NUMBERED: &str = "street|st|road|avenue|lane|drive|way|terrace|place|square|gardens|ago|mark|thoughts|meetings|club";
 const WORKS: &str = "series|chapter|article|magazine|character|episode|costume|novel|novels|lyrics|soundtrack|recording|podcast|video";
 const MEDIA: &str = "watch|rewatch|read|reread|song|film|movie|album|novel|band";
@@ -140,7 +140,8 @@ impl Context<'_> {
         self.follows("to|till|until") && has(&self.before, MOVING)
     }
 
-    /// Then its verb's tense does not matter: "booked it for Friday".
+    /// Whether the date is a deadline or a booking, which is ahead in any tense: "booked it for
+    /// Friday".
     fn is_arranged(&self) -> bool {
         let is_due =
             self.follows("due") && !self.before.get(1).is_some_and(|verb| verb.is("was|were"));

@@ -27,7 +27,7 @@ enum Meaning {
 
 struct Phrase {
     meaning: Meaning,
-    /// Of its words.
+    /// Its place among the text's words.
     range: Range<usize>,
 }
 
@@ -45,7 +45,7 @@ pub fn find(text: &str, now: &ZonedDateTime, order: Option<DateOrder>) -> Option
         let marking = reading.marking(phrase, partner)?;
         Some((marking, reading.due(phrase, partner)?))
     };
-    // Of equals, this takes the last that it is given.
+    // `max_by_key` takes the last of equals, so the phrases are reversed to prefer the first.
     reading
         .phrases
         .iter()
@@ -185,7 +185,7 @@ impl<'a> Reading<'a> {
         is_meant.then_some(marking)
     }
 
-    /// Nothing if it is past.
+    /// The date that a phrase and its time name, or `None` if that is past.
     fn due(&self, phrase: &Phrase, time: Option<&Phrase>) -> Option<Due> {
         let range = time.map_or(phrase.range.clone(), |time| {
             phrase.range.start.min(time.range.start)..phrase.range.end.max(time.range.end)

@@ -104,7 +104,8 @@ impl fmt::Display for ZoneName {
     }
 }
 
-/// Not POSIX's rules, by which GMT+2 is two hours behind.
+/// Reads an IANA name or an offset. POSIX zones are not parsed, since there GMT+2 is two hours
+/// behind.
 fn load(name: &str) -> Option<TimeZone> {
     match name.starts_with(['+', '-']) {
         true => DateTimeParser::new().parse_time_zone(name).ok(),

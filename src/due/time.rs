@@ -118,7 +118,7 @@ fn around_an_hour(cursor: &mut Cursor) -> Option<Clock> {
 
 /// "15:30", "3.30", "0930", and the start of "2-4pm"
 fn in_digits(cursor: &mut Cursor) -> Option<Clock> {
-    // It would be the end of a phone number.
+    // Digits that follow another long number are likelier the end of a phone number than a time.
     if cursor.words[..cursor.at].last().is_some_and(|word| {
         word.text.len() >= 3
             && word

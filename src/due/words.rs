@@ -74,7 +74,7 @@ impl Word {
     }
 }
 
-/// Each word of a capture is looked for in dozens of lists, and is seldom there.
+/// The place of `word` in `list`. A substring search goes first, since most words are in no list.
 fn place_in(list: &str, separator: u8, word: &str) -> Option<usize> {
     let mut entries = list.as_bytes().split(|byte| *byte == separator);
     list.contains(word).then(|| entries.position(|entry| entry == word.as_bytes()))?

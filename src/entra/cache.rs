@@ -9,11 +9,11 @@ use tokio::time::{Instant, timeout};
 
 use crate::{clock, text::shorten};
 
-/// Under the five minutes before which the Azure CLI would give the same token again.
+/// The Azure CLI gives the same token until five minutes before it expires, so we renew later.
 const RENEW_SECONDS_EARLY: i64 = 240;
-/// With less left than this, it could expire on its way.
+/// A token with less time left than this could expire on its way to the server.
 const LEAST_SECONDS: i64 = 30;
-/// Between fetches, unless the last one worked and its token is nearly spent.
+/// The least time between fetches, unless the last one worked and its token is about to expire.
 const PAUSE: Duration = Duration::from_secs(5);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(20);
 

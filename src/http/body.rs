@@ -27,8 +27,8 @@ use crate::{
 
 const LINGER: Duration = Duration::from_secs(2);
 
-/// What a body becomes while its run is admitted: the JSON, its typed form and the thread's new
-/// messages as trees; and as text, the task and what is stored.
+/// While its run is admitted, a body exists three times as a tree (the JSON, its typed form and the
+/// thread's new messages) and twice as text (the task and what is stored).
 const TREE_COPIES: usize = 3;
 const TEXT_COPIES: usize = 2;
 
@@ -121,8 +121,8 @@ impl Payload for Input {
     }
 }
 
-/// Beside an answer, a message with no id gets the same one each time. With a random one, a retry
-/// would look like the same answer and a new message.
+/// In a request with `resume`, a message with no id gets one derived from its content. With a
+/// random id, a retry would look like the same answer with a new message.
 fn name_resumed_messages(RunInput { messages, resume, .. }: &mut RunInput) {
     if !resume.is_empty() {
         let answers = digest(&[&json::to_line(resume)]);
@@ -206,13 +206,13 @@ pub fn forwarded(headers: &HeaderMap, app: &App) -> HeaderMap {
     listed.filter_map(copy).collect()
 }
 
-/// Adds what the route and the body say, by which a repeat is known.
+/// Fingerprints the path and the body, so that a repeat of the request can be recognised.
 pub fn identify(submission: &mut Submission, path: &str, json: &Value) {
     submission.fingerprint = digest(&[path, &json::canonical(json)]);
     submission.names_its_run = !json["runId"].is_null() && json["runId"] != "";
 }
 
-/// Counts what a body is about to become.
+/// Charges the memory budget for the copies that parsing and admitting a body will make.
 pub async fn charge(bytes: &[u8]) -> Result<(), ApiError> {
     budget::charge(TEXT_COPIES * bytes.len()).await?;
     Ok(budget::charge(TREE_COPIES * std::str::from_utf8(bytes).map_or(0, json::weight)).await?)

@@ -19,10 +19,10 @@ pub struct Bounds {
     /// The key of the limit on its size.
     pub key: &'static str,
     pub bytes: usize,
-    /// What it may have beyond that, for the framing of a form.
+    /// Bytes that are allowed beyond `bytes`, for a form's boundaries and fields.
     pub framing_bytes: usize,
     pub time: Duration,
-    /// Whether it gets that time again for each MiB that has come.
+    /// Whether each MiB that arrives extends the deadline by `time`.
     pub earns_time: bool,
     /// How long the rest of a refused body is read and dropped. A client that is still sending
     /// would otherwise see a reset and not the refusal.

@@ -39,7 +39,7 @@ pub struct Load {
     requests: AtomicUsize,
     /// For the requests that have come and are not answered yet.
     waiting: Arc<Budget>,
-    /// For each user. Zero means any number.
+    /// The most streams that one user may have open. Zero means no limit.
     max_streams: usize,
     streams: Mutex<HashMap<String, usize>>,
 }
@@ -120,7 +120,7 @@ impl Ticket {
         self.hold(0)
     }
 
-    /// Makes room for it with a body of this size.
+    /// Reserves room in `limits.waiting_bytes` for this request and a body of this size.
     pub fn hold(&self, body_bytes: usize) -> Result<(), ApiError> {
         Ok(self.waiting.set(REQUEST_BYTES + body_bytes)?)
     }

@@ -166,7 +166,7 @@ fn cors(origins: &[HeaderValue]) -> Option<CorsLayer> {
     ];
     let layer = CorsLayer::new()
         .allow_origin(allowed)
-        // Or any page could send the cookies of a proxy in front.
+        // With `*`, credentials would let any page send the cookies of a proxy in front.
         .allow_credentials(!is_open_to_all)
         .allow_methods([Method::GET, Method::POST, Method::PATCH, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request());

@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub const REQUEST_ID: &str = "x-request-id";
-/// Asked every few seconds, or many at once.
+/// These routes would flood the log: they are polled, or fetched many at once.
 const NOT_LOGGED: [&str; 4] = ["/health", "/ready", "/metrics", "/console/{*path}"];
 
 tokio::task_local! {
@@ -31,12 +31,12 @@ pub async fn observe(request: Request, next: Next) -> Response {
     };
     let given = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(is_plain);
     let id = given.map_or_else(new_id, str::to_owned);
-    // The route and not the path, whose ids are of a user's choosing.
+    // The label is the route's pattern, since a path holds ids that a user chose.
     let route =
         request.extensions().get::<MatchedPath>().map_or("unknown", MatchedPath::as_str).to_owned();
     let is_logged = !NOT_LOGGED.contains(&&*route);
     let method = request.method().clone();
-    // At the highest level, so that it labels a warning whatever RUST_LOG leaves out.
+    // The span is at error level, so that it labels a warning whatever RUST_LOG leaves out.
     let span = if is_logged {
         tracing::error_span!("request", request_id = id, route, user = Empty)
     } else {

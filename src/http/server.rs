@@ -12,7 +12,7 @@ use tower::{Service, ServiceExt};
 
 /// Bounds a request's headers, and what waits in memory for a client that has stopped reading.
 const BUFFER_BYTES: usize = 64 * 1024;
-/// After running out of file descriptors, say.
+/// The pause after a failed accept, such as when file descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// How long a connection may keep the server waiting before it is closed.

@@ -33,7 +33,7 @@ const LIMIT_KEY: &str = "audio_bytes";
 const CUT_CODE: &str = "invalid_form";
 /// For all that is not audio: fields, boundaries and the headers of parts.
 const FRAMING_BYTES: usize = 64 * 1024;
-/// Well above what a connection hands over at once.
+/// The most that the form parser may buffer. It is well above one read from a connection.
 const MAX_UNPARSED_BYTES: usize = 2 * 1024 * 1024;
 /// A phone reads no response until it has sent all of its upload.
 const LINGER: Duration = Duration::from_secs(60);
@@ -59,7 +59,8 @@ impl<T: DeserializeOwned + Send> FromRequest<App> for Recorded<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
         let (mut parts, body) = request.into_parts();
-        // Made first, so that any refusal can be read by a client that is still sending.
+        // This is made before any check, since dropping it drains the body. A client that is still
+        // sending can then read the refusal.
         let incoming = Incoming::new(&parts, body, bounds(app));
         let mut submission = submission(&mut parts, app).await?;
         let content_type = parts.headers.get(header::CONTENT_TYPE);

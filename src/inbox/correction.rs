@@ -15,7 +15,7 @@ use crate::{
 
 /// Enough to tell what a capture is about. Every new capture reads its user's corrections.
 const TEXT_CHARS: usize = 500;
-/// A user's choice waits no longer for the encoder. Their next capture then adds the vector.
+/// How long filing waits for the encoder. If it is slower, the user's next capture adds the vector.
 const PATIENCE: Duration = Duration::from_millis(500);
 const WRITES_AT_ONCE: usize = 50;
 

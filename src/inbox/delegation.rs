@@ -12,7 +12,7 @@ pub struct Delegation {
     pub messages: Vec<Message>,
     pub state: Option<Value>,
     pub asked: Vec<Interrupt>,
-    /// One for each of the first of `asked`.
+    /// The answers so far, in the order of `asked`.
     pub answers: Vec<ResumeEntry>,
 }
 

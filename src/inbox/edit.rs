@@ -102,9 +102,9 @@ impl Inbox {
 }
 
 impl Item {
-    /// Made from what it holds, so it is the same on every replica and after an export.
+    /// A digest of the item's content, so it is the same on every replica and after an export.
     pub fn etag(&self) -> String {
-        // That a reminder went out is no change to its user.
+        // The reminder is left out, so that sending one does not make a client's tag stale.
         let unreminded = self.reminder.map(|_| Self { reminder: None, ..self.clone() });
         digest(&[&json::to_line(unreminded.as_ref().unwrap_or(self))])
     }
@@ -145,7 +145,8 @@ impl Item {
         let captured = self.said.get_or_insert_with(|| Said { at: self.created_at, ..now.clone() });
         let then = self.redated.as_ref().unwrap_or(captured).clone();
         let read = |said: &Said| [&old, text].map(|text| Due::find(text, said));
-        // "Friday" and "tomorrow" may be one day, but not as of two days running.
+        // "Friday" and "tomorrow" can name the same date, so the texts are also compared as of a
+        // day later, when those two would differ.
         let names_the_same_day =
             [then.clone(), Said { at: then.at + 24.hours(), ..then.clone() }].iter().all(|said| {
                 let [before, after] = read(said).map(|due| due.map(|due| due.date));
@@ -156,7 +157,8 @@ impl Item {
             fold_case(&old).contains(&words) && !fold_case(text).contains(&words)
         });
         let [before, after] = read(&then);
-        // A new day is counted from now. Mending a typo or an hour next week must not move "tomorrow".
+        // A different day is counted from the time of the edit. Otherwise the old reference time
+        // stays, so that fixing a typo next week does not move "tomorrow".
         if !names_the_same_day {
             self.suggest_due(Due::find(text, now));
             self.redated = Some(now.clone());

@@ -58,7 +58,7 @@ impl Filter {
         }
     }
 
-    /// Nothing if no item can match.
+    /// Adds the filter to `query`. Returns `None` if no item can match.
     fn narrow(&self, query: Query) -> Option<Query> {
         let query =
             Query { search: self.text.as_ref().map(|text| fold_case(text.trim())), ..query };

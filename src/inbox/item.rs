@@ -87,7 +87,7 @@ pub struct Item {
     /// The capture, once its text has been edited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original_text: Option<String>,
-    /// Its user set it, so nothing else changes it.
+    /// The user set the title, so nothing else changes it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_title_chosen: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -266,7 +266,8 @@ impl Item {
         self.suggest_due(self.said.as_ref().and_then(|said| Due::find(&self.raw_text, said)));
     }
 
-    /// For one that was stored before dates were read. Returns whether it has changed.
+    /// Reads the due date of an item that was stored before dates were read. Returns whether it
+    /// found one.
     pub fn read_due_late(&mut self, zone: &ZoneName) -> bool {
         if self.said.is_some() || self.is_due_chosen || self.due.is_some() {
             return false;
@@ -344,7 +345,7 @@ impl Item {
         }
     }
 
-    /// One that was asked again after its answer failed counts once.
+    /// A question that was asked again after its answer failed counts once.
     pub fn questions_asked(&self) -> usize {
         self.exchanges.chunk_by(|one, next| one.interrupt_id == next.interrupt_id).count()
     }

@@ -61,7 +61,7 @@ struct Archive {
 }
 
 impl Archive {
-    /// What its directory keeps in memory until the end.
+    /// The memory that the zip's directory holds for each file until the archive is finished.
     const BYTES_A_FILE: usize = 400;
 
     fn add(&mut self, item: &Item) -> io::Result<()> {
@@ -109,7 +109,7 @@ fn is_unprintable(letter: char) -> bool {
 }
 
 fn note(item: &Item) -> String {
-    // With its offset, so that it shows the local day.
+    // A due time is written with its offset, so that it shows the local day.
     let zone = item.said.as_ref().map_or(TimeZone::UTC, |said| said.zone.rules());
     let local = |time: Timestamp| time.display_with_offset(zone.to_offset(time)).to_string();
     let due = item.due.as_ref().map(|due| due.datetime.map_or(due.date.to_string(), local));

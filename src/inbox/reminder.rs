@@ -11,7 +11,7 @@ use crate::{
     store::{Batch, StoreError, retry_on_conflict},
 };
 
-/// For what is due on a day, and at no time.
+/// When to remind of an item that has a due date but no time.
 const MORNING: Time = Time::constant(9, 0, 0, 0);
 /// A time that is set as it passes still counts.
 const GRACE: SignedDuration = SignedDuration::from_mins(1);
@@ -25,8 +25,8 @@ pub enum Reminder {
 }
 
 impl Item {
-    /// For after any change to its date or to whether it is done. Nobody is reminded of what was
-    /// past when they set it.
+    /// Call this after any change to the due date, or to whether the item is done. A time that has
+    /// already passed gets no reminder.
     pub fn set_reminder(&mut self, zone: &ZoneName) {
         let time_of = |due: &Due| {
             due.datetime.or_else(|| zone.rules().to_timestamp(due.date.to_datetime(MORNING)).ok())
@@ -61,7 +61,7 @@ impl Item {
 }
 
 impl Inbox {
-    /// Has the reminders that wait for a morning wait for that of `zone`.
+    /// Moves the reminders of items that have no due time to the morning in `zone`.
     pub async fn move_reminders(&self, user: &UserId, zone: &ZoneName) -> Result<(), StoreError> {
         let earliest = clock::now() - SignedDuration::from_hours(48);
         let (mut after, from) = (None, earliest.to_zoned_datetime(zone.rules()).date());

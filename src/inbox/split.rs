@@ -9,7 +9,7 @@ use crate::{
     store::{Document, Store, StoreError, Versioned, new_id},
 };
 
-/// All the parts of a capture are written in one batch.
+/// Parts are limited because all those of a capture are written in one batch.
 pub const MAX_PARTS: usize = 12;
 
 /// An item's place among the parts of its capture.
@@ -71,8 +71,8 @@ impl Item {
         })
     }
 
-    /// Takes in the parts that follow it, and the filing of the part `like`. It is done only if all
-    /// were, and due when the first of them is.
+    /// Merges `others` into this item, which takes the title and the filing of `like`. The result
+    /// is done only if every part was, and has the earliest due date.
     pub(super) fn join(&mut self, others: &[Versioned<Self>], like: &Self) {
         let all = || [&*self].into_iter().chain(others.iter().map(|other| &**other));
         let is_edited = all().any(|part| part.original_text.is_some());

@@ -12,7 +12,7 @@ use crate::{
 };
 
 const BUCKET: &str = "Admin";
-/// The mobile app asks for no second page.
+/// The mobile app asks for no second page, so the only page is a long one.
 const MAX_LISTED: usize = 1000;
 const PAGE: u32 = 200;
 

@@ -9,7 +9,7 @@ use crate::{
     store::{Batch, Store, StoreError},
 };
 
-/// The parts of a split capture each have it, and share the recording.
+/// An item's recording. The parts of a split capture all refer to the same one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Voice {
     pub recording: Recording,
@@ -23,7 +23,7 @@ pub struct Voice {
 #[serde(rename_all = "snake_case")]
 pub enum Unheard {
     NoSpeech,
-    /// With its cause.
+    /// Transcription failed, for this reason.
     Failed(String),
 }
 
@@ -42,7 +42,7 @@ impl Item {
         }
     }
 
-    /// Its recording, as long as that may hold words which it does not have.
+    /// The item's recording, if the item has no text yet and the recording may hold speech.
     pub fn untranscribed(&self) -> Option<&Recording> {
         let voice = self.voice.as_ref().filter(|_| self.raw_text.is_empty())?;
         (voice.unheard != Some(Unheard::NoSpeech)).then_some(&voice.recording)
@@ -68,7 +68,8 @@ impl Item {
         self.voice.iter().map(|voice| &voice.recording).chain(&self.spoken_answers)
     }
 
-    /// For the batch that deletes it. A recording that other parts share goes with the last of them.
+    /// Gives up the item's recordings in the batch that deletes it. A recording that other parts
+    /// share is given up with the last of them.
     pub(super) async fn disown_recordings(
         &self,
         store: &Store,
@@ -78,7 +79,8 @@ impl Item {
         self.spoken_answers.iter().for_each(|answer| answer.disown(batch));
         let Some(voice) = &self.voice else { return Ok(()) };
         match self.parts(store, user).await?.iter().find(|part| part.id != self.id) {
-            // Written unchanged, so that two last parts cannot each leave it to the other.
+            // Rewriting a surviving part makes concurrent deletions of the last two parts conflict.
+            // Otherwise each would leave the recording to the other.
             Some(heir) => _ = batch.update(heir),
             None => voice.recording.disown(batch),
         }

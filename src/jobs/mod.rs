@@ -136,7 +136,7 @@ impl Queue {
         let error =
             job.run(user, entry).await.err().filter(|error| *error != StoreError::Conflict)?;
         tracing::warn!(kind = J::Entry::KIND, id, %error, "passed over work that is due");
-        // Damage does not pass, so only a store that did not answer is tried again soon.
+        // Bad data would only fail again, so an entry is retried soon only after an outage.
         matches!(error, StoreError::Unavailable(_)).then(|| clock::now() + self.poll)
     }
 }

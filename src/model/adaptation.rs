@@ -23,7 +23,8 @@ const TUNING: [&str; 15] = [
     "top_k",
     "top_p",
 ];
-/// Any other field may carry the operator's policy, and goes only if the server does not know it.
+/// Phrases by which a server says that it does not know a field. Only then is a field outside
+/// `TUNING` dropped, since it may carry the operator's policy.
 const UNKNOWN: [&str; 8] = [
     "unknown",
     "unrecognized",
@@ -34,7 +35,7 @@ const UNKNOWN: [&str; 8] = [
     "extra forbidden",
     "unexpected keyword",
 ];
-/// OpenRouter's policy on privacy, and also a word in most of its errors.
+/// This field holds OpenRouter's privacy policy, and most of its errors also contain the word.
 const NEVER_OMITTED: &str = "provider";
 const MISSING: [&str; 5] =
     ["missing", "passed back", "required", "must be provided", "must include"];
@@ -141,7 +142,8 @@ impl Negotiation {
         };
         match self.before_switch.take_if(|_| is_no_better) {
             Some((profile, first)) => {
-                // A server that only lacks the first API has its real reason in the second.
+                // Report the second API's error, unless it only says that the server lacks that
+                // API.
                 let is_second_better = !matches!(rejection.status, 404 | 405 | 501);
                 self.profile = profile;
                 let adapted = self.adapt(&first, request);

@@ -5,7 +5,7 @@ use crate::{
     store::new_id,
 };
 
-/// A run is one. A caller with no stream to feed passes [`Discard`].
+/// A `Run` implements this. A caller with no stream to feed passes [`Discard`].
 pub trait Output: Sync {
     /// An id for a message or a tool call.
     fn new_id(&self) -> String;

@@ -174,7 +174,7 @@ impl Prompt {
         {}
     }
 
-    /// That of earlier turns, oldest first, until `excess` bytes are saved.
+    /// Drops the reasoning of earlier turns, oldest first, until `excess` bytes are saved.
     fn leave_out_reasoning(&mut self, mut excess: usize) {
         let this_turn = self.entries.iter().rposition(|entry| entry.role == Role::User);
         for entry in &mut self.entries[..this_turn.unwrap_or(0)] {
@@ -229,7 +229,7 @@ impl Entry {
         (self.state, self.state_bytes) = (None, 0);
     }
 
-    /// Returns whether it could.
+    /// Drops its arguments, its reasoning and a quarter of its text. Returns whether it shrank.
     fn shorten(&mut self) -> bool {
         let before = self.bytes();
         self.calls.iter_mut().for_each(|call| "{}".clone_into(&mut call.arguments));

@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 32;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ReasoningState {
-    /// Whose it is. Another model would refuse it.
+    /// The model that produced this reasoning. Another model would refuse it.
     pub model: String,
     /// DeepSeek's and Moonshot's `reasoning_content`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,7 +99,8 @@ impl ReasoningState {
         }
     }
 
-    /// A client may have sent anything in its place, so it is read only if it has `room`, which it takes.
+    /// Reads the state that a message carries, and takes its size from `room`. A client may have
+    /// sent anything there, so what does not fit is not parsed.
     pub fn of(message: &Message, model: &str, room: &mut usize) -> Option<Self> {
         let text = message.other.get("encryptedValue")?.as_str()?;
         *room = room.checked_sub(text.len())?;
@@ -112,7 +113,7 @@ impl ReasoningState {
     }
 }
 
-/// Of one of OpenRouter's details, or of a part of a reasoning item.
+/// The text of one of OpenRouter's details, or of a part of a reasoning item.
 pub fn text_of_part(part: &Value) -> Option<&str> {
     part["text"].as_str().or(part["summary"].as_str())
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{ModelError, Rejection, ToolCall, reasoning::ReasoningState};
 
-/// Of one event.
+/// The deepest JSON that one event may hold.
 pub const MAX_DEPTH: usize = 64;
 const MAX_CALLS: usize = 32;
 /// A model that goes on past this is rambling, and is cut off as if by its token limit.
@@ -37,7 +37,7 @@ pub enum Finish {
 pub struct Tokens {
     pub input: u32,
     pub output: u32,
-    /// Of the input. Most servers count these in `input` too, and some do not.
+    /// Input tokens read from a cache. Most servers count these in `input` too, and some do not.
     pub cached: u32,
 }
 

@@ -75,8 +75,8 @@ impl ToolCall {
         }
     }
 
-    /// Adds the next piece of a stream. Some servers open or close with `{}`, and some send all
-    /// that there is so far each time. No tool's arguments hold their own beginning.
+    /// Adds the next piece of a stream. Some servers open or close with `{}`, and some resend all
+    /// the arguments each time, so a piece that begins with what we have replaces it.
     pub(super) fn add_arguments(&mut self, piece: &str) {
         let is_filler = piece.is_empty() || (piece.trim() == "{}" && self.has_whole_arguments());
         if is_filler {

@@ -19,7 +19,7 @@ impl<'a> Voice<'a> {
         Self { output, speaker, message_id, thinking: None, thought_bytes: 0, spoken_bytes: 0 }
     }
 
-    /// From then on the request cannot be tried again, since its words would be doubled.
+    /// Once anything has been sent on, the request cannot be retried, since words would be doubled.
     pub fn has_spoken(&self) -> bool {
         self.thought_bytes + self.spoken_bytes > 0
     }

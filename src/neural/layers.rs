@@ -29,7 +29,7 @@ impl Dense {
         Self::load_as(own, |_| None)
     }
 
-    /// In bytes, where the processor can multiply those.
+    /// Loads the weights as 8-bit integers, if the processor can multiply those safely.
     pub fn load_quantised(own: &Weights) -> Result<Self> {
         Self::load_as(own, Quantised::of)
     }

@@ -62,7 +62,7 @@ impl Quantised {
     }
 }
 
-/// It holds zero, and is never empty.
+/// The row's least and greatest values, widened to include zero and never to be equal.
 fn range(row: &[f32]) -> (f32, f32) {
     let (least, most) = MinMax::new(row).dispatch();
     (least.min(0.0), most.max(f32::EPSILON))

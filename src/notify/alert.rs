@@ -20,13 +20,13 @@ use crate::{
 
 /// More than this many at once are a burst.
 const FEW: usize = 3;
-/// Even with no delay, so that a burst is seen as one.
+/// An alert waits this long even with no delay set, so that a burst is seen as one.
 const LEAST_WAIT: Duration = Duration::from_secs(1);
 /// How long a summary waits for its burst to end.
 const LONGEST_GATHERING: Duration = Duration::from_secs(60);
-/// These and the notifications of a few must fit in one batch.
+/// Deleting a page of alerts, and adding notifications for `FEW` causes, must fit in one batch.
 const PAGE: u32 = 60;
-/// A summary keeps the newest.
+/// A summary with more causes than this keeps the newest.
 pub(super) const MOST_CAUSES: usize = 200;
 /// The id of a user's one summary, which sorts before their other alerts.
 const SUMMARY: &str = "0";

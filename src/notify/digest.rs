@@ -18,7 +18,7 @@ use crate::{
     store::{Batch, Paging, Store, StoreError, Versioned},
 };
 
-/// Of each kind of thing.
+/// The most items or questions that the digest counts for each of its lines.
 const COUNTED: u32 = 100;
 
 pub struct Digests {
@@ -41,7 +41,7 @@ impl Job for Digests {
     }
 }
 
-/// Nothing on a day with nothing to tell.
+/// The digest's text, or `None` on a day with nothing to tell.
 pub(super) async fn write(
     store: &Store,
     user: &UserId,

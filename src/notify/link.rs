@@ -106,8 +106,8 @@ impl Links {
         is_live.then_some(Link { user, id, reminder }).ok_or(BadLink::Expired)
     }
 
-    /// It moves on in steps, so that a question shows the same link from one read to the next, and
-    /// an old one still shows a link that works.
+    /// The expiry advances in steps of half a lifetime, so that a question shows the same link from
+    /// one read to the next, and an old question still shows a link that works.
     fn expiry(&self, since: Timestamp, now: Timestamp) -> i64 {
         let (since, lifetime) = (since.as_millisecond(), self.lifetime.as_millis() as i64);
         let (age, step) = ((now.as_millisecond() - since).max(0), (lifetime / 2).max(1));

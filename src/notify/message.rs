@@ -19,7 +19,7 @@ use crate::{
 
 /// ntfy and the push services take 4,096, and encryption needs some of those.
 const MAX_BYTES: usize = 3900;
-/// Escaped as JSON, it may be twice as long.
+/// A body may double in length when it is escaped as JSON, and must still fit `MAX_BYTES`.
 const BODY_BYTES: usize = 1400;
 const MAX_BUTTONS: usize = 3;
 const LABEL_CHARS: usize = 40;
@@ -179,7 +179,7 @@ fn by_line(details: &Value) -> String {
     fields.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// Nothing for none.
+/// Such as "2 questions", or `None` for a count of zero.
 pub(super) fn counted(count: usize, noun: &str) -> Option<String> {
     (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
 }

@@ -94,7 +94,7 @@ impl Rules {
         Ok(())
     }
 
-    /// For an item that this batch has had the chance to file.
+    /// Adds an `item.filed` notice if the item is filed. Call it only where `batch` may file it.
     pub fn note_if_filed(&self, item: &Item, batch: &mut Batch) {
         if item.filing().is_some() {
             self.note(Topic::ItemFiled, &item.id, batch);

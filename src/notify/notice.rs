@@ -1,4 +1,4 @@
-//! Word for the webhook, committed with what it tells of and kept until it is delivered.
+//! A webhook event, committed with the change that it reports and kept until it is delivered.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -31,10 +31,10 @@ pub enum Topic {
     ItemDue,
 }
 
-/// Its fields are stored under the names of format 1, in which each was of a pause.
+/// Its fields keep their stored names from format 1, in which every notice was about a pause.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Notice {
-    /// For a pause, that of its run.
+    /// For a pause, this is the id of the run that paused.
     #[serde(rename = "run_id")]
     pub(super) id: String,
     #[serde(default)]

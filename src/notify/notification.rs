@@ -18,7 +18,7 @@ use crate::{
     telemetry::METRICS,
 };
 
-/// After this a message is no news.
+/// A notification older than this is stale, and is no longer tried.
 pub(super) const LIFETIME: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -103,7 +103,7 @@ impl Sender for Notifier {
             }
         };
         let timed_out = |_| Some(Err("it timed out".to_owned()));
-        // With nothing, its user has left that channel.
+        // `None` means that the user no longer has this channel.
         let Some(sent) = tokio::time::timeout(TIMEOUT, sending).await.unwrap_or_else(timed_out)
         else {
             return Ok(Delivery::Ended);

@@ -70,7 +70,7 @@ impl<S: Sender> Job for Outbox<S> {
 
     const IS_PUNCTUAL: bool = true;
 
-    /// Of several replicas, the one that first puts the entry off sends it.
+    /// A replica takes the entry by moving its due time on by a lease, so only one sends it.
     async fn run(&self, user: &UserId, mut entry: Versioned<S::Entry>) -> Result<(), StoreError> {
         let tries = S::tries(&mut entry);
         (tries.count, tries.due_at) = (tries.count + 1, clock::now() + self.lease);

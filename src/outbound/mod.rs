@@ -23,7 +23,7 @@ const USER_AGENT: &str = concat!("agui-gateway/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 const RECYCLE_TIMEOUT: Duration = Duration::from_millis(200);
-/// For each host. More would only hold memory after a burst.
+/// How many idle connections are kept for each host. More would only hold memory after a burst.
 const IDLE_CONNECTIONS: usize = 128;
 /// Under the five seconds after which uvicorn and Node close theirs, since a request that meets
 /// the close cannot be sent again.

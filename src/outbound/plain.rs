@@ -165,7 +165,8 @@ fn body(
             exchange.consume(used);
             data.truncate(decoded);
             if !ends_at_close && call.can_proceed() {
-                // Before the last data is given, since its reader may then ask for no more.
+                // The socket is put back before the last data is yielded, since its reader may then
+                // stop polling.
                 if is_kept_alive(call) && exchange.unsent.is_none() && exchange.unread.is_empty() {
                     idle.put(exchange.socket);
                 }

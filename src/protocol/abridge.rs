@@ -161,7 +161,8 @@ fn sample(string: &str) -> u64 {
     hasher.finish()
 }
 
-/// What is between a long string's quotes. Agents turn a photo into a `data:` URL, so that is its data.
+/// What is between a long string's quotes. Of a `data:` URL it is only the data, since agents turn
+/// photos into such URLs.
 fn long_string(span: &str) -> Option<&str> {
     let inside = span.strip_prefix('"')?.strip_suffix('"')?;
     let data = inside.strip_prefix("data:").and_then(|url| Some(url.split_once(',')?.1));

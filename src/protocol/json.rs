@@ -161,7 +161,7 @@ pub fn fields(text: &str) -> Option<IndexMap<String, &RawValue>> {
     serde_json::from_str(text).ok()
 }
 
-/// Text that is fit to be part of an event's line.
+/// `value` as JSON text with no line break, so that it can be part of an event's line.
 pub fn to_shared(value: &impl Serialize) -> Arc<RawValue> {
     shared(to_line(value))
 }

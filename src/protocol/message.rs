@@ -86,7 +86,7 @@ impl Message {
         self.tool_call_id.as_deref().filter(|_| self.role == Role::Tool)
     }
 
-    /// Whether it is a later form of `earlier` that still says all that did.
+    /// Whether it is a later form of `earlier` that has lost none of its text, parts or calls.
     pub fn carries_on(&self, earlier: &Self) -> bool {
         let parts =
             |message: &Self| message.content.as_ref().and_then(Value::as_array).map_or(0, Vec::len);
@@ -159,7 +159,7 @@ pub(super) fn text_of_part(part: &Value) -> Option<&str> {
     part["text"].as_str().filter(|_| part["type"] == "text")
 }
 
-/// From a tool call or a part, and from a part's source.
+/// Removes null fields from a tool call or a part, and from a part's source.
 pub(super) fn drop_nulls(value: &mut Value) {
     if let Value::Object(fields) = value {
         fields.retain(|_, value| !value.is_null());
@@ -181,7 +181,7 @@ pub(super) fn is_later_part(part: &Value) -> bool {
     part["type"].as_str().is_some_and(|kind| kind != "text" && !MEDIA.contains(&kind))
 }
 
-/// A list of nothing but unknown types is more likely a tool's own data.
+/// Whether `list` is content parts. One with only unknown types is more likely a tool's own data.
 pub(super) fn are_parts(list: &[Value]) -> bool {
     list.iter().all(|part| is_part(part) || is_later_part(part))
         && (list.is_empty() || list.iter().any(is_part))

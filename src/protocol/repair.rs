@@ -83,7 +83,7 @@ fn drop_nulls(fields: &mut Fields) -> bool {
     retain(fields, |name, value| !value.is_null() || ANY_VALUE.contains(&name))
 }
 
-/// In the outcome, its interrupts and the usage.
+/// Removes null fields from the outcome, its interrupts and the usage.
 fn drop_nested_nulls(event: &mut Fields) -> bool {
     let in_each = |list: Option<&mut Value>| {
         let entries = list

@@ -12,7 +12,7 @@ use crate::protocol::{
     pause::{AnswerBy, decoded},
 };
 
-/// Of all the calls of one question. Every list of questions reads them.
+/// Bounds the arguments of all of a question's calls, since every list of questions reads them.
 const ARGUMENT_BYTES: usize = 8 * 1024;
 const MAX_CALLS: usize = 20;
 const LEAD_IN_CHARS: usize = 2000;
@@ -31,7 +31,8 @@ pub struct Call {
 impl Question {
     /// `raised` is its interrupt as its agent raised it, after `messages`.
     pub fn keep_context(&mut self, raised: &Interrupt, messages: &[Message]) {
-        // That call is only how Agent Framework waits, and quotes the conversation.
+        // Agent Framework waits for messages by a call that only quotes the conversation, so that
+        // call is not kept.
         if !raised.wants_messages() {
             self.calls = Call::behind(raised, messages);
         }

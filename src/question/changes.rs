@@ -10,7 +10,7 @@ use crate::{
     store::{Batch, Versioned},
 };
 
-/// Of each kind of change, so that both fit in one batch. The rest follow in the next.
+/// An upgrade closes at most this many questions and asks as many again, to fit in one batch.
 const LARGEST_CATCH_UP: usize = 45;
 
 #[derive(Default)]

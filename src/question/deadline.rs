@@ -37,7 +37,7 @@ impl Deadline {
         if failed.via == Via::Deadline {
             after = after.saturating_mul(2).min(LONGEST_BACKOFF).max(after);
         }
-        // The agent may have acted on it, and only a person may send it again.
+        // The agent may have acted on this payload, so only a person may send it again.
         let was_sent = failed.via == Via::Deadline || failed.payload == payload;
         payload.take_if(|_| is_in_doubt && was_sent);
         Self::from_now(Timeout { after, payload })

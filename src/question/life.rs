@@ -54,7 +54,7 @@ impl Question {
         self.close(Status::Expired, clock::now());
     }
 
-    /// Takes its answer away, as when an export caught that without the rest of its commit.
+    /// Opens it again with no answer, as when an export has only part of the answering commit.
     pub fn restore(&mut self) {
         (self.status, self.settled_at, self.answer) = (Some(Status::Open), None, None);
     }

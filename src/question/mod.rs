@@ -73,7 +73,8 @@ pub struct Question {
     /// The id of the agent's last message when it asked. A client that holds it has got this far.
     #[serde(default)]
     pub last_message: Option<String>,
-    /// A [hash](Self::hash_of_state) of the thread's state when it asked, which tells the same.
+    /// A [hash](Self::hash_of_state) of the thread's state when it asked. A client that sends this
+    /// state has got this far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state_hash: Option<String>,
     /// The event that its agent sent beside a standard interrupt. Read it with [`Self::announcement`].
@@ -278,7 +279,7 @@ impl Question {
         self.announcement().is_some_and(|event| pause::decoded(&event["value"]) == *value)
     }
 
-    /// The id of a message that puts it to a client again. One that holds that has seen it.
+    /// The id of a message that asks it again. A client that holds it has seen the question.
     pub fn reminder_id(&self) -> String {
         format!("{}-reminder", self.id)
     }
@@ -293,7 +294,7 @@ impl Question {
         Some(message_id.rsplit_once(ANSWER_MARK)?.0)
     }
 
-    /// None for an empty state, which is what a client that keeps none always sends.
+    /// An empty state has no hash, since a client that keeps no state always sends one.
     pub fn hash_of_state(state: &Value) -> Option<String> {
         let is_empty = state.is_null() || state.as_object().is_some_and(|fields| fields.is_empty());
         (!is_empty).then(|| digest(&[&json::canonical(state)]))

@@ -25,7 +25,7 @@ pub fn words(payload: Option<&Value>) -> Vec<String> {
     }
 }
 
-/// A form's answers a line each, and a lone one bare.
+/// An object's fields are given one to a line, and a lone text or list without its name.
 fn in_plain_words(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),

@@ -200,7 +200,7 @@ impl From<Halt> for Verdict {
     fn from(halt: Halt) -> Self {
         match halt {
             Halt::Cancelled => Self::Cancelled,
-            // The run ends here, so the same request would only be shown this again.
+            // A repeat of the request would only replay this failure, so it asks for a new id.
             Halt::Shutdown => Self::Failed(Failure::new(
                 "shutting_down",
                 "The gateway shut down during the run, and the agent may have acted. \
@@ -250,7 +250,7 @@ impl Failure {
         Self { code: code.to_owned(), message: message.into() }
     }
 
-    /// For keeping beyond its run. A remote agent's may be of any length.
+    /// A copy that is short enough to keep in a history. A remote agent's error may be any length.
     pub fn shortened(&self) -> Self {
         Self { code: format!("{:.100}", self.code), message: format!("{:.1000}", self.message) }
     }

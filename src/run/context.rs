@@ -108,19 +108,19 @@ impl Run {
         self.task.lock().take()
     }
 
-    /// Where the agent's work takes its steps. Until it has let go of its task, it may read that
-    /// or the thread at any of them.
+    /// The lane in which the agent's work is polled, if it is heavy. Until the agent has taken its
+    /// task, any poll may parse the task or the thread.
     pub(super) fn lane(&self) -> Option<Lane> {
         let task_bytes = self.task.lock().as_ref()?.get().len();
         Lane::of(&self.user, self.start_weight + task_bytes)
     }
 
-    /// About what it takes to fold its transcript.
+    /// About how much memory it takes to fold its transcript.
     pub fn weight(&self) -> usize {
         self.start_weight + self.added_weight.load(Ordering::Relaxed)
     }
 
-    /// Sends events now. For what a client may hear before it is stored; facts go in the ending.
+    /// Sends events at once, before they are stored. Events that report a write go in the ending.
     pub fn emit(&self, events: impl IntoIterator<Item = impl Into<Envelope>>) {
         let mut pipeline = self.pipeline.lock();
         if matches!(self.halt(), Some(Halt::TooLarge | Halt::OutOfMemory)) {

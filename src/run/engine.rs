@@ -48,7 +48,7 @@ pub struct NewRun {
     pub dialect: Dialect,
     /// See [`Follow::reveals_pauses`](super::Follow::reveals_pauses).
     pub reveals_pauses: bool,
-    /// What the client holds as the run begins. Starting it puts them in `spec`.
+    /// The messages that the client holds as the run begins. `Engine::start` moves them to `spec`.
     pub messages: Vec<Message>,
     /// For a turn: where those messages are kept.
     pub conversation: Option<Conversation>,

@@ -8,7 +8,7 @@ use crate::{
     store::{Batch, StoreError},
 };
 
-/// The thread that had this one begun.
+/// The thread that started this one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parent {
     pub agent: String,
@@ -25,7 +25,7 @@ pub struct ChildReport<'a> {
 }
 
 impl Engine {
-    /// Lets the parent's agent add to `batch`, which makes the report true.
+    /// Lets the parent's agent add its writes to `batch`, the commit that the report describes.
     pub async fn tell_parent(
         &self,
         user: &UserId,

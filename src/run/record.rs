@@ -43,12 +43,12 @@ pub struct RunRecord {
     pub agent: String,
     pub thread_id: ThreadId,
     pub client_run_id: String,
-    /// From the last thing that its user had said.
+    /// The beginning of its user's last message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// The id of what the run is about. Deleting that deletes the run.
     pub subject: Option<String>,
-    /// That of its thread, if it takes a turn there.
+    /// The parent of its thread, if the run is a turn of a thread that has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) parent: Option<Parent>,
     pub dialect: Dialect,
@@ -82,7 +82,7 @@ impl RunRecord {
     pub(super) const SUBJECT: Tag = Tag::First;
     pub(super) const LIVE_ON: Tag = Tag::Second;
 
-    /// For a batch that starts, ends or removes it, since a thread is shown with its last run.
+    /// Puts its thread in the change log, since a thread is shown with its last run.
     pub(super) fn mention_thread(&self, batch: &mut Batch) {
         if !self.is_narration {
             batch.mention::<Thread>(Thread::log_name(&self.agent, &self.thread_id));

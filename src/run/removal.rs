@@ -89,8 +89,8 @@ impl Engine {
         erasure.await.map_err(|error| StoreError::Unavailable(error.to_string()))?
     }
 
-    /// For a run's subject that is missing. If the run is there and no deletion is under way, the
-    /// subject was only left out of a backup.
+    /// Whether a run's missing subject was deleted. If the run is there and no deletion is under
+    /// way, the subject was only left out of a backup.
     pub async fn was_deleted(
         &self,
         user: &UserId,
@@ -127,7 +127,7 @@ impl Engine {
         let Some(history) = self.store.get::<History>(user, subject).await? else { return Ok(()) };
         let mut batch = Batch::default();
         if let Some(thread) = self.store.get::<Thread>(user, &history.thread_key).await? {
-            // These runs only restated the thread, with those messages in it.
+            // Runs about the thread itself only restated it, so they hold these messages too.
             while self.forget_some_runs(user, &thread.subject).await? {}
             if self
                 .store
@@ -140,14 +140,14 @@ impl Engine {
                 self.store.purge::<LogPage>(user, LogPage::SUBJECT, &thread.subject).await?;
             }
             batch.mention::<Thread>(thread.logged_as());
-            // Clients sent them again with later captures, whose runs refer to those copies.
+            // Clients resend these messages with later captures, so the thread's log has copies.
             Log::erase(&self.store, user, &thread.subject, &history.own_messages()).await?;
         }
         batch.delete(&history);
         self.store.commit(user, batch).await.map(drop)
     }
 
-    /// Returns whether there were any.
+    /// Removes one page of a subject's runs, and returns whether there were any.
     async fn forget_some_runs(&self, user: &UserId, subject: &str) -> Result<bool, StoreError> {
         let records = self
             .store

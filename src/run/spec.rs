@@ -39,8 +39,8 @@ pub struct RunSpec {
     pub task: Arc<RawValue>,
     /// What a remote agent calls the thread, unless that is its subject.
     pub agent_thread_id: Option<String>,
-    /// Those of the request that are forwarded. They are never stored, so after a crash a run
-    /// that had some has `None`.
+    /// The request's headers that are forwarded. They are never stored, so after a crash a run that
+    /// had some has `None`.
     pub headers: Option<HeaderMap>,
 }
 

@@ -35,7 +35,7 @@ pub struct Server {
     language: Option<String>,
 }
 
-/// Its text is safe to show. What it holds is the reason, for the operator.
+/// A failure's message is safe to show. The string inside is the reason, for the operator only.
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     #[error("the speech server could not be reached")]

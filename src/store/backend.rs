@@ -122,7 +122,7 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// Of the documents that it writes.
+    /// The total size of the bodies that it writes.
     #[cfg(feature = "postgres")]
     pub fn bytes(&self) -> usize {
         self.writes.iter().map(Write::bytes).sum()
@@ -152,7 +152,7 @@ impl Write {
         (kind, id)
     }
 
-    /// Of the document that it writes.
+    /// The size of the body that it writes. A deletion has none.
     pub fn bytes(&self) -> usize {
         if let Self::Put { record, .. } = self { record.body.len() } else { 0 }
     }
@@ -167,7 +167,7 @@ pub enum Expect {
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
-    /// The one that matches fewest documents goes first.
+    /// Only the first tag's index is used, so the tag that matches fewest documents goes first.
     pub tags: Vec<(Tag, String)>,
     /// Other values that the first of the tags may have.
     pub alternatives: Vec<String>,

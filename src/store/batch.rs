@@ -70,7 +70,7 @@ impl Batch {
         self.log::<T>(|| document.logged_as(), true)
     }
 
-    /// Has the change log tell of a document that is not written, since how it is shown changes.
+    /// Adds a document to the change log without writing it, for when only its view changes.
     pub fn mention<T: Document>(&mut self, name: String) -> &mut Self {
         self.log::<T>(|| name, false)
     }
@@ -91,7 +91,7 @@ impl Batch {
         self.writes.len()
     }
 
-    /// Of the documents that it writes.
+    /// The total size of the bodies that it writes.
     pub fn bytes(&self) -> usize {
         self.writes.iter().map(Write::bytes).sum()
     }

@@ -31,7 +31,7 @@ pub trait Document: Serialize + DeserializeOwned + Send + Sync + 'static {
         Index::default()
     }
 
-    /// Whether writing it [announces](super::Batch::announce) its kind.
+    /// Whether writing it [announces](super::Batch::announce) its kind, which wakes its job.
     fn is_urgent(&self) -> bool {
         false
     }

@@ -27,7 +27,7 @@ const SLOWEST_POLL: Duration = Duration::from_secs(1);
 pub struct Hints {
     /// One bell for each watcher of a topic. It remembers a hint that comes between two waits.
     topics: Arc<Mutex<BTreeMap<String, Vec<Arc<Notify>>>>>,
-    /// Whether every process's hints come, or else word that some were lost.
+    /// Whether all processes' hints arrive, or their loss is reported, so that nobody need poll.
     are_complete: Arc<AtomicBool>,
 }
 

@@ -20,7 +20,7 @@ pub enum Location {
 /// What a store is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// One of format 1 is left as it is, so that its replicas go on.
+    /// A store of format 1 is not upgraded, so that old replicas can go on using it.
     Reading,
     Writing,
 }

@@ -29,7 +29,7 @@ pub struct Change {
     pub name: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_deletion: bool,
-    /// Where a reader stands that has seen it.
+    /// The position of a reader that has just seen this change.
     #[serde(skip)]
     pub position: Position,
 }
@@ -81,7 +81,7 @@ impl LogEntry {
         digest(&[Self::KIND, partition])
     }
 
-    /// A damaged one has no changes and no time.
+    /// An entry's position and its changes. A damaged entry reads as having no changes.
     fn read(record: Record) -> (Position, Vec<Change>) {
         let number = record.id.parse().unwrap_or_default();
         let entry = Versioned::<Self>::decode(record, None).map(Versioned::into_inner);
@@ -173,8 +173,8 @@ impl Store {
         Ok(Some(LogPage { changes, end, has_more: entries.next().is_some() }))
     }
 
-    /// The pages that follow `position`, as they come to be. Where the log has a gap it gives
-    /// nothing once, and goes on from its end.
+    /// The pages that follow `position`, as they are committed. At a gap in the log it yields
+    /// `None`, and goes on from the log's end.
     pub fn follow_log(
         &self,
         user: &UserId,

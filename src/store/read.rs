@@ -142,7 +142,8 @@ impl Store {
                 return Ok(Page { items, next: None });
             }
             query.limit = FILTERED_PAGE;
-            // A cursor cannot say how much of an offset is left, so reads that use it up are free.
+            // A cursor cannot hold what is left of an offset, so reads that skip matches do not
+            // count towards the limit on reads.
             reads += usize::from(to_skip == was_to_skip);
         }
         Ok(Page { items, next: query.after.map(Cursor) })
@@ -343,7 +344,8 @@ impl Store {
     }
 }
 
-/// `query` asked for one more than a page, to learn whether any follows. If so this returns its cursor.
+/// Drops the extra record that `query` asked for to learn whether more follow. If there was one, it
+/// returns the cursor for the next page.
 fn drop_extra(records: &mut Vec<Record>, query: &Query) -> Option<Cursor> {
     let is_full = records.len() >= query.limit as usize;
     records.pop_if(|_| is_full)?;

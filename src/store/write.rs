@@ -36,7 +36,7 @@ impl Store {
         }
         let released = std::mem::take(&mut batch.released);
         let committed = self.commit_as(partition, &version, batch).await;
-        // The race may have been lost to a deletion, which these parts must not outlive.
+        // The conflict may be with a deletion, so the failed commit's parts are removed at once.
         for spill in spills.iter().filter(|_| committed == Err(StoreError::Conflict)) {
             self.release_if_unused(partition, spill).await?;
         }

@@ -46,7 +46,7 @@ impl Abridged {
         Self(if is_plain { whole.clone() } else { json::to_shared(&Wrapper { text }) })
     }
 
-    /// It may be far longer than what was stored, so it is charged for first.
+    /// The whole JSON. It may be far longer than what was stored, so its memory is charged first.
     pub async fn expand(&self, known: &MessageList) -> Result<Arc<RawValue>, Full> {
         let wrapper =
             self.0.get().starts_with(WRAPPER).then(|| serde_json::from_str(self.0.get()).ok());

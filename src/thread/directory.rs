@@ -118,7 +118,7 @@ impl Threads {
         Ok(Summary { thread, name, agent_thread_id })
     }
 
-    /// Nothing once that run is past keeping.
+    /// The thread's newest run, unless that has expired.
     pub async fn last_run(
         &self,
         user: &UserId,
@@ -162,7 +162,8 @@ impl Threads {
         Ok(Page { items, next: page.next })
     }
 
-    /// For a thread of captures, or one that has had no turn since version 0.1.0.
+    /// Reads a thread's first words from its history. A thread of captures does not store them, nor
+    /// does one that has had no turn since version 0.1.0.
     async fn read_opening(
         &self,
         user: &UserId,

@@ -115,7 +115,7 @@ impl Snapshot {
         self.messages.bytes() + self.state.as_ref().map_or(0, |state| state.get().len())
     }
 
-    /// With the copy of its state that a frame holds.
+    /// Its size with the state counted twice, since the frame that sends the state holds a copy.
     pub fn bytes_when_sent(&self) -> usize {
         2 * self.bytes() - self.messages.bytes()
     }

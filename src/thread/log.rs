@@ -33,7 +33,8 @@ pub struct LogPage {
 impl LogPage {
     pub const SUBJECT: Tag = Tag::First;
 
-    /// Whether the store has other messages under its numbers, as a copy of it that went its own way does.
+    /// Whether the store has other messages under this page's numbers. An import can meet that if
+    /// the thread has gone on in both stores.
     pub async fn is_taken(&self, store: &Store, user: &str) -> Result<bool, StoreError> {
         let after = Some(format!("{}.{:010}", self.subject, self.end()));
         let below =
@@ -62,7 +63,7 @@ impl LogPage {
 impl Document for LogPage {
     const KIND: &'static str = "messages";
 
-    /// Of two commits that add to the same log, the second finds this taken.
+    /// The id has the first number, so of two commits that add to one log the second conflicts.
     fn id(&self) -> String {
         format!("{}.{:010}", self.subject, self.first)
     }

@@ -40,7 +40,8 @@ pub struct Thread {
     pub agent: String,
     /// The client's id for it.
     pub id: ThreadId,
-    /// The gateway's own. It is new when a thread is deleted and made again, and nobody else has it.
+    /// The gateway's own id for it. It is unique among all users, and is new if the thread is
+    /// deleted and made again.
     pub subject: String,
     pub created_at: Timestamp,
     /// Set where runs take turns. Writing it is how a run takes its turn.
@@ -48,8 +49,8 @@ pub struct Thread {
     /// What a remote agent calls it, unless that is `subject`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_thread_id: Option<String>,
-    /// From its first message, as of its last turn. A thread of captures has none, since that
-    /// would outlive the item.
+    /// The beginning of its first message, as of its last turn. A thread of captures has none,
+    /// since the words would outlive a deleted item.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opening: Option<String>,
     /// What its user has called it.

@@ -217,7 +217,7 @@ impl Threads {
                 };
                 let mut batch = Batch::default();
                 batch.delete(&thread).overwrite(&tombstone);
-                // A run that is deleted has no last commit in which to say so.
+                // A deleted run has no last commit, so its parent is told here.
                 let error = Failure::deleted();
                 let report = ChildReport {
                     thread_id: &thread.id,

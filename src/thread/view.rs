@@ -57,9 +57,10 @@ impl View<'_> {
         let (before, viewed) = stored.split_at(start.unwrap_or(stored.len()));
 
         let mut merged = Merged { messages: before.to_vec(), replaced: Vec::new() };
-        // For a message that the client holds: its form from now on, and the unsent ones behind it.
+        // Each message that the client holds maps to its new form and the unsent ones behind it.
         let mut kept: HashMap<Key, Vec<&Message>> = HashMap::new();
-        // The last such message, unless something that it was followed by has been replaced.
+        // Unsent messages stay behind the anchor, which is the last message that the client holds.
+        // A replaced message clears it.
         let mut anchor = None;
         for (message, fate) in viewed.iter().zip(self.fates(viewed, &sent)) {
             match (fate, anchor.and_then(|anchor| kept.get_mut(&anchor))) {

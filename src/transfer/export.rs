@@ -70,9 +70,9 @@ fn place(record: &Record) -> (u32, Option<&str>) {
         StoredSpec::KIND => (1, Some(&record.id)),
         Segment::KIND => (1, tag(Segment::RUN)),
         Part::KIND => (1, tag(Part::RECORDING)),
-        // Its upload may have been claimed since, and an import must not then remove it.
+        // Never exported: an item may own the recording by now, and an import would remove it.
         Unowned::KIND => (PASSES, None),
-        // They are about this store's change log, which is not exported.
+        // Never exported: these refer to this store's change log, which is not exported either.
         search::Backlog::KIND | search::Progress::KIND => (PASSES, None),
         Content::KIND | Progress::KIND => (1, None),
         LogPage::KIND => (2, tag(LogPage::SUBJECT)),

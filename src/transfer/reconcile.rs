@@ -24,7 +24,7 @@ pub async fn reconcile(
     let mut batch = Batch::default();
 
     let open = item.as_deref().and_then(|item| capture::open_question(item, buckets));
-    // A question that was asked again has its interrupt's id, so the newest with that is the one.
+    // A question that is asked again keeps its interrupt's id, so the newest match is wanted.
     let wanted = questions.iter().position(|question| {
         open.as_ref().is_some_and(|open| open.interrupt.id == question.interrupt.id)
     });

@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl Turn<'_> {
-    /// The questions of such a pause, with the answers that the request gives them.
+    /// The questions of a pause that the gateway never saw, with the request's answers to them.
     pub fn adopted(&self) -> Vec<Question> {
         let request = &self.request;
         if self.thread.agent_thread_id.is_none()

@@ -51,7 +51,8 @@ fn trailing_results(input: &RunInput) -> impl Iterator<Item = &Message> {
     results.filter(move |result| seen.insert(&result.tool_call_id))
 }
 
-/// The new results before those, for calls that are questions. A client may keep one until its user next speaks.
+/// New results for open questions that are not at the end of the request. A client may keep a
+/// result until its user next speaks.
 fn earlier_results<'a>(
     input: &'a RunInput,
     history: &Known,
@@ -85,7 +86,7 @@ pub fn by_chat<'a>(input: &RunInput, history: &Known, questions: &[Stored]) -> V
 /// A request's answers, as the table ruled on them.
 #[derive(Default)]
 pub struct Sorted<'a> {
-    /// The questions that take one, with it.
+    /// The questions that accepted an answer, each with that answer set.
     accepted: Vec<Stored>,
     pub stale: Vec<Ruling<'a>>,
     /// Whether each accepted answer is a tool result, which the agent gets among the messages.
@@ -144,7 +145,8 @@ impl<'a> Sorted<'a> {
                 _ => stale.push(ruling),
             }
         }
-        // Any other result is one that the agent must get, unless its call already has one.
+        // The request is stale only if all its trailing results are old. A result that answers no
+        // question must reach the agent, unless its call already has one.
         let is_old = |result: &Message| {
             let id = result.answered_call();
             let is_about = |question: &Stored| question.interrupt.tool_call_id.as_deref() == id;
@@ -259,7 +261,8 @@ impl<'a> Sorted<'a> {
 
     /// Stores the answers without sending them. `is_followed` if a repeat is to follow this run.
     pub fn hold(mut self, questions: &'a [Stored], is_followed: bool, writes: &mut Batch) {
-        // Written back unchanged, so that of two last answers at once, one sees the other.
+        // The open siblings are written back unchanged, so that two answers which together complete
+        // the pause conflict, and are not both held.
         for open in self.siblings(questions).filter(|other| other.is_open()) {
             writes.update(open);
         }

@@ -9,13 +9,14 @@ use crate::{
     store::Versioned,
 };
 
-/// None beside a standard `resume`, which then is the answer.
+/// The request's command. It is ignored if there is a standard `resume`, which is then the answer.
 pub fn sent_in(request: &Request) -> Option<Command> {
     Command::read(&request.body["forwardedProps"]["command"])
         .filter(|_| request.input.resume.is_empty())
 }
 
-/// Empty if it is about a pause that the gateway never saw, in which case the agent gets it as it is.
+/// The answers in a command. There are none if it is about a pause that the gateway never saw, and
+/// then the agent gets the command as it is.
 pub fn answers<'a>(
     Command { resume, event }: Command,
     request: &Request<'a>,

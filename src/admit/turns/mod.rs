@@ -26,7 +26,7 @@ use crate::{
 pub(super) use stale::refusal;
 use turn::Turn;
 
-/// Each is ruled on, and a pause has far fewer.
+/// Bounds the work of ruling on a request's answers. A real pause has far fewer questions.
 const MAX_ANSWERS: usize = 1000;
 
 pub struct Turns {
@@ -99,7 +99,8 @@ impl Admission for Turns {
         request: &Request<'_>,
         ruled: Ruled<'_>,
     ) -> Result<Plan, Refusal> {
-        // The table rules again, on what is read after the thread, and so is no older than it.
+        // The answer is ruled on again, since the questions must be read after the thread to be no
+        // older than it.
         let turn = Turn::read(&self.engine, *request, true).await?;
         if !turn.conversation.is_stored() {
             return Err(Refusal::QuestionNotFound);
@@ -114,7 +115,7 @@ impl Admission for Turns {
             .and_then(|text| json::parse_own(text.get()))
             .filter(Value::is_object)
             .unwrap_or_else(|| json!({"protocolVersion": VERSION}));
-        // That was for the run that paused, and is not to be carried out again.
+        // The stored command was for the run that paused, and must not be carried out again.
         if let Some(Value::Object(props)) = body.get_mut("forwardedProps") {
             props.shift_remove("command");
         }

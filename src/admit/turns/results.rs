@@ -99,7 +99,7 @@ impl Decided {
             )
         };
         let given = question.answer.as_ref()?;
-        // It went as the client had it, or as the gateway wrote it.
+        // The failed result may be in the client's form or in the gateway's, so both are listed.
         let failed = question.previous.iter().flat_map(|failed| {
             let written = [ResumeStatus::Resolved, ResumeStatus::Cancelled]
                 .map(|status| result_of(status, failed.payload.as_ref())?.content);

@@ -76,7 +76,8 @@ impl Turn<'_> {
             |message: &Message| message.role != Role::User && !held.contains(&message.id);
         let is_behind = !held.is_empty() && self.transcript.messages.iter().any(is_missed);
         let messages = if is_behind { self.transcript.messages.clone() } else { Vec::new() };
-        // A command may name no question. By holding this message its client shows which it means.
+        // A command may name no question. This message gets the open question's reminder id, so a
+        // later command whose transcript holds it is known to mean that question.
         let open = self.questions.iter().find(|question| question.is_open());
         let id = command::sent_in(&self.request)
             .and(open.map(|question| question.reminder_id()))
@@ -86,7 +87,7 @@ impl Turn<'_> {
     }
 }
 
-/// For an answer that came on its own.
+/// The error for a stale answer that came on its own.
 pub fn refusal(ruling: Ruling) -> Refusal {
     match ruling {
         Ruling::Closed(question) => Refusal::AlreadyAnswered(question.decision()),
@@ -96,7 +97,7 @@ pub fn refusal(ruling: Ruling) -> Refusal {
     }
 }
 
-/// For one that came by `resume`, whose client an error would trap.
+/// The reply to a stale `resume` entry. An error would leave its client holding the interrupt.
 fn explain(ruling: &Ruling) -> String {
     match ruling {
         Ruling::Repeat(question, _) if question.status(clock::now()) == Status::Cancelled => {

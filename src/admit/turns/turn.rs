@@ -89,7 +89,8 @@ impl<'a> Turn<'a> {
         if only_answers && !sorted.accepts_any() {
             return self.turn_away(&sorted.stale, is_alone).await;
         }
-        // Its client would take a success to mean that its own answer was the one sent.
+        // An answer that contradicts a held one stops the request, since its client would take a
+        // success to mean that its own answer was sent.
         if let Some(overruled) = sorted.contradicts_held().filter(|_| only_answers) {
             return self.turn_away(&[overruled], is_alone).await;
         }
@@ -145,7 +146,8 @@ impl<'a> Turn<'a> {
             messages.extend(written_in);
             delivery = sorted.send(request, &self.questions, wants_all, &mut writes);
         }
-        // The agent needs a result's call, and must see what it has done since, or it may do it again.
+        // The agent gets the thread's messages if the client's lack a result's call, or lack what
+        // the agent has done since, which it might otherwise do again.
         let changed = match &sent {
             _ if results.is_behind || !has_calls => Some(&messages[..]),
             Cow::Owned(sent) => Some(&sent[..]),

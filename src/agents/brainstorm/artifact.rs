@@ -61,7 +61,7 @@ impl Artifact {
     }
 }
 
-/// Apart from the session, so that listing and updating that never reads it.
+/// An artifact's text. It is a document of its own, so listing or updating sessions never reads it.
 #[derive(Serialize, Deserialize)]
 pub struct Content {
     artifact_id: String,

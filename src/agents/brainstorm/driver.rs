@@ -18,7 +18,7 @@ use crate::{
     store::{Store, StoreError},
 };
 
-/// Each is a write in the run's last commit.
+/// A turn's files are limited because they are all written in the run's last commit.
 const MAX_FILES: usize = 16;
 
 pub async fn drive(driver: &dyn Agent, run: &Run, session: &Session, input: RunInput) -> Verdict {
@@ -104,7 +104,7 @@ fn files_written(run: &Run) -> BTreeMap<String, String> {
     files
 }
 
-/// AG-UI has no field for it on a result event, so the common ways of saying otherwise are looked for.
+/// An AG-UI result has no field for failure, so this looks for the common ways of reporting one.
 fn is_success(result: &Message) -> bool {
     let text = result.text();
     let said: Value = text.parse().unwrap_or_default();

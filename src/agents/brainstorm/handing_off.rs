@@ -125,7 +125,8 @@ impl Sessions {
         let (mut session, mut writes) = (Session::clone(read), Batch::default());
         let mut earlier = Vec::new();
         if let Some(failed) = session.handoff.take() {
-            // An answer there would have the document built twice.
+            // Answering the failed handoff's question would build the document twice, so it is
+            // closed.
             supersede_questions(store, user, &failed.thread_id, &[&failed.agent], &mut writes)
                 .await?;
             earlier = failed.earlier;

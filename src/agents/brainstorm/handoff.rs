@@ -21,10 +21,10 @@ pub struct Handoff {
     pub thread_id: ThreadId,
     pub order: Order,
     pub at: Timestamp,
-    /// That of the thread's last run, until one has finished.
+    /// The status of the thread's last run. It no longer changes once a run has finished.
     pub status: RunStatus,
     pub error: Option<Failure>,
-    /// In any of those runs. If not, sending it again does nothing twice.
+    /// Whether the builder may have acted in any run. If not, it is safe to send the handoff again.
     pub may_have_acted: bool,
     /// The first runs of the handoffs that failed before it.
     pub earlier: Vec<RunId>,
@@ -65,7 +65,8 @@ impl Session {
         let is_news = |handoff: &&mut Handoff| {
             handoff.thread_id == *report.thread_id
                 && handoff.status != RunStatus::Finished
-                // Deleting the thread of one that has failed must not hide the cause.
+                // A second failure, such as the thread's deletion, must not hide the first one's
+                // cause.
                 && !(handoff.status.is_failure() && report.status.is_failure())
         };
         let Some(handoff) = session.handoff.as_mut().filter(is_news) else { return Ok(()) };
@@ -80,7 +81,7 @@ impl Session {
         Ok(())
     }
 
-    /// It takes no more messages, so its questions are closed.
+    /// Marks the session as handed off. It takes no more messages, so its questions are closed.
     pub(super) async fn complete(
         &mut self,
         store: &Store,

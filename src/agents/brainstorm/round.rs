@@ -123,7 +123,8 @@ impl Poll {
         }
     }
 
-    /// A plain yes can only mean that where several may be picked.
+    /// Whether `text` takes the recommendation. "Yes" does so only where several options may be
+    /// picked, since elsewhere it could be the answer itself.
     fn is_assent(&self, text: &str) -> bool {
         let text = text.trim().trim_end_matches(['.', '!']).to_lowercase();
         ASSENT.contains(&&*text) || (self.multi_select && text == "yes")

@@ -107,7 +107,7 @@ impl Session {
         }
     }
 
-    /// A thread's id may hold any character.
+    /// A session's document id is a digest, since a thread's id may hold any character.
     pub fn key(id: &str) -> String {
         digest(&[id])
     }

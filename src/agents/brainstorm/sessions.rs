@@ -82,7 +82,7 @@ impl Sessions {
         let mut query = paging.newest_first();
         query.tags.extend(status.map(|status| (Session::STATUS, <&str>::from(status).to_owned())));
         query.tags.extend(profile_id.map(|profile| (Session::PROFILE, digest(&[profile]))));
-        // No tag is left for the item.
+        // A session has no index tag to spare for its item, so that filter is applied here.
         let matches = |session: &Session| {
             item_id.is_none_or(|id| session.inbox_item_id.as_deref() == Some(id))
         };

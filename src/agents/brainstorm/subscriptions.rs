@@ -37,7 +37,8 @@ struct Everything {
     since: Timestamp,
     /// The subjects of those that it has begun, so that one which ended is not begun again.
     seen: HashSet<String>,
-    /// Digests of the ids that the client has dropped since. Of those that it never followed, only a few.
+    /// Digests of the ids that the client has unsubscribed from. An id that it never followed is
+    /// added only while there are fewer than `MAX_SESSIONS`.
     dropped: HashSet<String>,
     /// An item whenever the user's change log may have grown.
     changes: BoxStream<'static, ()>,
@@ -49,7 +50,8 @@ impl Subscriptions {
         Self { sessions, user, streams: StreamMap::new(), everything: None }
     }
 
-    /// Follows a session from now on, or from after the event `since`, which alone can name it.
+    /// Follows a session from now on, or from after the event `since`. An event's id names its
+    /// session, so `id` may then be left out.
     pub async fn subscribe(
         &mut self,
         id: Option<&str>,

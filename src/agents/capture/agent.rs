@@ -20,7 +20,7 @@ use crate::{
 };
 
 const TOO_LATE: &str = "the model did not answer in time";
-/// However short the model's deadline is, since the embedded classifier may still be starting.
+/// The fallback has a time limit of its own, since the embedded classifier may still be starting.
 const FALLBACK_TIME: Duration = Duration::from_secs(30);
 
 pub struct CaptureAgent {

@@ -37,7 +37,7 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
         }
     }
     let subtask = Subtask {
-        // The agent knows the thread by this id, so it must stay as it is.
+        // Remote agents already know their threads by this digest, so its inputs must not change.
         thread_id: digest(&["errand", &run.user, &item.id]),
         messages: messages.clone(),
         state: before.state.clone(),
@@ -57,7 +57,7 @@ pub async fn delegate(agent: &dyn Agent, run: &Run, item: &Item) -> (Delegation,
             (delegation.state, delegation.asked, delegation.answers) =
                 (after.state, interrupts.clone(), Vec::new());
         }
-        // Kept as it was, so that the question can be asked again.
+        // After a failure the delegation is unchanged, so that its question can be asked again.
         _ => {}
     }
     (delegation, verdict)

@@ -20,7 +20,7 @@ use crate::{
     store::{Batch, Store, StoreError, Versioned, new_id},
 };
 
-/// After this many the Classifier stops asking.
+/// The Classifier asks at most this many questions about one item.
 const MAX_QUESTIONS: usize = 2;
 
 pub struct Rules {
@@ -60,8 +60,8 @@ pub enum Finding {
 pub struct CaptureFinalizer {
     pub rules: Arc<Rules>,
     pub finding: Finding,
-    /// The item as it was judged, which spares the first try a read. That try writes it, and so
-    /// loses if it has changed since.
+    /// The item as it was judged, which saves the first commit a read. If the item has changed
+    /// since, that commit conflicts and the next try reads it afresh.
     pub held: Mutex<Option<Versioned<Item>>>,
 }
 
@@ -111,7 +111,8 @@ impl Finalizer for CaptureFinalizer {
                 run.settings.notify.note_if_filed(part, writes.insert(part));
             }
         } else if let Some(item) = item.as_ref().filter(|item| item.last_answer.is_none()) {
-            // It is the capture that is reported, and not an answer about one of its parts.
+            // A run that reports a split capture lists all its parts. One that reports an answer
+            // does not.
             let stored = item.parts(&self.rules.store, &run.user).await?;
             parts.extend(
                 stored.into_iter().map(Versioned::into_inner).filter(|part| part.id != item.id),
@@ -150,8 +151,8 @@ impl Finalizer for CaptureFinalizer {
 }
 
 impl CaptureFinalizer {
-    /// After a failure only the first of a pause's questions is asked again, and the rest anew. If
-    /// the agent may have acted on their answers, no deadline may send those again either.
+    /// The deadline for a remote agent's question. It has no default answer if an earlier delivery
+    /// of this pause's answers is in doubt, since the agent may already have acted on them.
     async fn deadline(&self, run: &Run, item: &Item) -> Result<Option<Deadline>, StoreError> {
         let Some(Delegation { agent, answers, .. }) = &item.delegation else { return Ok(None) };
         let Some(mut deadline) = run.deadline_for(agent) else { return Ok(None) };
@@ -163,7 +164,8 @@ impl CaptureFinalizer {
         Ok(Some(deadline))
     }
 
-    /// If the run that failed was carrying an answer, the item is pending again, on the question that this returns.
+    /// If the failed run carried an answer, makes the item pending again and returns the question
+    /// to ask.
     async fn ask_again(
         &self,
         run: &Run,

@@ -52,7 +52,7 @@ pub struct Settings {
     pub max_text_bytes: usize,
 }
 
-/// An item's thread is shown with the last run about the item, which may be on another thread.
+/// Logs a change to the item's thread, which shows the item's last run even if that ran on another.
 fn mention_thread(item: &Item, batch: &mut Batch) {
     batch.mention::<Thread>(Thread::log_name(AGENT, &item.thread_id));
 }

@@ -23,12 +23,13 @@ pub struct Perception {
     pub store: Store,
     pub buckets: Buckets,
     pub transcriber: Arc<dyn Transcriber>,
-    /// It is set once it exists, since it holds the engine that holds this agent.
+    /// The admitter is set late and held weakly, because it owns the engine that owns this agent.
     pub admitter: Arc<SetOnce<Weak<Admitter>>>,
 }
 
 impl Perception {
-    /// Stores the item's text, or why it has none. An attempt after a crash finds that done.
+    /// Stores the item's text, or why it has none. An attempt after a crash does not repeat that
+    /// work.
     pub(super) async fn hear_capture(
         &self,
         run: &Run,
@@ -65,7 +66,8 @@ impl Perception {
                 [] => item.raw_text.clone(),
                 parts => parts.iter().map(|part| &*part.raw_text).collect(),
             };
-            // As a text message, the mobile app would show it in its toast.
+            // The transcript goes in a snapshot, since the mobile app would show a text message in
+            // its toast.
             let message = Event::snapshot(vec![Message::user(item.message_id.clone(), &text)]);
             run.emit([transcribed(item_id, &text), message]);
         }
@@ -84,7 +86,8 @@ impl Perception {
     ) -> Vec<Item> {
         item.updated_at = clock::now();
         item.voice.iter_mut().for_each(|voice| voice.unheard = None);
-        // Its user has typed it meanwhile.
+        // The user typed the text during transcription, so the transcript is kept only as the
+        // original.
         if let Some(original) = &mut item.original_text {
             *original = text;
             return Vec::new();
@@ -93,7 +96,7 @@ impl Perception {
         if item.is_held_by(&run.id) {
             return follow_directions(item, bucket, may_split, &self.buckets);
         }
-        // Its user has filed it meanwhile.
+        // The user filed the item during transcription, so its words must not move or split it.
         item.suggest_title(title(&item.raw_text));
         item.read_due();
         Vec::new()
@@ -120,7 +123,7 @@ impl Perception {
             return Ok(Finding::Halted(Halt::Shutdown));
         };
         let submission = Submission {
-            // So that an attempt after a crash does not answer again.
+            // The run's id is the key, so that an attempt after a crash does not answer again.
             idempotency_key: Some(run.id.to_string()),
             cue: Cue::Words,
             headers: run.spec.headers.clone().unwrap_or_default(),

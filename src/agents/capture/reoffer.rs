@@ -35,7 +35,8 @@ impl Document for Offered {
     }
 }
 
-/// It can be cut off or run by several replicas at once, since it notes only at the end that it is done.
+/// Updates the open questions if the buckets have changed. The new buckets are stored last, so this
+/// is safe to interrupt, or to run on several replicas at once.
 pub async fn reoffer(store: &Store, buckets: &Buckets) -> Result<(), StoreError> {
     let (stored, now) = (store.get::<Offered>(SYSTEM, Offered::ID).await?, Offered::of(buckets));
     if *stored.as_deref().unwrap_or(&Offered::of(&Buckets::default())) == now {

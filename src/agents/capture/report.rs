@@ -23,8 +23,8 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    /// Whichever step the work stopped in, the report is made in the Classifier's. After another
-    /// agent's step it needs none.
+    /// Closes any step that the work left open, and opens the Classifier's to report in. A capture
+    /// that went to another agent is reported outside any step.
     pub fn new(run: &'a Run, buckets: &'a Buckets, cue: Cue) -> Self {
         let left_open =
             [PERCEPTION, ORCHESTRATOR].into_iter().filter(|step| run.step_is_open(step));
@@ -146,7 +146,7 @@ pub fn open_question(item: &Item, buckets: &Buckets) -> Option<Question> {
         Some(item.id.clone()),
         item.run_id.clone(),
     );
-    // So that the interrupt's id alone finds the item.
+    // The question takes the interrupt's id, so that a resume entry is enough to find the item.
     (question.id, question.asked_at) = (exchange.interrupt_id.clone(), exchange.asked_at);
     if let Some(delegation) = &item.delegation
         && let Some(raised) = delegation.unanswered()

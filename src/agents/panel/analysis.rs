@@ -68,7 +68,7 @@ impl Machine<'_> {
             }
         })
         .await?;
-        // Any that is left has no template, and would be come back to for ever.
+        // A role that is still queued has no template, and would bring this step back for ever.
         self.progress.redo.roles.clear();
         let cause = self.progress.reports.values().find_map(|report| match report {
             Report::Failed { cause } => Some(cause.clone()),

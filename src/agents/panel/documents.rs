@@ -249,7 +249,8 @@ pub fn summary(progress: &Progress, unresolved: usize) -> String {
     )
 }
 
-/// Nothing before there is a session, or for a single role in any but its own thread's panel.
+/// The session's summary file. There is none before a session exists, nor for a single role, unless
+/// that has finished on its own panel's thread.
 pub fn metadata(progress: &Progress) -> Option<File> {
     let whole = progress.with_its_panel().filter(|_| progress.is_done());
     let progress = whole.as_ref().unwrap_or(progress);

@@ -242,7 +242,7 @@ impl Form for Analysis {
         };
         self.sections.retain(|section| !section.content.trim().is_empty());
         hold_to(&mut self.sections, "sections", 1..=100)?;
-        // The title takes a few more.
+        // The limit is just under 3,000, to leave room for the title that is added later.
         if self.sections.iter().map(words).sum::<usize>() > 2990 {
             return Err("The sections must come to under 3,000 words.".to_owned());
         }

@@ -42,7 +42,7 @@ pub enum Stop {
     /// The user is told this, and the run finishes.
     Saying(String),
     Failed(Failure),
-    /// With the cause.
+    /// The model failed, for this reason.
     Model(String),
     Store(StoreError),
 }
@@ -153,7 +153,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Only a run's first attempt to get this far takes it in. A later one says again what was said.
+    /// Applies the run's message or answer, once. An attempt after a restart only repeats the lines
+    /// that were stored.
     async fn take_input(&mut self) -> Result<(), Stop> {
         let RunInput { resume, .. } = self.run.task()?;
         if !resume.is_empty() {
@@ -210,7 +211,7 @@ impl<'a> Machine<'a> {
         self.say(text);
     }
 
-    /// For a task that the panel goes on without.
+    /// Records and tells the failure of a task that the panel can go on without.
     pub fn fail(&mut self, id: &str, sentence: String) {
         self.progress.failures.insert(id.to_owned(), sentence.clone());
         self.say(sentence);

@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub const DESIGNER: &str = "ui-designer";
-/// For all remarks together, since every request to the model holds them.
+/// The limit on all remarks together, since every request to the model holds them.
 const REMARK_BYTES: usize = 32 * 1024;
 
 /// What is to be done next. A step only ever leads to a later one, which caps every loop.
@@ -65,7 +65,7 @@ impl Step {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
-    /// That of the panel's thread.
+    /// The subject of the panel's thread.
     pub(super) subject: String,
     /// The last run whose input was taken in, so that a later attempt does not take it again.
     pub(super) heard: String,
@@ -99,7 +99,7 @@ pub struct Progress {
     pub(super) review: Option<Vec<String>>,
     /// By task id, a sentence for each whose last try failed.
     pub(super) failures: BTreeMap<String, String>,
-    /// Only read, to upgrade it.
+    /// Written by version 0.1, and read only by `upgrade`.
     pub(super) failed_features: BTreeSet<String>,
     /// What else went wrong without stopping it.
     pub(super) warnings: Vec<String>,

@@ -20,7 +20,7 @@ pub struct Redo {
 }
 
 impl Redo {
-    /// A phase goes by its first step.
+    /// `phase` is the first step of the phase.
     pub fn has_work_in(&self, phase: Step) -> bool {
         match phase {
             Step::Analyses => !self.roles.is_empty(),
@@ -64,7 +64,7 @@ impl Progress {
         self.failures.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
     }
 
-    /// Has what failed done again, from the phase that begins with `first` on.
+    /// Queues the failed tasks of the phase that begins with `first`, and of every later one.
     pub(super) fn retry_from(&mut self, first: Step) {
         for id in self.failures.keys().cloned().collect::<Vec<_>>() {
             match self.phase_of(&id) {
@@ -92,7 +92,7 @@ impl Progress {
         }
     }
 
-    /// For when there is something new for the specs to be made from.
+    /// Queues every synthesis to be done again, after a new analysis or sketch.
     pub(super) fn outdate_syntheses(&mut self) {
         self.redo.features.extend(self.syntheses.keys().cloned());
     }

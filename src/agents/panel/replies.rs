@@ -40,7 +40,7 @@ impl Machine<'_> {
             self.hear(reply);
             return Ok(());
         }
-        // Its question has been answered, so under the same id the next reply could pass for a repeat.
+        // The round gets a new id, or the next reply could be taken for a repeat of this one.
         if let Some(waiting) = &mut self.progress.waiting {
             waiting.round.id = new_id();
         }

@@ -46,7 +46,7 @@ impl GoAhead {
     }
 }
 
-/// Also with more to it, as in "try again, but keep it short".
+/// Whether the text asks for a retry, alone or with more, as in "try again, but keep it short".
 pub fn asks_for_retry(text: &str) -> bool {
     let is_retry = |text: &str| GoAhead::of(text) == Some(GoAhead::Retry);
     let words = words(text);

@@ -63,7 +63,8 @@ impl RemoteAgent {
         }
     }
 
-    /// An agent that has said in so many words what it waits for is not asking by its calls too.
+    /// Finds what the agent is waiting for. Its unanswered calls count as questions only if it
+    /// raised no interrupt, by its outcome or by an event.
     async fn pause_of(
         &self,
         run: &Run,

@@ -66,7 +66,7 @@ async fn start_run(settings: &Settings) -> Diagnosis {
     }
 }
 
-/// Its type.
+/// The type of the response's first event.
 async fn first_event(mut response: Response, settings: &Settings) -> Option<String> {
     let (mut reader, mut events) = (sse::Reader::new(settings.max_event_bytes), Vec::new());
     while events.is_empty() {

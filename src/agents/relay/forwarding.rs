@@ -5,7 +5,7 @@ use reqwest::header::{HeaderMap, HeaderName};
 use super::upstream::USER_HEADER;
 use crate::run::{Failure, Run};
 
-/// They describe one hop or one body, and the gateway's request has its own.
+/// These headers describe one hop or one body, so they cannot be forwarded.
 const PER_REQUEST: [&str; 12] = [
     "accept",
     "accept-encoding",

@@ -16,7 +16,7 @@ use crate::{
 
 /// An event of fewer bytes cannot be heavy, and is not weighed.
 const LIGHT_BYTES: usize = 1024;
-/// So many events at once are work enough to make way for others.
+/// A batch of this many events yields to other tasks before it is read.
 const BURST: usize = 32;
 const REDACTED: &str = "[redacted]";
 
@@ -112,8 +112,8 @@ fn input_of(envelope: &Envelope) -> Vec<Message> {
     messages.filter_map(|message| Message::deserialize(message).ok()?.well_formed()).collect()
 }
 
-/// A client would add those that it lacks. It has had the gateway's own start, so it gets them as
-/// streamed text or, if they are more than that, in a snapshot.
+/// Passes on the messages in the agent's `RUN_STARTED` that the thread lacks. The client never sees
+/// that event, so plain ones are streamed as text, and otherwise all go in a snapshot.
 fn add_unknown(run: &Run, echoed: Vec<Message>) {
     let held = run.transcript().messages;
     let mut ids: HashSet<_> = held.iter().map(|message| message.id.clone()).collect();

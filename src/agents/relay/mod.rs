@@ -29,7 +29,7 @@ pub struct Settings {
     pub url: Url,
     /// Sent with every request.
     pub headers: HeaderMap,
-    /// The only ones of the client's own that are.
+    /// The client's headers that are passed on. No others are.
     pub forward_headers: Vec<HeaderName>,
     /// The tools whose calls are questions for a person.
     pub ask_tools: Vec<String>,

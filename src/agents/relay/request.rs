@@ -17,7 +17,7 @@ pub struct Request {
     pub alias: String,
     /// It carries an answer that is not a cancel.
     pub is_answer: bool,
-    /// For an answer through `/respond`, which brings no tools or context of its own.
+    /// The fields that are kept for an answer through `/respond`, which brings no tools or context.
     pub continuation: Arc<RawValue>,
 }
 

@@ -65,7 +65,7 @@ impl TerminalFinder {
         self.deadline().is_some_and(|deadline| deadline <= Instant::now())
     }
 
-    /// When the terminal event that was found stands, unless another run has begun.
+    /// The time at which the terminal event becomes final, unless another run begins first.
     pub fn deadline(&self) -> Option<Instant> {
         let wait = if self.is_foreign { WAIT_FOR_NEXT_RUN } else { WAIT_FOR_LAST_WORD };
         self.found.as_ref().map(|(_, time)| *time + wait)

@@ -40,7 +40,8 @@ impl Upstream {
         let forwarded = forwarding::headers_of(run, &self.settings.forward_headers)?;
         let mut intake =
             Box::new(Intake::new(run, request, &forwarded, self.settings.max_json_depth));
-        // Its headers are dropped, since they hold on to the buffer that they were read into.
+        // Only the response's body is kept, since its headers would pin the buffer that they were
+        // read into.
         let mut body = Box::pin(self.send(run, forwarded, std::mem::take(&mut request.body)))
             .await?
             .bytes_stream();
@@ -104,7 +105,7 @@ impl Upstream {
                 self.failure("upstream_unreachable", "could not be reached")
             })?;
         if !response.status().is_success() {
-            // These two are a proxy's, which does not know what the agent did either.
+            // A 502 or 504 comes from a proxy, so the agent may have acted. Any other is a refusal.
             if ![StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT].contains(&response.status())
             {
                 run.note_refusal();

@@ -19,7 +19,7 @@ pub trait Encode: Send + Sync {
     async fn encode(&self, user: &UserId, texts: &[&str]) -> Result<Vec<Embedding>, ModelError>;
 }
 
-/// Its length is one.
+/// A vector of unit length.
 #[derive(Clone)]
 pub struct Embedding(Arc<[f32]>);
 

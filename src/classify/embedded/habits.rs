@@ -43,8 +43,9 @@ impl Habits {
     }
 }
 
-/// At one, the corrections weigh as much as the head. It takes one that says nearly the same, or
-/// three that are like the capture and like each other.
+/// How strongly a bucket's corrections speak for a capture, where 1 weighs as much as the head. It
+/// takes one correction that says nearly the same to reach that, or three that are like the capture
+/// and like each other.
 fn evidence(capture: &Subject, filed: &[Subject], reach: &Reach) -> f32 {
     let mut near: Vec<_> = filed.iter().map(|own| (reach.likeness(capture, own), own)).collect();
     near.sort_by(|(one, _), (other, _)| other.total_cmp(one));

@@ -19,7 +19,7 @@ pub enum Cue {
     Turn,
 }
 
-/// Where the words after it begin.
+/// A possible boundary between two thoughts. `at` is the byte at which the second begins.
 #[derive(Clone, Copy, Debug)]
 pub struct Seam {
     pub at: usize,
@@ -33,7 +33,7 @@ const TURNS: &str = "on (?:an?|another) (?:\\w+ ){0,2}(?:note|topic|subject)\
     |in other news|changing the subject|(?:different|new|separate) (?:topic|subject|thing)\
     |(?:another|one more|second|one other|other) thing|before i forget|(?:i )?(?:nearly|almost) forgot\
     |it (?:just )?occur(?:s|red) to me|while i (?:remember|think of it)|btw|by the way|anyways?|anyhow|in any case|meanwhile|p\\.?s\\.?|side note";
-/// These also belong to what follows.
+/// These change the subject too, but are part of the thought that follows.
 const HEADINGS: &str = "(?:random|shower|just a|here['’]?s a|side) (?:thought|idea)\
     |(?:story|business|app|poem|song|film) idea|remind me|note to self|don['’]?t forget|as for";
 const ADDITIONS: &str = "(?:i |we )?also|oh,? and|plus|and then";
@@ -71,7 +71,7 @@ fn pattern(pattern: &str) -> Regex {
     Regex::new(&format!("(?i){pattern}")).expect("a test compiles every pattern")
 }
 
-/// In order.
+/// The seams of `text`, in order.
 pub fn seams(text: &str) -> Vec<Seam> {
     let mut found: BTreeMap<usize, Vec<Cue>> = BTreeMap::new();
     for (words, cue) in &*CUES {

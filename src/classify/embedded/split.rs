@@ -18,7 +18,7 @@ const BUDGET_BYTES: usize = 6000;
 /// The log-odds that each seam needs. It and the weights in `evidence` were chosen on captures with
 /// one purpose and with two, so that about one single in a hundred is split.
 const MARK: f32 = 1.4;
-/// A part that begins so goes on from the one before it.
+/// A part that begins with one of these words continues the one before it.
 const FOLLOWERS: [&str; 28] = [
     "he", "she", "it", "they", "him", "her", "them", "his", "its", "their", "hes", "shes",
     "theyre", "that", "thats", "those", "these", "which", "who", "is", "was", "has", "does", "did",
@@ -75,7 +75,7 @@ pub async fn split(
     Ok(best.map(|(_, ranges)| ranges.into_iter().map(part).collect()))
 }
 
-/// The strongest, as many as the budget allows, in order.
+/// The strongest seams, as many as the budget allows, in the order of the text.
 fn promising_seams(text: &str) -> Vec<Seam> {
     // With n seams, the stretches together are as long as this many texts.
     let cost = |count: usize| (count + 2) * (count + 3) / 6 - 1;

@@ -95,7 +95,8 @@ struct Place<'a> {
 }
 
 impl Place<'_> {
-    /// Also how many of the parts after the name it used up, which then say nothing of the next.
+    /// The stance on this name, and how many of the following parts it used, which then say nothing
+    /// of the next name.
     fn stance(&self) -> (Stance, usize) {
         let is_in_a_sentence = content(self.lead()) + content(self.tail()) > 0;
         let stance = match self.governor() {

@@ -36,11 +36,11 @@ pub struct Api {
 /// What starts a run.
 pub enum Payload {
     Json(Value),
-    /// With the zone that it was spoken in.
+    /// Audio, and the time zone that it was spoken in.
     Recording(Bytes, Option<String>),
 }
 
-/// Why a request may work if it is sent again.
+/// A transient failure: the request may work if it is sent again.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Passing(String);
@@ -71,7 +71,8 @@ impl Api {
         read_json(send.retry(PAUSES).when(anyhow::Error::is::<Passing>).await?).await
     }
 
-    /// This machine's zone, unless the user has set their own. UTC is likelier a server's than a person's.
+    /// This machine's time zone, unless the user has set their own. UTC is not sent, since it is
+    /// more likely a server's default than where the user is.
     pub async fn zone(&self) -> Option<String> {
         let own = Some(ZoneName::of_this_machine()).filter(|zone| !zone.is_utc())?;
         self.get("api/me", &[]).await.ok()?["timeZone"].is_null().then(|| own.to_string())

@@ -114,7 +114,7 @@ async fn converse(
             drop(show(event, as_json));
         };
         let last = api.run(path, &body, note).await?;
-        // So that a misread date is seen, with the id by which to mend it.
+        // Each filed item is printed, so that the user sees a misread date and the id to edit.
         for id in filed {
             if let Ok(item) = api.item(Method::GET, &id, None).await {
                 say(format_args!("{}", print::row(&item, Id::Short)));
@@ -157,7 +157,7 @@ fn show(event: &Value, as_json: bool) -> io::Result<()> {
     }
 }
 
-/// Nothing if nobody is there to answer, or they would rather not yet.
+/// Reads an answer from the terminal. Gives `None` if there is no terminal, or the line is empty.
 fn ask(interrupt: &Value, input_is_spent: bool) -> Option<String> {
     // Piped input is never an answer: in a shell's loop it holds the thoughts that come next.
     let mut keyboard: Box<dyn BufRead> = match io::stdin().is_terminal() {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::cli::say;
 
-/// A slip in fewer could name some other item.
+/// With fewer characters than this, a typo could match another item's id.
 const LEAST_ID_CHARS: usize = 4;
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::inert;
 
-/// The end of an id is its random part.
+/// A short id is taken from the end, since that is the random part of a whole one.
 const SHORT_ID_CHARS: usize = 6;
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ fn due(item: &Value) -> Option<String> {
     Some(local_time(&due["datetime"]).unwrap_or_else(|| text(&due["date"])))
 }
 
-/// With its zone, since this machine's may not be the user's.
+/// The time is printed with its zone, since this machine's zone may not be the user's.
 fn local_time(time: &Value) -> Option<String> {
     let time: Timestamp = time.as_str()?.parse().ok()?;
     Some(time.to_zoned_datetime(TimeZone::system()).strftime("%F %R %Z").to_string())

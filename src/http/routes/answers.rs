@@ -104,7 +104,8 @@ pub async fn follow_up_capture(
     follow_up(app, submitted).await
 }
 
-/// A bucket's name files an item that has no question, so what names none goes to the capture agent.
+/// An answer that matches no question goes to the capture agent, since a bucket's name can file an
+/// item that has no question.
 async fn answer(
     app: &App,
     submission: &Submission,

@@ -95,7 +95,7 @@ pub async fn list_changes(
     let LogPage { changes, end, has_more } =
         store.log_after(&user, position).await?.ok_or_else(expired)?;
     if header(header::ACCEPT.as_str()).is_some_and(|types| types.contains("text/event-stream")) {
-        // An id with no data is no event, and gives a client that is cut off at once its place.
+        // An id with no data fires no event, but gives a client that is cut off a place to resume.
         let opening =
             since.map_or_else(|| format!("id: {position}\n\n"), |_| sse::HEARTBEAT.to_owned());
         let events = follow(app.clone(), user, position, auth::credential(&headers).ok());

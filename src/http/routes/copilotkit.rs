@@ -16,7 +16,7 @@ use crate::{
     thread::{Edit, Summary, Thread},
 };
 
-/// An app that gives no limit expects every thread.
+/// This is also the default, since a CopilotKit app that gives no limit expects every thread.
 const LARGEST_PAGE: u32 = 1000;
 const NAME_CHARS: usize = 200;
 

@@ -180,7 +180,7 @@ pub async fn get_question(
             .map_err(|_| invalid_query("wait must be a number of seconds, from 0."))?;
     let (engine, _counted) = (&app.services.engine, OpenStream::new(&app, &user));
     let read = |patience| Question::until_closed(&engine.store, &user, &id, patience);
-    // A shutdown does not wait for it, and it gets the question as it then is.
+    // A shutdown ends the wait early, and the caller gets the question as it then stands.
     let question = tokio::select! {
         biased;
         question = read(wait) => question?,

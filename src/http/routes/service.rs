@@ -28,7 +28,7 @@ pub struct Health {
 /// Check that the gateway is up.
 #[utoipa::path(get, path = "/health", tag = "service", security(()), responses((status = 200, description = "It is up", body = Health)))]
 pub async fn health(State(app): State<App>) -> impl IntoResponse {
-    // So that a client can ask for a key without first being refused.
+    // The challenge tells a client that it needs a key, before any request is refused.
     let challenge =
         (!app.settings.auth.is_open()).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
     (challenge, Json(Health { status: "ok", classifier: app.services.classifier.features() }))

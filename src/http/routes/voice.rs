@@ -139,7 +139,7 @@ async fn admit(
     let recording = upload.recording.clone();
     let submission = Submission { source: Source::Recorded(upload.into()), ..submission };
     let follow = app.services.admitter.run(&submission, capture::AGENT, input, body).await;
-    // Nothing claims a repeat, or one that was refused.
+    // No item takes the recording of a repeated or refused request, so it is removed here.
     recording.remove_if_unowned(store, user).await;
     reply(app, user, follow?, body["forwardedProps"]["stream"].as_bool()).await
 }

@@ -25,7 +25,7 @@ const ID: &str = "own";
 #[derive(Serialize, Deserialize)]
 pub struct ItemVector {
     pub(super) item_id: String,
-    /// Of the text that was encoded, which may have been edited since.
+    /// The digest of the text that was encoded, which shows whether the item has been edited since.
     pub(super) text_digest: String,
     pub(super) vector: Vector,
 }
@@ -44,7 +44,7 @@ impl Document for ItemVector {
 }
 
 impl ItemVector {
-    /// The work is done in the turn of `asker`.
+    /// Encodes the item. The encoder's queue counts the work against `asker`.
     pub(super) async fn of(item: &Item, asker: &UserId, embedder: &dyn Embedder) -> Option<Self> {
         let text = item.searched_text();
         let vector = Vector::of(&text, asker, embedder).await?;
@@ -75,15 +75,15 @@ impl Document for Backlog {
 }
 
 impl Backlog {
-    /// For a batch that may change what an item is found by.
+    /// Queues the encoding job. Any batch that may change an item's searched text must call this.
     pub fn note(batch: &mut Batch) -> &mut Batch {
         jobs::wake::<Self>(batch.overwrite(&Self {}));
         batch
     }
 }
 
-/// How far a user's items have been encoded. Every write of a vector is conditional on it, so of
-/// several replicas one goes on, and none outlasts an erasure.
+/// How far a user's items have been encoded. Every write of a vector is conditional on this
+/// document, so only one replica advances, and no vector is written after the user is erased.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Progress {
     encoder: String,
@@ -168,7 +168,8 @@ impl Job for Encoding {
             let mut last = batch.clone();
             last.delete(&backlog);
             match store.commit(user, last).await {
-                // There may be more to do by now, and what is done is still worth keeping.
+                // The backlog was noted again meanwhile, so it stays and only the work is
+                // committed.
                 Err(StoreError::Conflict) => {}
                 result => return result.map(drop),
             }

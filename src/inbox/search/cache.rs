@@ -28,7 +28,7 @@ pub struct Cached {
     hold: Hold,
 }
 
-/// How far it has been read. Each key is that of the last document that was.
+/// How far an index has been loaded. A key is that of the last document that was read.
 pub enum Stage {
     Empty,
     Items(Option<String>),
@@ -64,7 +64,7 @@ impl Cache {
         self.entries.lock().pop(user);
     }
 
-    /// A tenth of its share is kept for the items that are still to be captured.
+    /// A tenth of the user's share of memory is kept free for items that are captured later.
     pub fn has_room(&self, cached: &Cached, bytes: usize) -> bool {
         cached.index.bytes() + bytes <= self.budget.share() / 10 * 9
     }

@@ -1,4 +1,4 @@
-//! One user's items, as lists of who holds each word and as vectors.
+//! One user's items, as an inverted index of their words and as vectors.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::{inbox::Item, store::digest};
 
 /// As much as the stores' own search reads of an item.
 const MOST_TEXT_BYTES: usize = 128 * 1024;
-/// What each takes beside its text, in collections that may be half empty.
+/// Estimates of each structure's memory apart from its text, allowing for half-empty collections.
 const INDEX_BYTES: usize = 1024;
 const ENTRY_BYTES: usize = 260;
 const TERM_BYTES: usize = 200;
@@ -18,12 +18,12 @@ const HOLDER_BYTES: usize = 6;
 const VECTOR_BYTES: usize = 400;
 
 pub struct Index {
-    /// Whose vectors it holds.
+    /// The encoder that made its vectors.
     pub encoder: Option<&'static str>,
     /// An item that goes, or whose text changes, leaves a gap, so that no list need be searched.
     pub entries: Vec<Option<Entry>>,
     places: HashMap<Box<str>, u32>,
-    /// Each with the places of the items that hold it.
+    /// Each term, with the places in `entries` of the items that hold it.
     pub terms: Vec<(Term, Vec<u32>)>,
     term_places: HashMap<Box<str>, u32>,
     bytes: usize,
@@ -128,7 +128,7 @@ impl Index {
         self.bytes += ENTRY_BYTES + 2 * item.id.len() + self.encoder.map_or(0, |_| VECTOR_BYTES);
     }
 
-    /// One that is of an earlier text, or by another encoder, is passed over.
+    /// Ignores a vector that was made from an earlier text, or by another encoder.
     pub fn put_vector(&mut self, vector: &ItemVector) {
         let values = self.encoder.and_then(|encoder| vector.vector.bytes_by(encoder));
         if let Some(entry) =

@@ -204,7 +204,7 @@ impl Search {
         Ok(())
     }
 
-    /// So that what was captured a moment ago is found by its meaning too.
+    /// Encodes a few items that lack a vector, so that a fresh capture is found by its meaning too.
     async fn fill_in(
         &self,
         user: &UserId,
@@ -212,7 +212,7 @@ impl Search {
         embedder: &dyn Embedder,
     ) -> Result<(), StoreError> {
         let ids: Vec<_> = cached.index.lacking_vectors().take(ENCODED_FOR_A_SEARCH + 1).collect();
-        // The encoder may be new, or another process may have imported them unheard.
+        // Items can lack a vector with no job queued, after a change of encoder or an import.
         if !ids.is_empty() && !std::mem::replace(&mut cached.has_called_the_queue, true) {
             // A search still works while the store takes no writes.
             cached.has_called_the_queue =

@@ -51,7 +51,7 @@ impl Calls {
         state.extra_content = fragment.extra_content.or(state.extra_content.take());
     }
 
-    /// Nothing if it begins a call.
+    /// The position of the call that `piece` continues, or `None` if it begins a new one.
     fn owner_of(&self, piece: &Piece, calls: &[ToolCall]) -> Option<usize> {
         let with_its_index = || (0..calls.len()).rev().filter(|&at| self.0[at] == piece.index);
         let with_its_id =

@@ -39,7 +39,7 @@ struct Tool<'a> {
 pub fn optional_fields(parameters: &Map<String, Value>, profile: &Profile) -> Map<String, Value> {
     let mut fields = Map::from_iter([("stream_options".into(), json!({"include_usage": true}))]);
     fields.extend(parameters.clone());
-    // TOML has no null.
+    // TOML has no null, so `stream_options = false` is how an operator leaves the field out.
     fields.retain(|name, value| name != "stream_options" || *value != false);
     if profile.has(&Adaptation::ReasoningOff) {
         fields.insert("reasoning_effort".into(), "none".into());
@@ -58,7 +58,7 @@ pub fn body(
     profile: &Profile,
 ) -> serde_json::Result<Vec<u8>> {
     let entries = request.prompt.entries();
-    // A server that sends its reasoning under this name wants it on every message.
+    // A server that sends `reasoning_content` wants it back on every assistant message.
     let fills = profile.has(&Adaptation::FillReasoning)
         || entries
             .iter()
@@ -114,7 +114,8 @@ fn assistant_message(entry: &Entry, profile: &Profile, fills_reasoning: bool) ->
     message
 }
 
-/// Makes `earlier` say both, if they have one speaker. It can have no calls, or a result would follow it.
+/// Merges `later` into `earlier` if they have the same role. No calls are lost, since a message
+/// with calls is always followed by a tool's result.
 fn join(later: &mut Value, earlier: &mut Value) -> bool {
     let is_same = later["role"] == earlier["role"] && later["role"] != "tool";
     if is_same {

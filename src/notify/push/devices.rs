@@ -98,7 +98,7 @@ impl Subscription {
     }
 }
 
-/// Pages that encode the keys themselves do so with `btoa`.
+/// Also takes standard base64, since pages that encode the keys themselves use `btoa`.
 fn decode(text: &str) -> Option<Vec<u8>> {
     BASE64_URL_SAFE_NO_PAD
         .decode(text.trim_end_matches('=').replace('+', "-").replace('/', "_"))

@@ -25,7 +25,7 @@ const SERVICES: [&str; 5] = [
     "push.apple.com",
     "notify.windows.com",
 ];
-/// Services refuse one that lasts over a day.
+/// Push services refuse a VAPID token that lasts over a day.
 const TOKEN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 
 #[derive(Clone)]
@@ -53,7 +53,8 @@ impl Settings {
 pub struct Push {
     settings: Settings,
     contact: String,
-    /// For loopback, which takes no proxy, and for the rest. Most gateways never need either.
+    /// One client is for remote services and one for loopback, which takes no proxy. Each is built
+    /// on first use, since most gateways need neither.
     clients: [OnceCell<Client>; 2],
 }
 

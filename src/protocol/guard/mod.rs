@@ -65,7 +65,7 @@ impl Guard {
         self.repairs.contains_key(TOO_MANY_OPEN)
     }
 
-    /// For a finish that the agent did not send, and so had no chance to close anything for.
+    /// Stops counting open spans as the agent's fault, for a run that the gateway itself ended.
     pub fn excuse_open(&mut self) {
         self.repairs.remove(LEFT_OPEN);
     }

@@ -35,7 +35,7 @@ pub(super) fn id_in(event: &Value) -> Option<&str> {
 pub(super) fn interrupt(event: Value, is_one_of_several: bool) -> Interrupt {
     let value = decoded(&event["value"]);
     let schema = value.get("responseSchema").or(value.get("response_schema"));
-    // It must be the same each time that the agent raises the same pause.
+    // A made-up id must be the same each time that the agent raises the same pause.
     let made_up = || format!("{EVENT}-{}", digest(&[&json::canonical(&value)]));
     Interrupt {
         id: id_in(&event).map_or_else(made_up, str::to_owned),

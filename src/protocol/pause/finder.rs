@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{call, command};
 use crate::protocol::{Envelope, Event, Interrupt, Message};
 
-/// Each is a write in the run's last commit.
+/// A pause has at most this many interrupts, since each is a write in the run's last commit.
 pub const MAX_INTERRUPTS: usize = 50;
 
 #[derive(Default)]
@@ -103,7 +103,7 @@ impl PauseFinder {
 struct Calls<'a> {
     times: usize,
     last: &'a Value,
-    /// Of the last.
+    /// How many results the last of them has.
     results: usize,
 }
 

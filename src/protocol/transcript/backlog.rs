@@ -26,7 +26,7 @@ enum Entry {
     Line(Arc<str>),
 }
 
-/// As it is kept, and once it is parsed.
+/// The memory that events take as text (`bytes`), and once they are parsed (`weight`).
 #[derive(Clone, Copy, Default)]
 struct Size {
     bytes: usize,

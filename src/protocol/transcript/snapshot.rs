@@ -113,7 +113,7 @@ fn strays(messages: &[Message]) -> BTreeMap<usize, usize> {
     strays
 }
 
-/// At the end, but ahead of any reasoning there, which belongs to the message that comes next.
+/// Adds `results` at the end, but ahead of any reasoning there, which belongs to the next message.
 fn insert_results(messages: &mut Vec<Message>, results: Vec<Message>) {
     if results.is_empty() {
         return;

@@ -11,15 +11,15 @@ use crate::{
     question::{Question, schema::list},
 };
 
-/// A question that begins so wants more than a yes or a no.
+/// A question that begins with one of these wants more than a yes or a no.
 const OPEN_WORDS: [&str; 9] =
     ["what", "which", "who", "whom", "whose", "where", "when", "why", "how"];
-/// So does an order that begins so.
+/// An instruction that begins with one of these wants more than a yes or a no.
 const REQUESTS: [&str; 12] = [
     "choose", "describe", "enter", "give", "list", "name", "pick", "provide", "select", "specify",
     "tell", "type",
 ];
-/// As in "to which city?".
+/// Words that may come before the question word, as in "to which city?".
 const LEAD_INS: [&str; 10] = ["and", "at", "by", "for", "from", "in", "on", "so", "to", "with"];
 const APPROVAL_STEMS: [&str; 3] = ["approv", "confirm", "permission"];
 
@@ -50,7 +50,7 @@ pub(super) fn form(
     let mut form = match (approval, way) {
         _ if wants_words(interrupt) => Form::offering([]),
         (Some(Approval { yes, no }), _) => yes_or_no(yes.clone(), no.clone()),
-        // These are read by a model or a script.
+        // A model or a script reads these answers, so they are words.
         (_, way)
             if matches!(way, Some(AnswerBy::ToolResult { .. }))
                 || interrupt.response_schema.is_some()
@@ -64,7 +64,7 @@ pub(super) fn form(
         // Code that tests `if answer` takes any object, and any word, for a yes.
         _ => yes_or_no(true.into(), false.into()),
     };
-    // Words stay only where it may not be a question for a yes or a no after all.
+    // A plain approval takes no free text, since its agent may take any words for a yes.
     if form.strict_no().is_some()
         && (speaks_of_approval(interrupt) || interrupt.tool_call_id.is_some())
     {

@@ -136,7 +136,8 @@ impl Form {
         if answer.is_empty() { Err("The answer is empty.".to_owned()) } else { Ok(answer.into()) }
     }
 
-    /// What No sends, if that is no word. Such an agent may take any words for a yes.
+    /// The payload of the No button, unless it is a string. An agent that wants such a payload may
+    /// take any words for a yes.
     pub fn strict_no(&self) -> Option<Value> {
         pick(&self.choices, "No").filter(|payload| !payload.is_string())
     }
@@ -154,7 +155,8 @@ impl Field {
         format!("field{number}")
     }
 
-    /// A bare No for a field such as `cancel` would mean "go ahead".
+    /// A choice of this field as a whole answer. An unclear one is labelled with the field, since a
+    /// bare No for a field such as `cancel` would mean "go ahead".
     fn answered_with(&self, Choice { label, payload }: &Choice) -> Choice {
         let is_clear = !payload.is_boolean() || DECISIONS.contains(&&*self.name);
         let label = if is_clear { label.clone() } else { format!("{}: {label}", self.label) };

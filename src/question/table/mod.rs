@@ -43,7 +43,7 @@ pub struct Answer<'a> {
     pub names_no_thread: bool,
     /// The messages that its client sent with it.
     pub transcript: &'a [Message],
-    /// Of the state that its client sent with a `command`.
+    /// A hash of the state that its client sent with a `command`.
     pub state_hash: Option<String>,
     /// It is a message that the thread already holds.
     pub is_resent: bool,
@@ -116,7 +116,7 @@ impl<'a> Table<'a, '_> {
         {
             return self.when_closed(earlier);
         }
-        // So does one whose state is that of an earlier asking.
+        // A client whose state is that of an earlier asking is answering that one too.
         if let Some(earlier) = self.named().find(|other| answer.is_at(other))
             && !answer.is_at(question)
             && !answer.has_read_on(question, earlier)
@@ -198,7 +198,7 @@ impl<'a> Table<'a, '_> {
         }
     }
 
-    /// An answer that its agent moved on from has no run worth following.
+    /// A repeat, unless the agent has moved on from the question, which leaves no run to follow.
     fn repeat_of(&self, question: &'a Stored) -> Ruling<'a> {
         let superseded =
             self.askings_of(question).find(|asking| asking.status(self.now) == Status::Superseded);
@@ -326,7 +326,7 @@ impl Answer<'_> {
 
     /// Whether it is plainly meant for `question`, though `earlier` took the same answer.
     fn singles_out(&self, question: &Question, earlier: &Question) -> bool {
-        // A script that keeps neither messages nor state has only its `runId` to show for it.
+        // A script that keeps no messages or state shows a new decision only by a new `runId`.
         let keeps_nothing =
             self.is_verbatim && self.transcript.is_empty() && self.state_hash.is_none();
         let is_aimed =

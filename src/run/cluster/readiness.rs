@@ -10,7 +10,7 @@ use tokio::{
 
 use crate::store::{Batch, Document, SYSTEM, Store, StoreError, unless_beaten};
 
-/// Anyone may ask, so the store is not written more often than this.
+/// Anyone may ask whether a replica is ready, so a probe's result is reused for this long.
 const FRESH: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(2);
 /// A disk that is full for a capture may still take a probe, so a real write's failure counts for

@@ -82,10 +82,10 @@ impl Recovery {
                 lease.replica == replica.id && lease.expires_at <= now && live.is_empty();
             let is_over =
                 lease.is_released || has_lapsed_here || self.suspects.is_dead(&lease.replica, now);
-            // The lease is how its runs are found, so it stays until none is left.
+            // A replica's runs are found by its lease, so that stays until all are adopted.
             if is_over && self.adopt_runs_of(&lease.replica, lease.is_released).await? {
                 let mut batch = Batch::default();
-                // It may have died between a commit and its hint.
+                // The replica may have died between a commit and its hint, so all watchers wake.
                 batch.delete(lease).announce(EVERY_TOPIC);
                 unless_beaten(store.commit(SYSTEM, batch).await)?;
             }
@@ -116,7 +116,7 @@ impl Recovery {
         Ok(())
     }
 
-    /// Returns whether `owner` had no run left that lacks a worker.
+    /// Adopts the runs of `owner`, and returns whether there were none left to adopt.
     async fn adopt_runs_of(&self, owner: &str, is_handover: bool) -> Result<bool, StoreError> {
         let Engine { store, live, replica, .. } = &*self.engine;
         let is_full = &AtomicBool::new(false);

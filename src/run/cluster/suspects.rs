@@ -18,7 +18,7 @@ pub struct Suspects(HashMap<String, Suspect>);
 
 struct Suspect {
     expires_at: Timestamp,
-    /// How many of our writes have gone through since it was first seen so.
+    /// How many of our writes have gone through in a row since its lease was seen to be overdue.
     writes: u32,
 }
 

@@ -10,7 +10,7 @@ use crate::{
     store::{Batch, StoreError, Versioned, retry_on_conflict},
 };
 
-/// How long a cancel waits to report the run's end. A dead owner takes a lease longer.
+/// How long a cancel waits for the run to end. If its replica has died, that takes a lease more.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 impl Engine {

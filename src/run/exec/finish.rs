@@ -97,7 +97,8 @@ async fn commit(
     questions::withdraw_results(&changes, &mut transcript);
     let mut outcome = async |mut interrupts: Vec<_>| {
         let open = questions::left_open(store, run, &interrupts, &changes).await?;
-        // Any run clears the card of a client that knows only the event, and here no agent sends it again.
+        // A client that knows only `on_interrupt` forgets its question at every run, and a
+        // narration calls no agent that would send the event again.
         if run.spec.is_narration {
             let events = open.iter().filter_map(Question::announcement);
             announced.extend(pipeline.process(events.filter_map(Envelope::of_own)));
@@ -184,7 +185,7 @@ fn report(RunRecord { agent, status, error, repairs, is_narration, .. }: &RunRec
         tracing::warn!(?repairs, "repaired a stream");
     }
     match error {
-        // Not its message, since a remote agent's may quote the user.
+        // Only the code is logged, since a remote agent's message may quote the user.
         Some(error) => tracing::warn!(outcome, code = format!("{:.64}", error.code), "ended"),
         None => tracing::info!(outcome, "ended"),
     }
@@ -200,7 +201,8 @@ fn outcome_of(interrupts: Vec<Interrupt>, terminal: Option<&Envelope>) -> Outcom
     }
 }
 
-/// Made over the remote agent's own, if that is of the same type. The guard fills in the ids.
+/// The run's last event. It keeps the extra fields of the remote agent's own, if that is of the
+/// same type. The guard fills in the ids.
 pub fn terminal_event(
     result: Result<Outcome, Failure>,
     usage: Vec<Usage>,

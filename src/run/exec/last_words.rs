@@ -35,7 +35,8 @@ pub fn last_words(
     (frames, run.spec.start.fold(pipeline.backlog.events()))
 }
 
-/// A cut call that was only announced again goes back to what it was `before`.
+/// Drops the calls whose arguments were cut off. One that was already whole `before`, and was only
+/// being announced again, is restored instead.
 fn without_cut_calls(
     mut messages: Vec<Message>,
     cut: &HashSet<String>,

@@ -78,7 +78,7 @@ impl LiveRuns {
         }
     }
 
-    /// For runs that could not commit an ending in time.
+    /// Ends the streams of the runs that could not commit an ending before the shutdown.
     pub fn end_feeds(&self) {
         for run in self.state.lock().by_user.values().flat_map(BTreeMap::values) {
             run.feed.end(Err(Halt::Shutdown.into()));

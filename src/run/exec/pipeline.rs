@@ -13,7 +13,7 @@ pub struct Pipeline {
     pub echo: EchoFilter,
     pub backlog: Backlog,
     pub usage: Vec<Usage>,
-    /// Of its frames, as they are stored.
+    /// The size of all its frames so far, as they are stored.
     pub bytes: usize,
     pub reasoning_messages: u32,
     sequence: u64,

@@ -50,7 +50,7 @@ pub async fn changes(
     let state_hash = state.filter(|_| is_announced).and_then(Question::hash_of_state);
     for question in &mut asks {
         (question.last_message, question.state_hash) = (last_message.clone(), state_hash.clone());
-        // The gateway's own agents ask by a call, and have nothing approved.
+        // Only a remote agent has calls approved. A built-in agent's call is the question itself.
         if run.dispatched_to().is_some() {
             question.keep_context(&question.interrupt.clone(), &transcript.messages);
         }

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// It counts against the limits on runs for as long as this lives.
+/// Keeps a run among the live ones, where it counts against the limits, until this is dropped.
 struct Listed {
     engine: Arc<Engine>,
     run: Arc<Run>,

@@ -21,9 +21,9 @@ use crate::{
     telemetry::{METRICS, Occupied},
 };
 
-/// After this many the work is not tried again, since it may be what kills the process.
+/// After this many crashes the work is not tried again, since it may be what kills the process.
 const MAX_CRASHES: u32 = 3;
-/// A write that got no reply may still land after recovery has looked for it, so it looks again then.
+/// A first commit that got no reply may land late, so recovery looks again after this long.
 const LATE_WRITE: Duration = Duration::from_secs(30);
 
 /// A run's place in this process. However the worker ends, dropping this ends the live feed, and
@@ -50,7 +50,7 @@ impl Worker {
             Arc::new(Run::new(user, &record, spec, agent.unwanted(), engine.settings.clone()));
         // Listed before the commit, so that recovery never sees a run of ours without a worker.
         engine.live.add(run.clone())?;
-        // It labels all that is logged for the run, whatever RUST_LOG leaves out.
+        // The span has the error level, so that it labels the run's log whatever RUST_LOG says.
         let span = tracing::error_span!("run", run_id = %run.id, agent = run.agent);
         let worker = Self {
             engine: engine.clone(),
@@ -144,7 +144,7 @@ impl Worker {
             result = &mut work => match (result, self.run.halt()) {
                 (_, Some(halt @ (Halt::TooLarge | Halt::OutOfMemory))) => halt,
                 (Ok(Ok(finalizer)), _) => return Ok(finalizer),
-                // Recovery would only meet it again.
+                // Recovery would only meet the same fault again, so the run ends here.
                 (Ok(Err(StoreError::Invalid(error))), _) => {
                     tracing::error!(%error, "the run cannot go on");
                     Halt::Crashed
@@ -153,7 +153,7 @@ impl Worker {
                 (Err(_panic), _) => Halt::Crashed,
             },
         };
-        // It must have said its last before the ending is made.
+        // The work must have stopped before the ending is made, or it could still emit events.
         if !work.is_finished() {
             work.abort();
             let _ = work.await;

@@ -90,8 +90,9 @@ impl<'a> RunWriter<'a> {
         }
     }
 
-    /// If the store does not answer, nobody knows whether it holds the agent's writes, so the run is
-    /// left to recovery. A dispatch has none, and can be tried again.
+    /// Makes the commits that the agent has asked for. If the store does not answer, nobody knows
+    /// whether it holds them, so the run is left to recovery. A dispatch has no writes of the
+    /// agent's, so it is tried again instead.
     async fn commit_interim(&mut self) -> Result<(), WriteError> {
         let asked = std::mem::take(&mut *self.run.interim.lock());
         for Interim { batch, dispatches, reply } in asked {
@@ -155,7 +156,7 @@ impl<'a> RunWriter<'a> {
         }
     }
 
-    /// Sends followers the last events as the journal has them, since each try makes its own.
+    /// Sends followers the ending from the journal, since a later try may have made other events.
     pub async fn announce_stored_ending(&self) -> Result<(), StoreError> {
         let (run, mut frames) = (self.run, Vec::new());
         let mut sequence = run.feed.lock().last;
@@ -193,8 +194,8 @@ impl<'a> RunWriter<'a> {
     }
 }
 
-/// The runs that write on one beat go one at a time, with a look at the sockets between them, so that
-/// an event waits for one of them and not for all.
+/// Runs that write on the same beat go one at a time and yield in between, so that an incoming
+/// event waits for one write and not for all.
 async fn take_turn() {
     thread_local!(static TURNS: Arc<Mutex<()>> = Arc::default());
     let _turn = TURNS.with(Arc::clone).lock_owned().await;

@@ -44,7 +44,7 @@ pub struct SharedFeed {
     pub backed_up: Notify,
     /// The messages that its frames are abridged with.
     pub known: MessageList,
-    /// It counts those messages too, which a follower may keep for longer than the run does.
+    /// The run's memory. It is held here, since a follower may keep `known` after the run ends.
     pub held_by_run: Hold,
     held_by_frames: Hold,
 }
@@ -69,7 +69,7 @@ impl SharedFeed {
     pub fn extend(&self, frames: Vec<Frame>) {
         let mut feed = self.lock();
         feed.extend(frames);
-        // Each is copied once more on its way to the store.
+        // Frames count twice, since each is copied on its way to the store.
         self.held_by_frames.force(2 * feed.bytes);
         if feed.is_backed_up() {
             self.backed_up.notify_one();
@@ -100,7 +100,7 @@ impl SharedFeed {
         self.changed.notify_waiters();
     }
 
-    /// The first end stands. Returns whether that is a proper one.
+    /// Ends the feed, unless it has ended already. Returns whether it has its terminal event.
     pub fn end(&self, end: Result<(), Failure>) -> bool {
         let is_proper = self.lock().end.get_or_insert(end).is_ok();
         self.changed.notify_waiters();

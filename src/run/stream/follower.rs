@@ -122,7 +122,8 @@ impl Follower {
         let after = follow.after.as_ref();
         let snapshots_seen =
             after.and_then(|id| id.aside.as_deref()?.strip_prefix(RESTATED)?.parse().ok());
-        // After any other aside, what the client holds is no longer a start of the journal.
+        // A client whose last event was neither in the journal nor a snapshot of the prelude cannot
+        // resume at a position, so it starts again.
         let exact = after.filter(|id| id.aside.is_none() || snapshots_seen.is_some());
         let (attempt, sequence) = exact.map_or((0, 0), |id| (id.attempt, id.sequence));
         let mut outlet = Outlet::new(follow.dialect, engine.settings.legacy_reasoning);
@@ -358,7 +359,7 @@ fn is_terminal(frame: &Frame) -> bool {
     )
 }
 
-/// A frame's event, without whatever it repeats from its thread.
+/// A frame's event with its abridged parts left empty, which is enough to tell its type and ids.
 fn outline(frame: &Frame) -> Option<Envelope> {
     Envelope::read_own(&abridge::expand(&frame.json, &MessageList::default()))
 }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 const PREFIX: &str = "thread.";
-/// After the start, the messages and the state.
+/// The number of the first announcement. The start, the messages and the state come before it.
 const FIRST_ANNOUNCEMENT: u64 = 4;
 
 /// Stands where a run's id would, and holds all that it takes to restate the thread again.
@@ -84,10 +84,10 @@ impl RestatementId {
 #[derive(Clone, Debug)]
 pub struct Restatement {
     id: RestatementId,
-    /// Once the thread has changed its events have other ids, so that no id names two.
+    /// It is 1 until the thread changes, and then a hash, so that no id names two events.
     attempt: u32,
     interrupts: Vec<Interrupt>,
-    /// The events that put those to a client which knows only LangGraph's way.
+    /// The `on_interrupt` events for those interrupts, for a client that knows only those.
     announcements: Vec<Envelope>,
 }
 

@@ -78,7 +78,7 @@ impl Source {
         if frames.is_empty() { Err(Failure::deleted().into()) } else { Ok(frames) }
     }
 
-    /// The run is well even if the store is not, so a stream outlasts a short outage.
+    /// Retries a read for up to two leases, so that a stream outlasts a short outage of the store.
     async fn patiently<T, F>(&self, mut read: impl FnMut() -> F) -> Result<T, Stop>
     where
         F: Future<Output = Result<T, StoreError>>,

@@ -41,7 +41,7 @@ struct Workers {
 
 struct Listener {
     model: Model,
-    /// The one in which each user last spoke plainly.
+    /// The language that each user was last clearly heard to speak.
     languages: Mutex<LruCache<UserId, u32>>,
 }
 

@@ -20,7 +20,7 @@ const CLOSING_SILENCE: usize = 3 * SECOND;
 const SHORT_PASSAGE: usize = 6 * SECOND;
 /// With fewer tokens than one in this time, a reading may have skipped something.
 const SLOWEST_TOKEN: usize = SECOND / 2;
-/// So many may be made of noise.
+/// Noise alone can give this many tokens.
 const STRAY_TOKENS: usize = 4;
 /// The probability from which the language that a passage seems to be in is believed.
 const SURE_OF_LANGUAGE: f32 = 0.5;
@@ -122,7 +122,7 @@ impl Model {
         if log_probability(&logits, NO_SPEECH) > reading.certainty {
             return Ok(Heard::default());
         }
-        // Only once there is surely speech, since a hint makes words of noise too.
+        // The hint is used only once speech is certain, since it would turn noise into words too.
         if !expected.words.is_empty() && !reading.was_stuck {
             let prompt = [&self.vocabulary.context(expected.words)?[..], &[START], &task].concat();
             reading = read(audio, &prompt, spoken, &find_repeat)?;

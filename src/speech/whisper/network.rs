@@ -58,7 +58,7 @@ struct Memory {
 #[derive(Clone)]
 pub struct Decoding<'a> {
     network: &'a Network,
-    /// Both have an entry for each layer.
+    /// This and `tokens` have an entry for each layer.
     audio: Arc<[Memory]>,
     tokens: Vec<Memory>,
     position: usize,

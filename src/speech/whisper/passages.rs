@@ -92,7 +92,8 @@ fn without_silence(samples: &[f32]) -> Vec<f32> {
     kept.flat_map(|(_, frame)| frame).copied().collect()
 }
 
-/// Of each frame, at the pitch of vowels: sums take out hiss, and their changes a rumble or an offset.
+/// Each frame's power at the pitch of vowels. Summing neighbouring samples removes hiss, and taking
+/// the differences of those sums removes rumble and any offset.
 fn powers(samples: &[f32]) -> Vec<f32> {
     let power = |frame: &[f32]| {
         let sums = frame.windows(SUMMED).map(|run| run.iter().sum::<f32>());

@@ -85,7 +85,7 @@ impl Cosmos {
             // The SDK waits out the throttling of a whole request, but not of one operation in it.
             if let Some((_, result)) = culprit.filter(|(_, result)| result.status_code() == 429) {
                 let wait = result.retry_after().unwrap_or(THROTTLED_WAIT);
-                // Waited out even if this call then gives up, so that the caller's next is not too early.
+                // This waits even if it then gives up, so that the caller does not retry too early.
                 sleep(wait.min(OPERATION_TIMEOUT)).await;
                 if began.elapsed() < OPERATION_TIMEOUT {
                     continue;
@@ -151,7 +151,8 @@ impl Cosmos {
         Ok(batch)
     }
 
-    /// Reads the item if its ETag is not remembered. If it is still not, that version is gone.
+    /// The ETag condition for `version`. An ETag that is not cached is read first, and if the item
+    /// has another version by then, that is a conflict.
     async fn condition(
         &self,
         partition: &str,

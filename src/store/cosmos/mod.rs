@@ -135,7 +135,7 @@ impl Backend for Cosmos {
         let options = account::query_options(account::QUERY_TIMEOUT).with_feed_options(feed);
         let mut pages =
             self.container.query_items::<Item>(sql, scope, Some(options)).await?.into_pages();
-        // Pages are read to the end where they are few, which spares a request to learn of it.
+        // Reading on until the limit is reached saves a short scan a request just to find its end.
         let mut records = Vec::new();
         while let Some(page) = pages.try_next().await? {
             records.extend(page.into_items().into_iter().map(|item| self.record(item)));

@@ -13,7 +13,8 @@ use crate::store::{
 const PARTITION_KEY: &str = "/userId";
 const FORMAT_ITEM: &str = "format";
 
-/// A step of its own, since the service lets a key do this and an Entra ID identity not.
+/// Creates the database and the container. This is apart from opening them, since the service lets
+/// a key create them but not an Entra ID identity.
 pub async fn provision(address: &Address) -> Result<(), StoreError> {
     let client = address.client().await?;
     unless_present(client.create_database(&address.database, None).await.map(drop))?;

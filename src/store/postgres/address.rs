@@ -1,4 +1,5 @@
-//! A `postgres://` URL, with `sslmode` and `sslrootcert` meaning what they mean to libpq.
+//! A `postgres://` URL, with libpq's `sslmode` and `sslrootcert`. Unlike libpq, this checks the
+//! host name whenever it checks the certificate.
 
 use std::{fmt, path::PathBuf, str::FromStr, time::Duration};
 
@@ -70,7 +71,7 @@ impl FromStr for Address {
 }
 
 impl fmt::Display for Address {
-    /// Never the password.
+    /// Leaves out the user and the password, so that the address can be logged.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let host = match self.config.get_hosts() {
             [Host::Tcp(name), ..] => name,

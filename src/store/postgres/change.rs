@@ -38,7 +38,8 @@ const APPEND: &str = "INSERT INTO agui_documents (revision, sweep, body, partiti
     ON CONFLICT (partition, kind, id) DO NOTHING";
 
 impl<'a> Change<'a> {
-    /// Two statements, since one would look for the last number before it had the lock.
+    /// Adds a log entry. The lock has its own statement, since a single one would read the last
+    /// number before it had the lock.
     pub fn appending(
         Record { version, index, body, partition, kind, .. }: &'a Record,
     ) -> [Self; 2] {

@@ -78,7 +78,7 @@ impl Server {
                 group.iter_mut().map(|Request { commit, reply }| (&**commit, reply)).unzip();
             let result = tokio::select! {
                 result = apply(&self.pool, &self.notifier, &commits) => result,
-                // Their callers' time limits are the only ones, and a dead connection needs one.
+                // A dead connection would hang, so the group is given up once all its callers have.
                 _ = join_all(replies.into_iter().map(oneshot::Sender::closed)) => break,
             };
             match result {

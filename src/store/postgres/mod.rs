@@ -125,7 +125,7 @@ impl From<tokio_postgres::Error> for StoreError {
             (Some(&SqlState::T_R_DEADLOCK_DETECTED | &SqlState::T_R_SERIALIZATION_FAILURE), ..) => {
                 Self::Conflict
             }
-            // The message alone: the detail may quote a row.
+            // Only the message is kept, since the detail may quote a row.
             (_, Some(refusal), _) => Self::Unavailable(refusal.message().to_owned()),
             (.., Some(cause)) => Self::Unavailable(format!("{error}: {cause}")),
             _ => Self::Unavailable(error.to_string()),

@@ -37,7 +37,7 @@ const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 const UNSURE_PAUSES: [Duration; 3] =
     [Duration::from_millis(100), Duration::from_secs(2), Duration::from_secs(30)];
 const PROBE_WAIT: Duration = Duration::from_secs(3);
-/// A probe may also have gone unheard because the server was busy.
+/// An unheard probe is repeated after this long, since the server may only have been busy.
 const PROBE_AGAIN: Duration = Duration::from_secs(3600);
 
 pub struct Notifier {
@@ -52,8 +52,8 @@ struct Outbox {
     has_overflowed: Arc<AtomicBool>,
 }
 
-/// A commit's hints. If its caller leaves or its reply is lost it may land all the same, so unless
-/// they are paid they are sent a few times over.
+/// A commit's hints, which `pay` sends once it has succeeded. If this is dropped instead, the
+/// commit may still land, so they are sent several times over the next half minute.
 pub struct Owed<'a> {
     outbox: &'a Outbox,
     topics: &'a [String],
@@ -125,7 +125,7 @@ impl Notifier {
         Owed { outbox: &self.outbox, topics }
     }
 
-    /// Stands in for the hints that are still on their way when the process ends.
+    /// Wakes every watcher elsewhere, since queued hints are lost when the process ends.
     pub async fn close(&self, pool: &Pool) {
         if self.has_sent.load(Ordering::Relaxed) {
             let _ = timeout(PROBE_WAIT, async {
@@ -196,7 +196,7 @@ impl Listener {
             self.pool.get().await?.batch_execute(&format!("NOTIFY {probe}")).await?;
             if timeout(PROBE_WAIT, heard.notified()).await.is_err() {
                 tracing::info!("LISTEN hears nothing, as behind a pooler, so replicas poll");
-                // Another replica may hear, and rely on it.
+                // Hints are still sent, since another replica may hear them and rely on them.
                 return timeout(PROBE_AGAIN, forward(&client, outbox, has_lost))
                     .await
                     .unwrap_or(Ok(()));

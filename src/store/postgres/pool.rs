@@ -88,7 +88,7 @@ impl Connection {
     }
 }
 
-/// Poolers have no code for it, only their words.
+/// Whether the server is out of connections. Poolers say so only in the error's message.
 fn is_full(error: &tokio_postgres::Error) -> bool {
     error.as_db_error().is_some_and(|refusal| {
         let words = refusal.message().to_lowercase();

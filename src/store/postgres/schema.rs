@@ -59,7 +59,8 @@ pub async fn prepare(client: &mut Client, purpose: Purpose) -> Result<bool, Stor
         for table in transaction.query_typed(UNGUARDED, &[]).await? {
             guarding += &guard(table.try_get(0)?);
         }
-        // It needs each table to itself, and other replicas would queue behind it while it waited.
+        // Turning on row-level security locks each table, and other replicas would queue behind a
+        // long wait for that lock.
         let attempt = transaction.savepoint("guard").await?;
         match attempt.batch_execute(&format!("SET LOCAL lock_timeout = '1s'; {guarding}")).await {
             Ok(()) => attempt.commit().await?,

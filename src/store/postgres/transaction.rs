@@ -8,7 +8,7 @@ use crate::store::{StoreError, backend::Commit};
 
 /// A replica that freezes inside a transaction must not keep its row locks from its successor.
 const BOUND_LOCKS: &str = "SET LOCAL idle_in_transaction_session_timeout = '5s'";
-/// Nor may a commit that waits for such a lock keep the others of its group waiting.
+/// A group also limits its wait for locks, so that one blocked commit does not hold up the rest.
 const BOUND_LOCKS_AND_WAITS: &str =
     "SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '250ms'";
 

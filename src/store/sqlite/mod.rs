@@ -24,7 +24,7 @@ use writer::Writer;
 
 const READERS: usize = 8;
 /// A read of a few cached pages costs a tenth of handing it to another thread, so it is made in
-/// place. One that takes this long has met the disk, and for a while none is.
+/// place. One that takes this long has met the disk, so for a while all reads are handed over.
 const SLOW: Duration = Duration::from_millis(5);
 const WARINESS: Duration = Duration::from_secs(1);
 

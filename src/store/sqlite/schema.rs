@@ -21,7 +21,8 @@ const TABLE: &str = "CREATE TABLE agui_documents (
 ) STRICT";
 /// It holds the search text too, so that a search reads the table only for what it finds.
 const BY_SORT: &str = "CREATE INDEX agui_documents_by_sort ON agui_documents (partition, kind, sort, search) WHERE sort IS NOT NULL";
-/// Pages that many commits touch are copied out of the log once for this many, 16 MiB.
+/// The write-ahead log is checkpointed at this many pages, 16 MiB, so that a page which many
+/// commits touch is copied only once.
 const CHECKPOINT_PAGES: i32 = 2048;
 /// For a new file. A reply and its journal are each over half of the usual page, and would waste the rest.
 const PAGE_BYTES: i32 = 8192;
@@ -62,7 +63,8 @@ pub fn prepare(path: &Path) -> Result<Connection, StoreError> {
     Ok(connection)
 }
 
-/// A file of format 1 cannot until it has been rewritten, which also drops what was deleted from it.
+/// A file of format 1 can give back free pages only after a `VACUUM`, which also drops what was
+/// deleted from it.
 fn can_shrink(connection: &Connection) -> rusqlite::Result<bool> {
     connection.pragma_query_value(None, "auto_vacuum", |row| row.get(0))
 }

@@ -20,7 +20,7 @@ const GATHERING: Duration = Duration::from_millis(1);
 
 /// How soon what was deleted is gone from the disk.
 const TIDY_INTERVAL: Duration = Duration::from_secs(1);
-/// Given back at a time, 16 MiB, so that no commit waits long.
+/// A tidy frees at most this many pages, 16 MiB, so that no commit waits long behind it.
 const TIDY_PAGES: u32 = 2048;
 /// How long commits may wait behind a tidy that waits for a reader, such as a backup.
 const TIDY_PATIENCE: Duration = Duration::from_millis(20);

@@ -19,7 +19,7 @@ const SOURCE: &str = "import";
 pub struct Draft {
     pub place: String,
     pub item: Item,
-    /// Goes before its text once that has been judged.
+    /// Unused front matter. It is put before the text only after the item is classified.
     pub preamble: String,
 }
 

@@ -107,7 +107,8 @@ impl Sessions {
                         position.skip(turn);
                         continue;
                     }
-                    // From its start, since a call is told of whole, and may have begun earlier.
+                    // The run is read from its start, since a tool call is sent whole and may have
+                    // begun before this position.
                     let follow = Follow::from_start(run_id, Dialect::Current);
                     let mut groups = pin!(engine.follow(&user, follow));
                     let mut reader = Reader::new(&session.id, run_id);
@@ -120,7 +121,8 @@ impl Sessions {
                             yield item;
                         }
                     }
-                    // It moved to another replica, or its store failed.
+                    // The stream ended before the turn did, so the run has moved to another replica
+                    // or the store has failed.
                     if position.turn() == turn {
                         tokio::time::sleep(RETRY_DELAY).await;
                     }

@@ -25,7 +25,8 @@ impl Reader {
         Self { session_id: session_id.to_owned(), run_id: run_id.to_owned(), calls: HashMap::new() }
     }
 
-    /// Only the terminal event gives more than one, so the numbers after its own are free.
+    /// The updates for one event. Only a terminal event gives several, so their sequence numbers
+    /// cannot collide with a later event's.
     pub fn read(&mut self, event: Event, attempt: u32) -> Vec<Said> {
         let mut all = match event {
             Event::TextMessageContent { delta, .. } => {

@@ -130,8 +130,8 @@ impl Reply<'_> {
         })
     }
 
-    /// What the reader makes of it. A remote agent's question is answered in that agent's terms, and
-    /// "the second" in a repeat was said of an earlier question.
+    /// What the reader makes of the answer. It does not read an answer to a remote agent, nor a
+    /// repeat, in which "the second" would refer to an earlier question.
     fn meaning(&self, item: &Item, ruling: Ruling, buckets: &Buckets) -> Option<Meaning> {
         let question = match ruling {
             _ if item.delegation.is_some() => return None,

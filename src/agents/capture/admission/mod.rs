@@ -141,8 +141,9 @@ impl Admission for Captures {
         };
         match (reply.effect(&self.inbox.buckets)?, reply.item.as_deref()) {
             (Effect::Refuse(refusal), _) => Err(refusal),
-            // The first run's stream is replayed only while it still tells what is stored. It never is
-            // to a client with a transcript, whose open interrupts may have changed since.
+            // The first run's stream is replayed only while it still tells what is stored.
+            // `plan_run` never replays it, since the open interrupts in a transcript may have
+            // changed since.
             (Effect::Repeat(Some(run_id)), Some(item)) if item.run_id.as_ref() == Some(run_id) => {
                 self.rejoin(request, run_id, Some(item)).await
             }
@@ -150,7 +151,7 @@ impl Admission for Captures {
         }
     }
 
-    /// The cancel takes its item out of `pending`, so that the two agree.
+    /// An expired question is cancelled, so that its item does not stay `pending`.
     fn cancels_expired(&self) -> bool {
         true
     }
@@ -193,8 +194,8 @@ impl Captures {
         Ok(receipt.run_id.zip(item.map(Versioned::into_inner)))
     }
 
-    /// Follows an earlier run, or else a new one that reports the item: if the journal has expired,
-    /// or asks by an event on which this client would hang.
+    /// Follows an earlier run. A new run reports the item instead if the earlier one has expired,
+    /// or if it asked its question by an event that this client does not handle.
     async fn rejoin(
         &self,
         request: &Request<'_>,

@@ -23,7 +23,8 @@ use crate::{
 };
 
 impl Captures {
-    /// The run of an answer that is not the one that its client follows, if it changes anything.
+    /// A separate run for one of a request's other answers, since the client follows only one run.
+    /// There is none if the answer changes nothing.
     pub(super) async fn run_aside(
         &self,
         request: &Request<'_>,
@@ -167,8 +168,8 @@ pub fn run_of(request: &Request<'_>, task: Task, item: Option<&Item>, mut writes
     let spec = RunSpec {
         start: Snapshot { state: input.state.as_ref().map(json::to_shared), ..Snapshot::default() },
         tracks_interrupts: input.tracks_interrupts(),
-        // A run that only repeats what is stored adds nothing to the thread, nor may a part's
-        // words replace its whole capture there.
+        // Only a run that changed the item adds to the thread. A split item's run adds nothing,
+        // since its part would replace the whole capture's message.
         memory: if item
             .is_some_and(|item| item.run_id.as_ref() == Some(run_id) && item.split.is_none())
         {

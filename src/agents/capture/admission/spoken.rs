@@ -16,7 +16,7 @@ use crate::{
     store::{Batch, Versioned, new_id},
 };
 
-/// Those that could not be made out count too, and they all go in the batch that deletes the item.
+/// An item's recordings are all deleted in one batch, so they are limited, understood or not.
 const MAX_SPOKEN_ANSWERS: usize = 20;
 
 impl Captures {
@@ -32,7 +32,8 @@ impl Captures {
         }
     }
 
-    /// Nothing for an answer that failed, since that deserves another try.
+    /// Plans a repeated upload. Returns `None` if it is an answer that failed, so that it is tried
+    /// again.
     pub(super) async fn plan_recording_again(
         &self,
         request: &Request<'_>,

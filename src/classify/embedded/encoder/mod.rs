@@ -32,7 +32,7 @@ type Request = (String, oneshot::Sender<Embedding>);
 struct Encoder {
     model: &'static Model,
     queue: Arc<FairQueue<Request>>,
-    /// Both by the hash of the text.
+    /// This and `recent` are keyed by the digest of the text.
     shipped: HashMap<&'static [u8], &'static [u8]>,
     recent: Mutex<LruCache<String, Embedding>>,
 }

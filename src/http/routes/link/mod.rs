@@ -64,7 +64,8 @@ pub async fn answer(
         Err(error) if is_browser => return page::render(StatusCode::OK, Err(error)),
         Err(error) => return reply(Err(error)),
     };
-    // The body tells and its type does not, since curl calls JSON a form and ntfy calls it text.
+    // The body's bytes decide between JSON and a form, since curl labels JSON as a form and ntfy
+    // labels it as text.
     if bytes.contains(&b'{') || !bytes.contains(&b'=') {
         return reply(async { act(&app, &link, read_json(&app, bytes).await?).await }.await);
     }
@@ -121,7 +122,8 @@ async fn content(
     }
 }
 
-/// Any page may read it, as ntfy's web app must: it takes no cookie, and the caller has the token.
+/// Any origin may read the reply, as ntfy's web app must. That is safe, since the route takes no
+/// cookie and the caller already has the token.
 fn reply(result: Result<Value, ApiError>) -> Response {
     let headers = [(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"), (header::CACHE_CONTROL, "no-store")];
     (headers, result.map(Json)).into_response()

@@ -44,7 +44,7 @@ pub fn render(status: StatusCode, content: Result<Markup, ApiError>) -> Response
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="referrer" content="no-referrer";
-                // A previewer shows the title, so it says nothing.
+                // Link previews show the title, so it must not give the question away.
                 title { "Your answer" }
                 style { (PreEscaped(STYLE)) }
             }

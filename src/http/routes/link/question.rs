@@ -81,7 +81,7 @@ fn summary(question: &Question) -> Value {
     json!({"status": question.status(clock::now()), "answer": answer})
 }
 
-/// What to say if its answer failed, and so it was asked again.
+/// The warning to show if this question's answer failed and the question was asked again.
 async fn failure(
     app: &App,
     link: &Link,

@@ -34,7 +34,7 @@ pub async fn serve(
     let (parts, body) = request.into_parts();
     let bytes = body::read_bytes::<Value>(Request::from_parts(parts.clone(), body), &app).await?;
     body::charge(&bytes).await?;
-    // `Caller` has checked the host, where there is no key to keep others out.
+    // The library's own host check is off, since `Caller` makes it when there are no keys.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)

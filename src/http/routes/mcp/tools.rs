@@ -285,7 +285,7 @@ impl Tools {
     }
 }
 
-/// Without its link, by which a model that can browse could answer for its person.
+/// Leaves out the answer link, with which a model that can browse could answer for the user.
 fn question_for_a_model(question: QuestionView) -> Value {
     let whole = json!(question);
     json!({
