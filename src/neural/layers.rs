@@ -26,21 +26,21 @@ enum Packed {
 
 impl Dense {
     pub fn load(own: &Weights) -> Result<Self> {
-        Self::load_as(own, |_| None)
+        Self::load_as(own, |weights| {
+            Packed::Floats(GemmExecutor::<f32>::new().prepack_b(weights.view().transposed()))
+        })
     }
 
-    /// Loads the weights as 8-bit integers, if the processor can multiply those safely.
+    /// Loads the weights as 8-bit integers.
     pub fn load_quantised(own: &Weights) -> Result<Self> {
-        Self::load_as(own, Quantised::of)
+        Self::load_as(own, |weights| Packed::Bytes(Quantised::of(weights)))
     }
 
-    fn load_as(own: &Weights, quantise: fn(&Matrix) -> Option<Quantised>) -> Result<Self> {
+    fn load_as(own: &Weights, pack: fn(&Matrix) -> Packed) -> Result<Self> {
         let weights = own.matrix("weight")?;
         let bias =
             if own.has("bias") { own.matrix("bias")?.values } else { vec![0.0; weights.height()] };
-        let floats =
-            || Packed::Floats(GemmExecutor::<f32>::new().prepack_b(weights.view().transposed()));
-        Ok(Self { weights: quantise(&weights).map_or_else(floats, Packed::Bytes), bias })
+        Ok(Self { weights: pack(&weights), bias })
     }
 
     pub fn forward(&self, input: &Matrix) -> Result<Matrix> {
