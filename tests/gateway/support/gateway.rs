@@ -26,10 +26,8 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(config: &str) -> Self {
-        let setup =
-            Self { folder: Arc::new(tempfile::tempdir().unwrap()), environment: Vec::new() };
-        fs::write(setup.path("gateway.toml"), config).unwrap();
-        setup
+        Self { folder: Arc::new(tempfile::tempdir().unwrap()), environment: Vec::new() }
+            .only(config)
             .env("AGUI_CONFIG", "gateway.toml")
             .env("AGUI_LISTEN", "127.0.0.1:0")
             .env("AGUI_ENCODER_ENABLED", "false")
@@ -37,8 +35,13 @@ impl Setup {
 
     /// Adds to the end of the configuration.
     pub fn and(self, config: &str) -> Self {
-        let path = self.path("gateway.toml");
-        fs::write(&path, format!("{}\n{config}", fs::read_to_string(&path).unwrap())).unwrap();
+        let before = fs::read_to_string(self.path("gateway.toml")).unwrap();
+        self.only(&format!("{before}\n{config}"))
+    }
+
+    /// Replaces the configuration.
+    pub fn only(self, config: &str) -> Self {
+        fs::write(self.path("gateway.toml"), config).unwrap();
         self
     }
 

@@ -76,7 +76,7 @@ async fn play(client: &Client, item: &str, query: &str) -> reqwest::Response {
     client.request(Method::GET, &path).send().await.unwrap()
 }
 
-async fn assert_plays(client: &Client, item: &str, audio: &[u8]) {
+pub async fn assert_plays(client: &Client, item: &str, audio: &[u8]) {
     assert!(play(client, item, "").await.bytes().await.unwrap() == audio);
 }
 
