@@ -6,13 +6,16 @@ use sha2::{Digest, Sha256};
 /// One line of at most `limit` characters, cut between words where there are any.
 pub fn shorten(text: &str, limit: usize) -> String {
     let words = text.split(|character: char| character.is_whitespace() || character.is_control());
+    let words = words.filter(|word| !word.is_empty());
+    let fits =
+        words.clone().flat_map(|word| " ".chars().chain(word.chars())).skip(1).nth(limit).is_none();
     let mut line = String::new();
-    for word in words.filter(|word| !word.is_empty()) {
+    for word in words {
         let used = line.chars().count();
         if used > 0 {
             line.push(' ');
         }
-        if used + 1 + word.chars().count() >= limit {
+        if !fits && used + 1 + word.chars().count() >= limit {
             if used < limit / 2 {
                 line.extend(word.chars().take(limit - used - 2));
             }
@@ -21,6 +24,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
         line.push_str(word);
     }
     line
+}
+
+/// The runs of letters and digits in `text`.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// Text from users and models, with nothing in it that a terminal would obey or that would make it
@@ -50,4 +58,15 @@ pub fn digest(parts: &[&str]) -> String {
         hasher.update(part);
     }
     BASE64_URL_SAFE_NO_PAD.encode(&hasher.finalize()[..18])
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_text_is_cut_only_if_it_does_not_fit() {
+        use super::shorten;
+        assert_eq!(shorten(" water\n the  ferns ", 15), "water the ferns");
+        assert_eq!(shorten("water the ferns", 14), "water the…");
+        assert_eq!(shorten("ééééééééé", 8), "éééééé…");
+    }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Admission, Plan, Receipt, Receipts, Request, Response, Ruled, Submission, ask::Asks,
+    Admission, Plan, Receipt, Receipts, Request, Response, Ruled, Submission, standalone::Asks,
     turns::Turns,
 };
 use crate::{

@@ -7,6 +7,7 @@ mod admitter;
 mod ask;
 mod expiry;
 mod receipt;
+mod standalone;
 mod suggestion;
 mod turns;
 
@@ -27,7 +28,7 @@ use crate::{
     protocol::{ResumeEntry, ResumeStatus, RunInput},
     question::{Address, Answer, Cue, Question, Ruling, Target, Via},
     recording::Upload,
-    run::{EventId, NewRun, Refusal},
+    run::{EventId, NewRun, Objection, Refusal},
     store::Versioned,
 };
 
@@ -158,6 +159,14 @@ impl<'a> Request<'a> {
             ..Answer::default()
         };
         entries.map(answer).collect()
+    }
+
+    pub fn limit_answers(&self, most: usize) -> Result<(), Refusal> {
+        if self.input.resume.len() > most {
+            let message = format!("A request may hold at most {most} resume entries.");
+            return Err(Objection::Invalid.because("invalid_request", message));
+        }
+        Ok(())
     }
 }
 

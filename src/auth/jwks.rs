@@ -114,10 +114,9 @@ impl Source {
         let mut response = request.send().await.map_err(failed)?;
         ensure!(response.status().is_success(), "HTTP {}", response.status());
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            body.extend(chunk);
-            ensure!(body.len() <= MAX_BYTES, "the key set is too large");
-        }
+        let fits =
+            outbound::read_body(&mut response, MAX_BYTES, &mut body).await.map_err(failed)?;
+        ensure!(fits, "the key set is too large");
         let set: Value = serde_json::from_slice(&body).context("the answer is not JSON")?;
         ensure!(
             set["keys"].is_array() || set["jwks_uri"].is_null(),

@@ -1,7 +1,7 @@
 //! All that a user has said of where an item goes, and holding a classifier to it.
 
 use super::{
-    guess::{Doubt, Guess},
+    Doubt, Guess,
     reader::{self, Meaning, Reading},
     title::title,
 };

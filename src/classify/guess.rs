@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     CLASSIFIER,
-    wording::{self, Ask},
+    wording::{self, Ask, Doubt},
 };
 use crate::{
     clock,
@@ -30,20 +30,6 @@ pub struct Guess {
     /// Only a model gives one. Without it, what was read from the text stands.
     #[serde(skip)]
     pub due: Option<Due>,
-}
-
-/// A reason to ask, whatever the confidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doubt {
-    /// It may be no capture at all.
-    Junk,
-    NoneFits,
-    /// The last answer could not be read.
-    NotUnderstood,
-    /// The last answer chose a bucket that is no longer configured.
-    BucketGone,
-    /// It is only what is left of the buckets, and the user has not been offered it.
-    LeftOver,
 }
 
 impl Guess {

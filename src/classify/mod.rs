@@ -19,9 +19,10 @@ use serde::Serialize;
 pub use answers::{Answers, file_as_told};
 pub use diagnosis::diagnose_model;
 pub use embedded::{EmbeddedClassifier, EncoderSettings, Features};
-pub use guess::{Doubt, Guess};
+pub use guess::Guess;
 pub use model::ModelClassifier;
 pub use wording::Ask;
+pub use wording::Doubt;
 
 use crate::{
     ids::UserId,

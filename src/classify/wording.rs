@@ -1,6 +1,5 @@
 //! The words of a classifier's questions.
 
-use super::guess::Doubt;
 use crate::text::shorten;
 
 const QUESTION_CHARS: usize = 240;
@@ -23,6 +22,20 @@ impl Ask {
     pub fn open(text: String) -> Self {
         Self { text, offered: Vec::new() }
     }
+}
+
+/// A reason to ask, whatever the confidence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// It may be no capture at all.
+    Junk,
+    NoneFits,
+    /// The last answer could not be read.
+    NotUnderstood,
+    /// The last answer chose a bucket that is no longer configured.
+    BucketGone,
+    /// It is only what is left of the buckets, and the user has not been offered it.
+    LeftOver,
 }
 
 /// What comes before the choice. It names no bucket, for the mobile app's sake.

@@ -175,7 +175,11 @@ pub fn main() -> ExitCode {
         result
     });
     result.unwrap_or_else(|error| {
-        say(format_args!("error: {error:#}"));
+        // A reader that has seen enough, such as `head`, is nothing to complain of.
+        let cause = error.downcast_ref::<io::Error>();
+        if cause.is_none_or(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
+            say(format_args!("error: {error:#}"));
+        }
         ExitCode::FAILURE
     })
 }

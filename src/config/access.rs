@@ -70,7 +70,7 @@ fn issuer(entry: &mut Section) -> Option<Issuer> {
     algorithms.extend(algorithms.is_empty().then_some(Algorithm::RS256));
     let user_claim = entry.text("user_claim").unwrap_or_else(|| "sub".to_owned());
     let users = entry.free_table("users").into_iter().filter_map(|(subject, user)| {
-        let user = user.as_str().unwrap_or_default();
+        let user = user.as_str().unwrap_or_default().trim();
         check_user(user)
             .map_err(|problem| entry.complain(&format!("users.{subject}"), problem))
             .ok()?;

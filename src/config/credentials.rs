@@ -33,7 +33,7 @@ pub fn identity(section: &mut Section) -> Option<Identity> {
     let secret = section.parsed("client_secret", credential);
     let kind = match &*name? {
         "managed" => Kind::Managed { client_id },
-        "workload" => Kind::Workload,
+        "workload" => Kind::Workload { tenant_id, client_id },
         "developer" => Kind::Developer,
         "client-secret" => {
             Kind::ClientSecret { tenant_id: tenant_id?, client_id: client_id?, secret: secret? }

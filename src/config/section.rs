@@ -239,8 +239,10 @@ impl<'a> Section<'a> {
         text.map_err(|problem| self.complain(key, problem)).ok()
     }
 
+    /// A string is kept as it is written, since in one such as a stop sequence a line break counts.
     fn to_json(&self, key: &str, value: Value) -> Option<serde_json::Value> {
         match value {
+            Value::String(text) if !text.contains("${") => Some(text.into()),
             Value::String(_) => self.to_text(key, value).map(Into::into),
             other => serde_json::to_value(other).ok(),
         }

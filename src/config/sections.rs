@@ -194,7 +194,7 @@ pub fn http(
         hidden_agents: super::agents::hidden(root, agents),
         metrics_users: metrics.optional_texts("users").unwrap_or_else(|| key_holders.collect()),
         auth,
-        patience: http::Patience {
+        timeouts: http::Timeouts {
             headers: limits.seconds("header_seconds", 30.0, 0.05..=3600.0),
             write: limits.seconds("write_seconds", 30.0, 0.05..=3600.0),
         },

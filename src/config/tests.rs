@@ -121,8 +121,8 @@ fn the_reference_file_is_valid_and_shows_the_real_defaults() {
         let capture = capture::Settings { handoffs: Vec::new(), ..capture };
         let times = (
             http.heartbeat,
-            http.patience.headers,
-            http.patience.write,
+            http.timeouts.headers,
+            http.timeouts.write,
             http.body_time,
             http.max_audio_time,
             http.requests_per_second,
@@ -151,4 +151,11 @@ fn the_reference_file_has_every_key() {
             );
         }
     }
+}
+
+#[test]
+fn a_models_stop_sequence_keeps_its_line_breaks() {
+    let file =
+        r#"model = { url = "http://localhost/v1", name = "m", parameters = { stop = "\n\n" } }"#;
+    assert_eq!(parse(file, &[]).unwrap().model.unwrap().parameters["stop"], "\n\n");
 }

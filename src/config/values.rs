@@ -42,7 +42,8 @@ pub fn plain_name(text: &str) -> Result<String, &'static str> {
 pub fn headers(section: &mut Section) -> HeaderMap {
     let mut headers = HeaderMap::new();
     for (name, value) in section.free_table("headers") {
-        match (name.parse::<HeaderName>(), value.as_str().map(HeaderValue::from_str)) {
+        let text = value.as_str().map(str::trim).filter(|text| !text.is_empty());
+        match (name.parse::<HeaderName>(), text.map(HeaderValue::from_str)) {
             (Ok(name), Some(Ok(mut value))) => {
                 value.set_sensitive(true);
                 headers.insert(name, value);

@@ -89,6 +89,10 @@ pub fn is_late(words: &[Word]) -> Option<bool> {
     }
 }
 
+pub fn is_night(words: &[Word]) -> bool {
+    words.iter().any(|word| word.is("tonight|tonite|nite|night"))
+}
+
 /// The words up to the next break, nearest first.
 fn clause<'a>(words: impl Iterator<Item = &'a Word>) -> Vec<&'a Word> {
     words

@@ -201,7 +201,18 @@ impl<'a> Reading<'a> {
                 .find(|time| time >= self.now)
         };
         let instant = match (&phrase.meaning, time.map(|time| &time.meaning)) {
-            (Meaning::Day(day), Some(Meaning::Clock(clock))) => first_to_come(&[day.date?], clock)?,
+            (Meaning::Day(day), Some(Meaning::Clock(clock))) => {
+                let own = &self.words[range.start..self.words.len().min(range.end + 1)];
+                let clock = if context::is_night(own) { clock.at_night() } else { *clock };
+                let date = day.date?;
+                // Said just after midnight, "tonight at 2" is still today.
+                let dates = match (clock.is_overnight, date.tomorrow().ok()?) {
+                    (false, _) => vec![date],
+                    (true, next) if date == today => vec![date, next],
+                    (true, next) => vec![next],
+                };
+                first_to_come(&dates, &clock)?
+            }
             (Meaning::Day(day), _) => {
                 let date = day.date.filter(|date| *date >= today)?;
                 return Some(Due { date, datetime: None, string: Some(self.quote(range)) });

@@ -10,6 +10,8 @@ pub struct Clock {
     minute: i16,
     /// It could be before or after noon.
     is_open: bool,
+    /// It is after midnight, in the night that follows the day that goes with it.
+    pub is_overnight: bool,
     pub form: Form,
 }
 
@@ -24,6 +26,24 @@ pub enum Form {
 }
 
 impl Clock {
+    /// A deadline at midnight belongs to the day that it ends.
+    const MIDNIGHT: Self = Self::exactly(23, 59, Form::Likely);
+
+    const fn exactly(hour: i16, minute: i16, form: Form) -> Self {
+        Self { hour, minute, is_open: false, is_overnight: false, form }
+    }
+
+    /// What it means beside "night" or "tonight", where 12 is not noon and 2 is not the afternoon.
+    pub fn at_night(self) -> Self {
+        let Self { hour, minute, form, .. } = self;
+        match (hour, minute) {
+            _ if !self.is_open => self,
+            (12, 0) => Self { form, ..Self::MIDNIGHT },
+            (12 | ..=4, _) => Self { is_overnight: true, ..Self::exactly(hour % 12, minute, form) },
+            _ => Self::exactly(hour + 12, minute, form),
+        }
+    }
+
     /// The times that it may mean, the likeliest first. `is_late` is what other words suggest.
     pub fn readings(self, is_late: Option<bool>) -> Vec<Time> {
         let (early, late) = (self.hour % 12, self.hour % 12 + 12);
@@ -45,13 +65,12 @@ impl Clock {
 
 /// "3pm", "15:30", "half past three", "ten thirty in the morning", "noon"
 pub fn read(cursor: &mut Cursor) -> Option<Clock> {
-    let exactly = |hour, minute, form| Some(Clock { hour, minute, is_open: false, form });
+    let exactly = |hour, minute, form| Some(Clock::exactly(hour, minute, form));
     if cursor.eat("12|twelve? noon|midday") {
         return exactly(12, 0, Form::Likely);
     }
-    // A deadline at midnight belongs to the day that it ends.
     if cursor.eat("12|twelve? midnight") {
-        return exactly(23, 59, Form::Likely);
+        return Some(Clock::MIDNIGHT);
     }
     cursor.attempt(|cursor| {
         let readers = [around_an_hour, in_digits, hour_and_minutes];
@@ -73,6 +92,9 @@ pub fn read(cursor: &mut Cursor) -> Option<Clock> {
                 ),
             };
         }
+        if clock.hour <= 12 && cursor.eat("at night") {
+            return Some(Clock { form: Form::Plain, ..clock.at_night() });
+        }
         let is_late = match () {
             () if clock.hour > 12 => None,
             () if cursor.eat("am|a.m") || cursor.eat("a m") || cursor.eat("in the morning") => {
@@ -80,8 +102,7 @@ pub fn read(cursor: &mut Cursor) -> Option<Clock> {
             }
             () if cursor.eat("pm|p.m")
                 || cursor.eat("p m")
-                || cursor.eat("in the afternoon|evening")
-                || cursor.eat("at night") =>
+                || cursor.eat("in the afternoon|evening") =>
             {
                 Some(true)
             }
@@ -113,7 +134,7 @@ fn around_an_hour(cursor: &mut Cursor) -> Option<Clock> {
     };
     let hour = cursor.cardinal(1..=12)?;
     let hour = if minutes > 0 { hour } else { (hour + 10) % 12 + 1 };
-    Some(Clock { hour, minute: minutes.rem_euclid(60), is_open: true, form })
+    Some(Clock { is_open: true, ..Clock::exactly(hour, minutes.rem_euclid(60), form) })
 }
 
 /// "15:30", "3.30", "0930", and the start of "2-4pm"
@@ -140,7 +161,7 @@ fn in_digits(cursor: &mut Cursor) -> Option<Clock> {
         let is_open = !hour.starts_with('0');
         let hour = hour.parse().ok().filter(|hour| *hour < 24)?;
         let minute = minute.parse().ok().filter(|number| *number < 60 && minute.len() == 2)?;
-        Some(Clock { hour, minute, is_open: is_open && hour <= 12, form })
+        Some(Clock { is_open: is_open && hour <= 12, ..Clock::exactly(hour, minute, form) })
     })
 }
 
@@ -152,12 +173,8 @@ fn hour_and_minutes(cursor: &mut Cursor) -> Option<Clock> {
         true => cursor.cardinal(1..=9),
         false => cursor.need("h?").and(cursor.cardinal(10..=59)),
     });
-    Some(Clock {
-        hour,
-        minute: minute.unwrap_or(0),
-        is_open: hour <= 12,
-        form: minute.map_or(Form::Number, |_| form),
-    })
+    let form = minute.map_or(Form::Number, |_| form);
+    Some(Clock { is_open: hour <= 12, ..Clock::exactly(hour, minute.unwrap_or(0), form) })
 }
 
 /// "in 20 minutes", "in an hour and a half", "two hours from now"

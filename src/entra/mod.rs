@@ -12,6 +12,7 @@ use azure_core::{
 use azure_identity::{
     ClientSecretCredential, DeveloperToolsCredential, ManagedIdentityCredential,
     ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
+    WorkloadIdentityCredentialOptions,
 };
 use secrecy::{ExposeSecret, SecretString};
 
@@ -30,7 +31,11 @@ pub enum Kind {
     Managed {
         client_id: Option<String>,
     },
-    Workload,
+    /// What is not given here is read from the environment.
+    Workload {
+        tenant_id: Option<String>,
+        client_id: Option<String>,
+    },
     ClientSecret {
         tenant_id: String,
         client_id: String,
@@ -50,7 +55,15 @@ impl Kind {
                     ManagedIdentityCredentialOptions { user_assigned_id, ..Default::default() };
                 ManagedIdentityCredential::new(Some(options))?
             }
-            Self::Workload => WorkloadIdentityCredential::new(None)?,
+            Self::Workload { tenant_id, client_id } => {
+                let (tenant_id, client_id) = (tenant_id.clone(), client_id.clone());
+                let options = WorkloadIdentityCredentialOptions {
+                    tenant_id,
+                    client_id,
+                    ..Default::default()
+                };
+                WorkloadIdentityCredential::new(Some(options))?
+            }
             Self::ClientSecret { tenant_id, client_id, secret } => {
                 let secret = Secret::new(secret.expose_secret().to_owned());
                 ClientSecretCredential::new(tenant_id, client_id.clone(), secret, None)?

@@ -45,7 +45,7 @@ const HOUSEKEEPING: Duration = Duration::from_secs(600);
 pub struct Gateway {
     pub service: NormalizePath<Router>,
     engine: Arc<Engine>,
-    patience: http::Patience,
+    timeouts: http::Timeouts,
     /// Cancelled when the gateway has drained.
     closing: CancellationToken,
 }
@@ -172,11 +172,11 @@ impl Gateway {
             transcriber,
             reach,
         };
-        let patience = http.patience;
+        let timeouts = http.timeouts;
         Ok(Self {
             service: http::service(services, http),
             engine,
-            patience,
+            timeouts,
             closing: queue.keep_watch(),
         })
     }
@@ -195,14 +195,14 @@ impl Gateway {
         metrics: Option<TcpListener>,
         shutdown: impl Future<Output = ()>,
     ) {
-        let Self { service, patience, closing, .. } = &self;
+        let Self { service, timeouts, closing, .. } = &self;
         let server =
-            tokio::spawn(http::serve(listener, service.clone(), *patience, closing.clone()));
+            tokio::spawn(http::serve(listener, service.clone(), *timeouts, closing.clone()));
         if let Some(listener) = metrics {
             tokio::spawn(http::serve(
                 listener,
                 http::metrics_service(),
-                *patience,
+                *timeouts,
                 closing.clone(),
             ));
         }

@@ -40,7 +40,7 @@ pub fn serve(
             store: store.clone(),
             sender,
             lease: runs.lease,
-            patience: runs.retention,
+            give_up_after: runs.retention,
         });
     }
     queue.serve(notifier.outbox());

@@ -20,12 +20,15 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 
-use super::{ApiError, App, stream::PIECE_BYTES};
+use super::{ApiError, App};
 use crate::{
     budget::{self, Budget, Hold},
     ids::UserId,
-    telemetry::{METRICS, Occupied},
+    telemetry::{GaugeGuard, METRICS},
 };
+
+/// How much of a response is handed to its connection at a time.
+pub const PIECE_BYTES: usize = 64 * 1024;
 
 /// How many seconds' worth of requests may come at once.
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
@@ -130,7 +133,7 @@ impl Ticket {
 pub struct OpenStream {
     app: App,
     user: String,
-    _counted: Occupied,
+    _counted: GaugeGuard,
 }
 
 impl OpenStream {
@@ -139,7 +142,7 @@ impl OpenStream {
         Self {
             app: app.clone(),
             user: user.to_owned(),
-            _counted: Occupied::new(&METRICS.open_streams),
+            _counted: GaugeGuard::new(&METRICS.open_streams),
         }
     }
 }

@@ -23,7 +23,7 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
-pub use server::{Patience, serve};
+pub use server::{Timeouts, serve};
 use tower::{ServiceBuilder, util::option_layer};
 use tower_http::{
     catch_panic::CatchPanicLayer,
@@ -59,7 +59,7 @@ pub struct Settings {
     /// Who may read `/metrics`.
     pub metrics_users: Vec<String>,
     pub heartbeat: Duration,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
     pub body_time: Duration,
     pub max_body_bytes: usize,
     /// For a body that carries a transcript, which may hold photos.

@@ -17,7 +17,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// How long a connection may keep the server waiting before it is closed.
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct Timeouts {
     /// For a request's headers, which also ends an idle connection.
     pub headers: Duration,
     /// For its client to read any more of a response.
@@ -28,7 +28,7 @@ pub struct Patience {
 pub async fn serve<S>(
     listener: TcpListener,
     service: S,
-    patience: Patience,
+    timeouts: Timeouts,
     closing: CancellationToken,
 ) where
     S: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
@@ -37,7 +37,7 @@ pub async fn serve<S>(
         + 'static,
 {
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(patience.headers).max_buf_size(BUFFER_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(timeouts.headers).max_buf_size(BUFFER_BYTES);
     let connections = TaskTracker::new();
     while let Some(accepted) = closing.run_until_cancelled(listener.accept()).await {
         let socket = match accepted {
@@ -51,7 +51,7 @@ pub async fn serve<S>(
         // An event is sent when it is ready, not when a packet is full.
         let _ = socket.set_nodelay(true);
         let mut socket = TimeoutWriter::new(socket);
-        socket.set_timeout(Some(patience.write));
+        socket.set_timeout(Some(timeouts.write));
         let (service, closing) = (service.clone(), closing.child_token());
         let service = service_fn(move |request| Box::pin(service.clone().oneshot(request)));
         let mut connection = Box::pin(

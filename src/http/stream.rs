@@ -13,7 +13,11 @@ use utoipa::{
     openapi::{ObjectBuilder, Ref, Type},
 };
 
-use super::{App, load::OpenStream, observe::ARRIVAL};
+use super::{
+    App,
+    load::{OpenStream, PIECE_BYTES},
+    observe::ARRIVAL,
+};
 use crate::{
     ids::UserId,
     protocol::sse,
@@ -23,8 +27,6 @@ use crate::{
 };
 
 const USUAL_EVENT_BYTES: usize = 160;
-/// How much of a response is handed to its connection at a time.
-pub const PIECE_BYTES: usize = 64 * 1024;
 
 /// Describes a stream in the OpenAPI file.
 #[derive(IntoResponses)]

@@ -3,6 +3,7 @@
 use crate::{
     run::{Objection, Refusal},
     store::fold_case,
+    text,
 };
 
 const DEFAULTS: [(&str, &str); 4] = [
@@ -114,11 +115,7 @@ impl Buckets {
 
 /// A name reduced to its words, as names are compared.
 pub fn key(name: &str) -> String {
-    let folded = fold_case(name);
-    let words = folded
-        .split(|character: char| !character.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
+    text::words(&fold_case(name)).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -231,6 +231,11 @@ impl Item {
         self.original_text.as_ref().unwrap_or(&self.raw_text)
     }
 
+    /// Whether `text` is its text, now or as it was sent. A client's transcript may hold either.
+    pub fn is_or_was(&self, text: &str) -> bool {
+        text == self.raw_text || text == self.as_sent()
+    }
+
     pub fn heading(&self) -> &str {
         self.title.as_ref().unwrap_or(&self.raw_text)
     }

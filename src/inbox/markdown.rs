@@ -66,7 +66,7 @@ impl Archive {
 
     fn add(&mut self, item: &Item) -> io::Result<()> {
         let folder = file_name(item.filing().map_or(UNFILED, |filing| &filing.bucket));
-        let stem = format!("{folder}/{}", file_name(item.title.as_ref().unwrap_or(&item.raw_text)));
+        let stem = format!("{folder}/{}", file_name(item.heading()));
         let id = file_name(&item.id);
         let marks = [
             String::new(),

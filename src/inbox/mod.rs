@@ -30,7 +30,6 @@ pub use voice::{Unheard, Voice};
 
 use crate::{
     ids::{ThreadId, UserId},
-    jobs,
     profile::Profiles,
     question::{Given, Question},
     run::{Engine, Tombstone},
@@ -114,7 +113,7 @@ impl Inbox {
             for other in others {
                 self.remove(user, other, &mut batch).await?;
             }
-            jobs::wake::<Tombstone>(batch.update(first));
+            batch.update(first).wake::<Tombstone>();
             self.store().commit(user, batch).await?;
             Ok(Some(first.clone().into_inner()))
         })
@@ -164,7 +163,7 @@ impl Inbox {
         // The capture's run and message belong to its first part, and hold this one's words too.
         if let Some(split) = item.split.as_ref().filter(|split| split.id() != id) {
             batch.overwrite(&Tombstone { subject: split.id().to_owned(), agent: None });
-            jobs::wake::<Tombstone>(&mut batch);
+            batch.wake::<Tombstone>();
         }
         self.store().commit(user, batch).await.map(|_| Some(tombstone))
     }

@@ -20,7 +20,7 @@ pub use log_expiry::LogExpiry;
 use crate::{
     clock,
     ids::UserId,
-    store::{Batch, Document, Store, StoreError, Versioned, time_key, time_of_key},
+    store::{Document, Store, StoreError, Versioned, time_key, time_of_key},
 };
 
 /// The most that `runs.lease_seconds` allows between two looks. What is due later needs no hint.
@@ -45,11 +45,6 @@ pub trait Job: Send + Sync + 'static {
 
     /// A conflict means that another replica got there first. Any other error leaves the entry for later.
     async fn run(&self, user: &UserId, entry: Versioned<Self::Entry>) -> Result<(), StoreError>;
-}
-
-/// Has the queue look at its entries of this kind as soon as `batch` is committed.
-pub fn wake<Entry: Document>(batch: &mut Batch) {
-    batch.announce(Entry::KIND);
 }
 
 #[derive(Clone)]

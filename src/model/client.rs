@@ -12,8 +12,9 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     Api, ModelError, Redactor, Rejection, Settings, Tool,
-    adaptation::{Negotiation, Profile},
+    adaptation::Negotiation,
     endpoint,
+    profile::Profile,
     prompt::Prompt,
     receive::receive,
     reply::{Failure, Reply},

@@ -7,7 +7,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::{Denial, endpoint};
+use super::{Denial, KeyHeader, endpoint};
 
 #[derive(Clone, Default)]
 pub struct Credentials {
@@ -18,13 +18,6 @@ pub struct Credentials {
     pub identity: Option<Arc<dyn TokenSource>>,
     /// Sent with every request.
     pub headers: HeaderMap,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-pub enum KeyHeader {
-    Authorization,
-    ApiKey,
 }
 
 #[async_trait]

@@ -3,13 +3,20 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{Api, KeyHeader};
+use super::Api;
 
 const AZURE_DOMAINS: [&str; 4] =
     [".azure.com", ".azure.us", ".azure.cn", ".api.cognitive.microsoft.com"];
 const DEPLOYMENTS: &str = "/openai/deployments/";
 const CHAT: &str = "/chat/completions";
 const RESPONSES: &str = "/responses";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum KeyHeader {
+    Authorization,
+    ApiKey,
+}
 
 /// Takes a base URL or the full one, and keeps its query.
 pub fn operation_url(url: &Url, operation: &str) -> Url {

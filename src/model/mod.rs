@@ -1,6 +1,7 @@
 //! Chat models on any server that has one of OpenAI's two APIs.
 
 mod adaptation;
+mod body;
 mod chat;
 mod client;
 mod conversation;
@@ -8,6 +9,7 @@ mod credentials;
 mod endpoint;
 mod error;
 mod output;
+mod profile;
 mod prompt;
 mod reasoning;
 mod receive;
@@ -26,15 +28,18 @@ use url::Url;
 
 pub use client::Model;
 pub use conversation::{Conversation, Decision, Manner};
+pub use credentials::Credentials;
 #[cfg(feature = "entra")]
 pub use credentials::TokenSource;
-pub use credentials::{Credentials, KeyHeader};
-pub use endpoint::operation_url;
+pub use endpoint::{KeyHeader, operation_url};
 pub use error::{Denial, ModelError};
 pub use output::{Discard, Output};
 pub use redact::Redactor;
 pub use rejection::Rejection;
 pub use tool::{Handled, Tool, ToolCall, Toolbox};
+
+/// How deeply any JSON from a model's server may nest.
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone)]
 pub struct Settings {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
-use super::{Model, ToolCall, reasoning::ReasoningState};
+use super::{ToolCall, reasoning::ReasoningState};
 use crate::protocol::{Message, Role};
 
 /// With less room than this there is no conversation to be had.
@@ -62,14 +62,14 @@ impl Prompt {
     }
 
     /// Adds a thread's conversation, with a result for every call, as servers demand.
-    pub fn transcript(&mut self, messages: &[Message], model: &Model) {
+    pub fn transcript(&mut self, messages: &[Message], model: &str, context_bytes: usize) {
         let results: HashMap<_, _> = messages
             .iter()
             .filter_map(|message| Some((message.tool_call_id.as_ref()?, message)))
             .collect();
         // The latest reasoning is the first to get room.
-        let mut room = model.context_bytes();
-        let read = |message| ReasoningState::of(message, model.name(), &mut room);
+        let mut room = context_bytes;
+        let read = |message| ReasoningState::of(message, model, &mut room);
         let states: Vec<_> = messages.iter().rev().map(read).collect();
 
         for (message, state) in messages.iter().zip(states.into_iter().rev()) {

@@ -3,7 +3,7 @@
 use reqwest::header::HeaderMap;
 use url::Url;
 
-use crate::text::shorten;
+use crate::{text::shorten, text::words};
 
 const MAX_CHARS: usize = 500;
 /// A word that has this many characters in a row in common with a secret is taken for a part of it.
@@ -86,10 +86,6 @@ impl Redactor {
         ["**", "\\u", "\\x"].iter().any(|sign| piece.contains(sign))
             || self.secrets.iter().any(overlaps)
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]

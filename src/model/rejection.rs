@@ -8,12 +8,12 @@ use reqwest::Response;
 use serde_json::Value;
 use tokio::time::timeout;
 
+use super::MAX_DEPTH;
 use super::{Credentials, Denial, ModelError, redact::Redactor};
 use crate::{outbound, protocol::json};
 
 const BODY_WAIT: Duration = Duration::from_secs(2);
 const MAX_BODY_BYTES: usize = 256 * 1024;
-const MAX_DEPTH: usize = 64;
 
 /// It may quote the key or the conversation, so only [`reason`](Self::reason) is fit for a log.
 #[derive(Clone, Default)]
@@ -35,14 +35,8 @@ pub struct Rejection {
 impl Rejection {
     pub async fn of_response(mut response: Response) -> Self {
         let mut body = Vec::new();
-        let reading = async {
-            while let Ok(Some(chunk)) = response.chunk().await
-                && body.len() < MAX_BODY_BYTES
-            {
-                body.extend_from_slice(&chunk);
-            }
-        };
-        let _ = timeout(BODY_WAIT, reading).await;
+        let _ =
+            timeout(BODY_WAIT, outbound::read_body(&mut response, MAX_BODY_BYTES, &mut body)).await;
         let body = json::parse(&body, MAX_DEPTH)
             .unwrap_or_else(|_| String::from_utf8_lossy(&body).into_owned().into());
         Self {

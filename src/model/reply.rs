@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::{ModelError, Rejection, ToolCall, reasoning::ReasoningState};
 
 /// The deepest JSON that one event may hold.
-pub const MAX_DEPTH: usize = 64;
 const MAX_CALLS: usize = 32;
 /// A model that goes on past this is rambling, and is cut off as if by its token limit.
 pub const MAX_BYTES: usize = 512 * 1024;

@@ -1,5 +1,6 @@
 //! Tools: how one is described to a model, and what becomes of a call to it.
 
+use super::MAX_DEPTH;
 use std::sync::Arc;
 
 use serde::{Serialize, de::DeserializeOwned};
@@ -8,7 +9,6 @@ use utoipa::PartialSchema;
 
 use crate::protocol::json;
 
-const MAX_DEPTH: usize = 64;
 const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
 
 pub struct Tool {

@@ -10,7 +10,7 @@ use super::{Cause, Rules};
 use crate::{
     clock,
     ids::UserId,
-    jobs::{self, Job},
+    jobs::Job,
     profile::Profile,
     store::{
         Batch, Document, Index, Query, Store, StoreError, Versioned, new_id, retry_on_conflict,
@@ -61,7 +61,7 @@ impl Alert {
     }
 
     pub(super) fn add_to(&self, batch: &mut Batch) {
-        jobs::wake::<Self>(batch.insert(self));
+        batch.insert(self).wake::<Self>();
     }
 
     /// One that stands for them all, and is due when the last of them is.
@@ -113,7 +113,7 @@ impl Alerts {
                 .filter(|alert| alert.id != SUMMARY)
                 .for_each(|alert| _ = batch.delete(alert));
             if has_more || summary.due_at > now {
-                jobs::wake::<Alert>(batch.save(stored, summary));
+                batch.save(stored, summary).wake::<Alert>();
             } else {
                 stored.iter().for_each(|stored| _ = batch.delete(stored));
                 self.rules.notify(&profile, &summary.causes, &mut batch);

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Cause, Rules,
-    message::{counted, listed},
+    wording::{counted, listed},
 };
 use crate::{
     clock,

@@ -1,10 +1,11 @@
 //! The words and buttons of a notification, made from what is stored when it is sent.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::wording::{LINE_CHARS, counted, listed};
 use super::{
     Asking, Askings, Cause, ReminderAction, alert::MOST_CAUSES, cause::Waiting, digest, link::Links,
 };
@@ -17,14 +18,14 @@ use crate::{
     text::{inert, shorten},
 };
 
+/// A notification older than this is stale, and is no longer tried.
+pub(super) const LIFETIME: Duration = Duration::from_secs(86_400);
 /// ntfy and the push services take 4,096, and encryption needs some of those.
 const MAX_BYTES: usize = 3900;
 /// A body may double in length when it is escaped as JSON, and must still fit `MAX_BYTES`.
 const BODY_BYTES: usize = 1400;
 const MAX_BUTTONS: usize = 3;
 const LABEL_CHARS: usize = 40;
-const LINE_CHARS: usize = 80;
-const MAX_LINES: usize = 5;
 
 pub struct Message {
     pub title: String,
@@ -177,18 +178,6 @@ fn by_line(details: &Value) -> String {
         format!("{name}: {}", value.as_str().unwrap_or(&value.to_string()))
     };
     fields.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// Such as "2 questions", or `None` for a count of zero.
-pub(super) fn counted(count: usize, noun: &str) -> Option<String> {
-    (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
-}
-
-/// The first few, a line each.
-pub(super) fn listed(all: impl ExactSizeIterator<Item = impl AsRef<str>>) -> String {
-    let more = Some(all.len().saturating_sub(MAX_LINES)).filter(|more| *more > 0);
-    let lines = all.take(MAX_LINES).map(|text| format!("• {}", shorten(text.as_ref(), LINE_CHARS)));
-    lines.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -23,6 +23,7 @@ pub mod push;
 mod reminders;
 mod signer;
 pub mod webhook;
+mod wording;
 
 use std::{collections::BTreeMap, time::Duration};
 

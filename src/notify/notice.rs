@@ -8,7 +8,6 @@ use crate::{
     clock,
     ids::UserId,
     inbox::Item,
-    jobs,
     question::Question,
     run::RunRecord,
     store::{Batch, Document, Index, Store, StoreError, Versioned, new_id},
@@ -68,7 +67,7 @@ impl Notice {
     }
 
     pub(super) fn add_to(&self, batch: &mut Batch) {
-        jobs::wake::<Self>(batch.insert(self));
+        batch.insert(self).wake::<Self>();
     }
 
     /// Nothing if what it is about has been deleted.

@@ -1,25 +1,21 @@
 //! One message to one of a user's channels.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Cause, Composer, Outbox,
+    message::LIFETIME,
     ntfy::Ntfy,
     outbox::{Delivery, Sender, TIMEOUT, Tries},
     push::Push,
 };
 use crate::{
     ids::UserId,
-    jobs, outbound,
+    outbound,
     store::{Batch, Document, Index, StoreError, new_id},
     telemetry::METRICS,
 };
-
-/// A notification older than this is stale, and is no longer tried.
-pub(super) const LIFETIME: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,7 +51,7 @@ impl Notification {
     }
 
     pub(super) fn add_to(&self, batch: &mut Batch) {
-        jobs::wake::<Self>(batch.insert(self));
+        batch.insert(self).wake::<Self>();
     }
 }
 
@@ -69,7 +65,7 @@ impl Notifier {
     /// Its lease outlasts a try, so that a slow service gets no second copy from another replica.
     pub fn outbox(self) -> Outbox<Self> {
         let store = self.composer.profiles.store.clone();
-        Outbox { store, sender: self, lease: TIMEOUT + TIMEOUT / 2, patience: LIFETIME }
+        Outbox { store, sender: self, lease: TIMEOUT + TIMEOUT / 2, give_up_after: LIFETIME }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     clock,
     ids::UserId,
-    jobs::{self, Job},
+    jobs::Job,
     store::{Batch, Document, Index, Store, StoreError, Versioned, time_key},
 };
 
@@ -58,10 +58,10 @@ pub trait Sender: Send + Sync + 'static {
 pub struct Outbox<S> {
     pub store: Store,
     pub sender: S,
-    /// How long a replica may take over an entry before another tries it.
+    /// How long a replica has an entry to itself, before another tries it.
     pub lease: Duration,
     /// How long an entry is tried for.
-    pub patience: Duration,
+    pub give_up_after: Duration,
 }
 
 #[async_trait]
@@ -84,13 +84,13 @@ impl<S: Sender> Job for Outbox<S> {
         let (tries, mut batch) = (S::tries(&mut entry), Batch::default());
         match delivery {
             Delivery::Ended => _ = batch.delete(&entry),
-            Delivery::Failed(_) if tries.since + self.patience < clock::now() => {
+            Delivery::Failed(_) if tries.since + self.give_up_after < clock::now() => {
                 tracing::error!(id = entry.id(), "gave up on a {}", S::Entry::KIND);
                 batch.delete(&entry);
             }
             Delivery::Failed(asked) => {
                 tries.due_at = clock::now() + pause(tries.count, asked);
-                jobs::wake::<S::Entry>(batch.update(&entry));
+                batch.update(&entry).wake::<S::Entry>();
             }
         }
         self.store.commit(user, batch).await.map(drop)

@@ -98,6 +98,21 @@ pub fn recycle(mut body: impl Stream + Send + Unpin + 'static) {
     }
 }
 
+/// Adds a response's body to `body`, and returns whether all of it fit in `limit` bytes. What has
+/// come is kept if the read fails or is dropped.
+pub async fn read_body(
+    response: &mut Response,
+    limit: usize,
+    body: &mut Vec<u8>,
+) -> reqwest::Result<bool> {
+    while body.len() <= limit
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.len() <= limit)
+}
+
 /// How long a server asks to be left alone: in seconds, until a date, or in Azure's milliseconds.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{Event, json, repair};
 
-const SUBAGENT: &str = "subagentRunId";
+pub(super) const SUBAGENT: &str = "subagentRunId";
 
 /// How often each kind of fault was repaired.
 pub type Repairs = BTreeMap<String, u32>;
@@ -147,7 +147,7 @@ impl Envelope {
 
     /// Gives a time to an event that the gateway made. Another server's is left as it came.
     pub fn stamp_if_own(&mut self, milliseconds: i64) {
-        if self.fields.is_empty() {
+        if self.is_bare() {
             let kind = self.kind().into();
             self.fields
                 .extend([("type".to_owned(), kind), ("timestamp".to_owned(), milliseconds.into())]);

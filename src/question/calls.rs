@@ -63,7 +63,11 @@ impl Call {
         let read = |call: &&Value| {
             let function = &call["function"];
             let name = function["name"].as_str().unwrap_or_default();
-            Self::cut(name, decoded(&function["arguments"]), ARGUMENT_BYTES / calls.len())
+            Self::cut(
+                name,
+                decoded(&function["arguments"]),
+                ARGUMENT_BYTES / calls.len().min(MAX_CALLS),
+            )
         };
         let mut kept: Vec<_> = calls.iter().take(MAX_CALLS).map(read).collect();
         if let more @ 1.. = calls.len() - kept.len() {
@@ -136,5 +140,7 @@ mod tests {
         assert!(long[0].is_cut && long[0].arguments.as_str().unwrap().len() <= ARGUMENT_BYTES);
         let many = behind(None, json!([calls(&["pay"; 25], "{}")]));
         assert_eq!((&*many[20].name, many[20].is_cut), ("and 5 more", true));
+        let crowd = behind(None, json!([calls(&["pay"; 2000], r#"{"to": "Al"}"#)]));
+        assert!(!crowd[0].is_cut);
     }
 }

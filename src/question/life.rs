@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Given, Previous, Question, Status};
 use crate::{
-    clock, jobs,
+    clock,
     protocol::ResumeStatus,
     run::Failure,
     store::{Batch, Versioned, new_id},
@@ -16,7 +16,7 @@ impl Question {
     pub fn ask(&self, batch: &mut Batch) {
         batch.insert(self).tally(&METRICS.parks);
         if self.closes_at().is_some() {
-            jobs::wake::<Self>(batch);
+            batch.wake::<Self>();
         }
     }
 

@@ -234,11 +234,17 @@ impl Question {
 
     /// Whether it is stored as closed by its time running out, and the webhook is yet to be told.
     pub fn owes_notice(&self) -> bool {
-        self.is_watched && (self.stored_status() == Status::Expired || self.met_its_deadline())
+        self.is_watched
+            && (self.stored_status() == Status::Expired || self.was_closed_by_deadline())
     }
 
-    pub fn met_its_deadline(&self) -> bool {
+    pub fn was_closed_by_deadline(&self) -> bool {
         self.answer.as_ref().is_some_and(|given| given.via == Via::Deadline)
+    }
+
+    /// An answer may have no payload and still be a yes, so only this tells a cancel.
+    pub fn was_cancelled(&self) -> bool {
+        self.stored_status() == Status::Cancelled || self.took_a_cancel()
     }
 
     pub fn took_a_cancel(&self) -> bool {
@@ -311,13 +317,17 @@ impl Question {
     /// What was decided, for one who answers too late.
     pub fn decision(&self) -> String {
         let payload = self.answer.as_ref().and_then(|given| given.payload.as_ref());
-        match (self.status(clock::now()), payload) {
+        let (how, what) = match (self.status(clock::now()), payload) {
             (Status::Superseded, _) => {
-                "The agent has moved on, so this answer was not sent.".to_owned()
+                ("is closed", "The agent has moved on, so this answer was not sent.".to_owned())
             }
-            (Status::Cancelled, _) | (_, None) => "It was cancelled.".to_owned(),
-            (_, Some(payload)) => format!("The answer was {:.200}.", payload.to_string()),
-        }
+            _ if self.was_cancelled() => ("was already answered", "It was cancelled.".to_owned()),
+            (_, None) => ("was already answered", "This answer was not sent.".to_owned()),
+            (_, Some(payload)) => {
+                ("was already answered", format!("The answer was {:.200}.", payload.to_string()))
+            }
+        };
+        format!("The question {how}. {what}")
     }
 
     /// The inbox item that it is about.

@@ -10,16 +10,16 @@ use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Agent, Halt, Parent, Refusal, RunRecord, RunSpec, Settings,
+    Agent, Halt, NewRun, Refusal, RunRecord, Settings,
     cluster::{self, lease::Replica, readiness::Readiness},
     exec::{Worker, live::LiveRuns},
     narrator::Narrator,
 };
 use crate::{
-    ids::{ThreadId, UserId},
-    protocol::{Dialect, EchoFilter, Message},
-    store::{Batch, Store},
-    thread::{Conversation, Thread},
+    ids::UserId,
+    protocol::{EchoFilter, Message},
+    store::Store,
+    thread::Thread,
 };
 
 /// How long stopped runs get to commit their endings.
@@ -37,24 +37,6 @@ pub struct Engine {
     readiness: Readiness,
     pub(super) draining: CancellationToken,
     pub(super) stopped: CancellationToken,
-}
-
-pub struct NewRun {
-    pub agent: String,
-    pub thread_id: ThreadId,
-    pub client_run_id: String,
-    pub subject: Option<String>,
-    pub parent: Option<Parent>,
-    pub dialect: Dialect,
-    /// See [`Follow::reveals_pauses`](super::Follow::reveals_pauses).
-    pub reveals_pauses: bool,
-    /// The messages that the client holds as the run begins. `Engine::start` moves them to `spec`.
-    pub messages: Vec<Message>,
-    /// For a turn: where those messages are kept.
-    pub conversation: Option<Conversation>,
-    pub spec: RunSpec,
-    /// Committed in one batch with the run, before its first event.
-    pub writes: Batch,
 }
 
 impl Engine {

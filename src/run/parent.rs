@@ -1,28 +1,10 @@
 //! A thread that works for another, whose agent is told how its turns go.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Engine, Failure, RunRecord, RunStatus};
+use super::{ChildReport, Engine, Parent, RunRecord};
 use crate::{
-    ids::{ThreadId, UserId},
+    ids::UserId,
     store::{Batch, StoreError},
 };
-
-/// The thread that started this one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Parent {
-    pub agent: String,
-    pub thread_id: ThreadId,
-}
-
-/// How the work on a thread with a [`Parent`] stands.
-pub struct ChildReport<'a> {
-    pub thread_id: &'a ThreadId,
-    pub status: RunStatus,
-    pub error: Option<&'a Failure>,
-    /// False if this turn has surely had no effect so far.
-    pub may_have_acted: bool,
-}
 
 impl Engine {
     /// Lets the parent's agent add its writes to `batch`, the commit that the report describes.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{EventId, Failure, Parent, cluster::lease};
+use super::{EventId, Failure, cluster::lease};
 use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
@@ -33,6 +33,13 @@ impl RunStatus {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::Cancelled)
     }
+}
+
+/// The thread that started this one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parent {
+    pub agent: String,
+    pub thread_id: ThreadId,
 }
 
 /// Every write that a worker makes is conditional on this record, which is what fences out a
@@ -202,6 +209,7 @@ impl Document for RunRecord {
             None => format!("live/{}/", self.owner),
         };
         let is_live = self.is_live() && !self.is_narration;
+        // "!" sorts before any id, so a list from the newest has every real run before a narration.
         Index::sorted(format!("{}{}", if self.is_narration { "!" } else { "" }, self.id))
             .tag(Self::SUBJECT, self.subject.as_ref())
             .tag(Self::LIVE_ON, is_live.then(|| Thread::key(&self.agent, &self.thread_id)))

@@ -27,7 +27,8 @@ pub enum Refusal {
         "The question was not found. Check the id: it must be of an item or a thread that was asked about, and is not deleted."
     )]
     QuestionNotFound,
-    #[error("The question was already answered. {0}")]
+    /// With the sentences that say how it was closed.
+    #[error("{0}")]
     AlreadyAnswered(String),
     #[error(
         "The answer fits more than one question, so it was not sent. Name one by its question_id, which /api/pending lists."
@@ -67,6 +68,13 @@ pub enum Objection {
 impl Objection {
     pub fn because(self, code: &str, message: impl Into<String>) -> Refusal {
         Refusal::ByAgent(self, Failure::new(code, message))
+    }
+}
+
+impl Refusal {
+    /// `limit` is `limits.text_bytes`.
+    pub fn if_too_long(bytes: usize, limit: usize) -> Result<(), Self> {
+        if bytes > limit { Err(Self::TextTooLong(limit)) } else { Ok(()) }
     }
 }
 

@@ -167,11 +167,8 @@ async fn text_of(mut response: Response) -> Result<String, Failure> {
         text: String,
     }
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_REPLY_BYTES {
-            return Err(Failure::Unusable);
-        }
+    if !outbound::read_body(&mut response, MAX_REPLY_BYTES, &mut body).await? {
+        return Err(Failure::Unusable);
     }
     let Reply { text } = serde_json::from_slice(&body).map_err(|_| Failure::Unusable)?;
     Ok(text)

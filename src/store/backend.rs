@@ -6,6 +6,14 @@ use async_trait::async_trait;
 
 use super::{Hints, StoreError};
 
+/// What a store is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// A store of format 1 is not upgraded, so that old replicas can go on using it.
+    Reading,
+    Writing,
+}
+
 #[async_trait]
 pub trait Backend: Send + Sync {
     async fn get(

@@ -81,6 +81,11 @@ impl Batch {
         self
     }
 
+    /// Has the queue of due work look at its entries of this kind, once the batch is committed.
+    pub fn wake<T: Document>(&mut self) -> &mut Self {
+        self.announce(T::KIND)
+    }
+
     /// Adds one to a metric, once the batch is committed.
     pub fn tally(&mut self, counter: &'static Counter) -> &mut Self {
         self.tallies.push(counter);
@@ -177,7 +182,7 @@ impl Batch {
             );
         }
         if document.is_urgent() {
-            self.announce(T::KIND);
+            self.wake::<T>();
         }
         self.log::<T>(|| document.logged_as(), false)
     }

@@ -35,13 +35,7 @@ impl Hints {
     pub(super) fn watch(&self, topic: &str) -> Watch {
         let bell = Arc::new(Notify::new());
         self.topics.lock().entry(topic.to_owned()).or_default().push(bell.clone());
-        Watch {
-            hints: self.clone(),
-            topic: topic.to_owned(),
-            bell,
-            poll: FIRST_POLL,
-            slowest_poll: SLOWEST_POLL,
-        }
+        Watch { hints: self.clone(), topic: topic.to_owned(), bell, poll: FIRST_POLL }
     }
 
     pub(super) fn notify(&self, topic: &str) {
@@ -65,15 +59,9 @@ pub struct Watch {
     topic: String,
     bell: Arc<Notify>,
     poll: Duration,
-    slowest_poll: Duration,
 }
 
 impl Watch {
-    pub fn slowing_to(mut self, slowest_poll: Duration) -> Self {
-        self.slowest_poll = slowest_poll;
-        self
-    }
-
     /// Returns at the first hint since the last call, or after `patience`.
     pub async fn wait(&mut self, patience: Duration) {
         let _ = timeout(patience, self.bell.notified()).await;
@@ -82,7 +70,7 @@ impl Watch {
     /// Returns when it is worth reading again: at a hint, or after a pause that doubles each time.
     pub async fn poll(&mut self) {
         self.wait(self.poll).await;
-        self.poll = self.slowest_poll.min(self.poll * 2);
+        self.poll = SLOWEST_POLL.min(self.poll * 2);
     }
 
     /// Like [`poll`](Self::poll), but it waits for a hint alone while the store gives them all.

@@ -6,7 +6,7 @@ use std::{fmt, path::PathBuf, str::FromStr, sync::Arc};
 use super::cosmos;
 #[cfg(feature = "postgres")]
 use super::postgres;
-use super::{Backend, StoreError, sqlite::Sqlite};
+use super::{Backend, Purpose, StoreError, sqlite::Sqlite};
 
 #[derive(Clone)]
 pub enum Location {
@@ -15,14 +15,6 @@ pub enum Location {
     Postgres(Box<postgres::Address>),
     #[cfg(feature = "cosmos")]
     Cosmos(Box<cosmos::Address>),
-}
-
-/// What a store is opened for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// A store of format 1 is not upgraded, so that old replicas can go on using it.
-    Reading,
-    Writing,
 }
 
 impl Location {

@@ -3,7 +3,7 @@
 //! The back end numbers an entry as it commits, with no gaps, so a reader that has seen one number
 //! has seen all before it. An entry holds only names. Readers fetch each document as it then is.
 
-use std::{collections::HashSet, fmt, str::FromStr, time::Duration};
+use std::{collections::HashSet, fmt, str::FromStr};
 
 use futures_util::Stream;
 use jiff::Timestamp;
@@ -18,8 +18,6 @@ use crate::{clock, ids::UserId};
 /// A page ends with the entry that brings it to this many changes.
 const PAGE: usize = 100;
 const TRIMMED_AT_ONCE: u32 = 90;
-/// Between reads, on a store that gives no word of other processes' commits.
-const SLOWEST_POLL: Duration = Duration::from_secs(1);
 const CURSOR_PREFIX: &str = "changes/";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,7 +124,7 @@ impl FromStr for Position {
 }
 
 #[derive(Debug)]
-pub struct LogPage {
+pub struct ChangePage {
     /// For each document, only its last write and its last deletion.
     pub changes: Vec<Change>,
     pub end: Position,
@@ -144,7 +142,7 @@ impl Store {
         &self,
         partition: &str,
         position: Position,
-    ) -> Result<Option<LogPage>, StoreError> {
+    ) -> Result<Option<ChangePage>, StoreError> {
         let after = Some(LogEntry::key(position.number.saturating_sub(1)));
         let query = Query { after, ..Query::first(PAGE as u32 + 2) };
         let records = self.page_records(partition, LogEntry::KIND, &query).await?;
@@ -170,7 +168,7 @@ impl Store {
             later.insert((change.kind.clone(), change.name.clone(), change.is_deletion))
         });
         changes.reverse();
-        Ok(Some(LogPage { changes, end, has_more: entries.next().is_some() }))
+        Ok(Some(ChangePage { changes, end, has_more: entries.next().is_some() }))
     }
 
     /// The pages that follow `position`, as they are committed. At a gap in the log it yields
@@ -179,7 +177,7 @@ impl Store {
         &self,
         user: &UserId,
         mut position: Position,
-    ) -> impl Stream<Item = Result<Option<LogPage>, StoreError>> + use<> {
+    ) -> impl Stream<Item = Result<Option<ChangePage>, StoreError>> + use<> {
         let (store, user, mut watch) = (self.clone(), user.clone(), self.watch_log(user));
         async_stream::try_stream! {
             loop {
@@ -205,7 +203,7 @@ impl Store {
 
     /// Wakes when the user's log may have grown.
     pub fn watch_log(&self, user: &UserId) -> Watch {
-        self.watch(&LogEntry::topic(user)).slowing_to(SLOWEST_POLL)
+        self.watch(&LogEntry::topic(user))
     }
 
     /// Removes the entries from before `time` but the last, since a reader that stands on that one

@@ -32,7 +32,7 @@ use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-pub use backend::{Backend, Index, Query, Record, Tag};
+pub use backend::{Backend, Index, Purpose, Query, Record, Tag};
 #[cfg(test)]
 pub use backend::{Commit, Scan, ScanPage, Write};
 pub use batch::Batch;
@@ -40,8 +40,8 @@ pub use cursor::{BadCursor, Cursor, Page, Paging};
 pub use document::{Document, Versioned, fold_case, new_id, time_key, time_of_key};
 pub use hints::{EVERY_TOPIC, Hints, Watch};
 pub use limits::check_user;
-pub use location::{Location, Purpose};
-pub use log::{Change, LogEntry, LogPage, Position};
+pub use location::Location;
+pub use log::{Change, ChangePage, LogEntry, Position};
 pub use spill::Spill;
 pub use sqlite::back_up;
 pub use upgrade::PendingUpgrade;

@@ -112,16 +112,16 @@ fn times<L: Clone + Hash + Eq>() -> Times<L> {
 }
 
 /// Adds one to a gauge for as long as it lives.
-pub struct Occupied(&'static Gauge);
+pub struct GaugeGuard(&'static Gauge);
 
-impl Occupied {
+impl GaugeGuard {
     pub fn new(gauge: &'static Gauge) -> Self {
         gauge.inc();
         Self(gauge)
     }
 }
 
-impl Drop for Occupied {
+impl Drop for GaugeGuard {
     fn drop(&mut self) {
         self.0.dec();
     }

@@ -6,7 +6,7 @@ mod traces;
 
 use std::io::IsTerminal;
 
-pub use metrics::{METRICS, Occupied};
+pub use metrics::{GaugeGuard, METRICS};
 use reqwest::header::HeaderMap;
 #[cfg(feature = "traces")]
 pub use traces::{continue_trace, trace_headers};

@@ -27,11 +27,10 @@ impl Exporter {
     pub fn new(Collector { url, headers }: &Collector) -> anyhow::Result<Self> {
         let http =
             outbound::client_for(url).default_headers(headers.clone()).timeout(TIMEOUT).build()?;
-        let endpoint = format!(
-            "{}/v1/traces",
-            url.as_str().trim_end_matches('/').trim_end_matches("/v1/traces")
-        );
-        let courier = Courier { http, runtime: Handle::current() };
+        let mut endpoint = url.clone();
+        let base = url.path().trim_end_matches('/').trim_end_matches("/v1/traces");
+        endpoint.set_path(&format!("{base}/v1/traces"));
+        let courier = RuntimeClient { http, runtime: Handle::current() };
         let spans = SpanExporter::builder()
             .with_http()
             .with_endpoint(endpoint)
@@ -77,13 +76,13 @@ pub fn trace_headers() -> HeaderMap {
 
 /// The SDK exports from a thread of its own, and our client needs the runtime.
 #[derive(Debug)]
-struct Courier {
+struct RuntimeClient {
     http: reqwest::Client,
     runtime: Handle,
 }
 
 #[async_trait]
-impl HttpClient for Courier {
+impl HttpClient for RuntimeClient {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let (http, request) = (self.http.clone(), request.try_into()?);
         let sent = self

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{BadEnding, History, Log, Memory, Snapshot, endings::MAX_ENDINGS, view::union};
+use super::{
+    BadEnding, History, Log, Memory, Snapshot, endings::MAX_ENDINGS, log::distinct_id, view::union,
+};
 use crate::{
     protocol::MessageList,
     run::{RunRecord, RunSpec},
@@ -36,7 +38,7 @@ pub async fn join(
         own.retain(|message| !is_live(&message.id));
         // Captures may share a message id and still be different messages.
         let shown =
-            |id: &String| if ids.contains(id) { format!("{id}-{offset}") } else { id.clone() };
+            |id: &String| if ids.contains(id) { distinct_id(id, offset) } else { id.clone() };
         own.iter_mut().for_each(|message| message.id = shown(&message.id));
         let own_endings = history.endings.0.iter().filter(|ending| !is_live(&ending.run_id));
         endings.extend(own_endings.map(|ending| BadEnding {

@@ -197,7 +197,11 @@ impl Log {
     /// Adds to `batch` the messages that are new. Returns whether there are any.
     pub fn write(self, batch: &mut Batch) -> bool {
         let page = LogPage { subject: self.subject, first: self.stored, messages: self.added };
-        !page.messages.is_empty() && !batch.insert(&page).is_empty()
+        if page.messages.is_empty() {
+            return false;
+        }
+        batch.insert(&page);
+        true
     }
 
     /// Takes every copy of `erased` out of a log, and so out of all that refers to it.
@@ -211,7 +215,7 @@ impl Log {
         let is_erased = |text: &mut Arc<RawValue>| {
             json::parse_own(text.get()).is_some_and(|copy: Message| {
                 erased.iter().any(|message| {
-                    message.id == copy.id && message.text().starts_with(&copy.text())
+                    is_shown_as(&message.id, &copy.id) && message.text().starts_with(&copy.text())
                 })
             })
         };
@@ -225,6 +229,17 @@ impl Log {
         }
         Ok(())
     }
+}
+
+/// The id under which a thread of captures shows a message whose own id an earlier capture has.
+pub(super) fn distinct_id(id: &str, place: usize) -> String {
+    format!("{id}-{place}")
+}
+
+/// Whether `shown` is `id`, or a [`distinct_id`] of it.
+fn is_shown_as(id: &str, shown: &str) -> bool {
+    let place = shown.strip_prefix(id).and_then(|rest| rest.strip_prefix('-'));
+    shown == id || place.is_some_and(|place| place.parse::<usize>().is_ok())
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, io::Write, pin::pin};
 
+use anyhow::Context;
 use futures_util::TryStreamExt;
 
 use super::{FORMAT, Line, kinds::typed};
@@ -45,7 +46,13 @@ pub async fn export(
         };
         let mut records = pin!(store.dump(is_due));
         while let Some(record) = records.try_next().await? {
-            let document = json::parse(record.body.as_bytes(), super::import::MAX_DEPTH)?;
+            let document = json::parse(record.body.as_bytes(), super::import::MAX_DEPTH)
+                .with_context(|| {
+                    format!(
+                        "the {} {:?} of the user {:?} is damaged",
+                        record.kind, record.id, record.partition
+                    )
+                })?;
             if record.kind == Item::KIND
                 && let Ok(item) = typed::<Item>(&document)
             {

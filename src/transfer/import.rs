@@ -13,8 +13,8 @@ use super::{
     FORMAT, Line,
     kinds::{Incoming, typed},
     legacy,
-    patience::Patience,
     reconcile::reconcile,
+    retries::Retries,
 };
 use crate::{
     due::ZoneName,
@@ -71,15 +71,15 @@ impl Import<'_> {
         sources: impl Stream<Item = anyhow::Result<Source>>,
         report: impl Fn(&str),
     ) -> anyhow::Result<Tally> {
-        let (mut tally, patience) = (Tally::default(), &Patience::new());
+        let (mut tally, retries) = (Tally::default(), &Retries::new());
         let mut open_items = BTreeSet::new();
-        let mut since_header = 0;
+        let (mut since_header, mut awaits_trailer) = (0, false);
         let storing = sources.map(|source| {
             let Source { place, value } = source?;
             let mut entry = value
                 .map_or_else(|problem| Ok(Entry::Bad(problem)), |value| self.understand(&value))?;
             anyhow::Ok(
-                async move { Ok((place, self.store_entry(&mut entry, patience).await?, entry)) },
+                async move { Ok((place, self.store_entry(&mut entry, retries).await?, entry)) },
             )
         });
         let mut stored = pin!(storing.try_buffered(CONCURRENCY));
@@ -96,23 +96,30 @@ impl Import<'_> {
                     tally.bad += 1;
                     report(&format!("{place}: {problem}"));
                 }
-                Entry::Header(_) => (tally.is_cut_short, since_header) = (true, 0),
-                Entry::Trailer(count) => tally.is_cut_short = since_header <= count,
+                Entry::Header(_) => {
+                    tally.is_cut_short |= awaits_trailer;
+                    (since_header, awaits_trailer) = (0, true);
+                }
+                Entry::Trailer(count) => {
+                    tally.is_cut_short |= since_header <= count;
+                    awaits_trailer = false;
+                }
             }
         }
+        tally.is_cut_short |= awaits_trailer;
         let reconciling = stream::iter(open_items.iter().filter(|_| !self.is_dry_run)).map(Ok);
         reconciling
             .try_for_each_concurrent(CONCURRENCY, |(user, id)| {
-                patience
-                    .persist(|| retry_on_conflict(|| reconcile(self.store, self.buckets, user, id)))
+                retries
+                    .repeat(|| retry_on_conflict(|| reconcile(self.store, self.buckets, user, id)))
             })
             .await?;
         if !self.is_dry_run {
-            patience.persist(|| upgrade::finish(self.store, self.zone)).await?;
+            retries.repeat(|| upgrade::finish(self.store, self.zone)).await?;
             for user in &tally.users {
-                patience.persist(|| self.store.commit(user, Batch::of(Backlog::note))).await?;
+                retries.repeat(|| self.store.commit(user, Batch::of(Backlog::note))).await?;
             }
-            patience.persist(|| run::offer_imported_runs(self.store)).await?;
+            retries.repeat(|| run::offer_imported_runs(self.store)).await?;
         }
         Ok(tally)
     }
@@ -143,12 +150,12 @@ impl Import<'_> {
     }
 
     /// Returns whether it was new. An entry that the store refuses becomes a bad one.
-    async fn store_entry(&self, entry: &mut Entry, patience: &Patience) -> anyhow::Result<bool> {
+    async fn store_entry(&self, entry: &mut Entry, retries: &Retries) -> anyhow::Result<bool> {
         if matches!(entry, Entry::Header(..FORMAT)) && !self.is_dry_run {
-            patience.persist(|| upgrade::schedule(self.store)).await?;
+            retries.repeat(|| upgrade::schedule(self.store)).await?;
         }
         let Entry::Document { user, incoming } = entry else { return Ok(false) };
-        match patience.persist(|| self.add(user, incoming)).await {
+        match retries.repeat(|| self.add(user, incoming)).await {
             Ok(is_new) => return Ok(is_new),
             Err(StoreError::Conflict) => {}
             Err(StoreError::Invalid(problem)) => *entry = Entry::Bad(problem),

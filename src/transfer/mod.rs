@@ -7,8 +7,8 @@ mod import;
 mod kinds;
 mod legacy;
 pub mod notes;
-mod patience;
 mod reconcile;
+mod retries;
 mod split;
 
 use serde::{Deserialize, Serialize};

@@ -178,6 +178,16 @@ async fn a_repeated_resume_raises_what_is_open_now() {
 }
 
 #[tokio::test]
+async fn a_chat_answer_finds_its_capture_though_the_item_has_been_edited() {
+    let (gateway, _model) = start("").await;
+    let parked = gateway.run(&mobile(1, "unsure about the kiln")).await;
+    gateway.edit(parked.item_id(), json!({"text": "unsure about the glaze"})).await.ok();
+    let answer = with_message(mobile(1, ""), parked.snapshot(), "answer", "Ideas");
+    assert_eq!(gateway.run(&answer).await.item_id(), parked.item_id());
+    assert_eq!(gateway.items().await.len(), 1);
+}
+
+#[tokio::test]
 async fn a_chat_answer_that_failed_can_be_tried_again_in_a_new_message() {
     let (gateway, model) = start("").await;
     for (clock, retry) in [(1, "a chore"), (2, "Ideas")] {

@@ -169,11 +169,12 @@ async fn an_export_that_is_cut_short_says_so_and_leaves_no_item_stuck() {
 
     let setup = Setup::new("").with_model(&model);
     fs::write(setup.path("cut.jsonl"), kept.join("\n")).unwrap();
-    let output = setup.run(&["import", "cut.jsonl"]).await;
-    assert!(
-        !output.status.success()
-            && String::from_utf8(output.stderr).unwrap().contains("incomplete")
-    );
+    fs::write(setup.path("both.jsonl"), kept.join("\n") + "\n" + &export).unwrap();
+    for arguments in [&["import", "--dry-run", "both.jsonl"][..], &["import", "cut.jsonl"]] {
+        let output = setup.run(arguments).await;
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && said.contains("incomplete"), "{said}");
+    }
     let gateway = setup.start().await;
     assert_eq!(gateway.items().await[0]["status"], "unresolved");
     assert_eq!(unlinked(gateway.pending().await), unlinked(source.pending().await));

@@ -5,6 +5,7 @@
 mod adoption;
 mod answers;
 mod command;
+mod known;
 pub(super) mod outgoing;
 mod results;
 mod stale;
@@ -19,7 +20,7 @@ use super::{Admission, Plan, Receipt, Receipts, Request, Ruled};
 use crate::{
     budget,
     protocol::{VERSION, json},
-    run::{Engine, Objection, Parent, Refusal},
+    run::{Engine, Parent, Refusal},
     store::StoreError,
     thread::Thread,
 };
@@ -72,10 +73,7 @@ impl Admission for Turns {
 
     async fn plan_run(&self, request: &Request<'_>, _: &mut Receipts) -> Result<Plan, Refusal> {
         let input = request.input;
-        if input.resume.len() > MAX_ANSWERS {
-            let message = format!("A request may hold at most {MAX_ANSWERS} resume entries.");
-            return Err(Objection::Invalid.because("invalid_request", message));
-        }
+        request.limit_answers(MAX_ANSWERS)?;
         let chats = input.resume.is_empty()
             && self.engine.agent(request.agent).is_some_and(|agent| agent.takes_chat_as_answer());
         let command = command::sent_in(request);

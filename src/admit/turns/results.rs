@@ -6,7 +6,7 @@ use std::{borrow::Cow, collections::HashSet};
 
 use serde_json::Value;
 
-use super::answers::Known;
+use super::known::Known;
 use crate::{
     protocol::{
         Message, ResumeStatus,

@@ -107,14 +107,9 @@ fn explain(ruling: &Ruling) -> String {
             "That answer was already given, so nothing was done again.".to_owned()
         }
         Ruling::Closed(question) if question.is_held() => {
-            format!(
-                "That question was already answered. {} Nothing was sent, so answer the others again.",
-                question.decision()
-            )
+            format!("{} Nothing was sent, so answer the others again.", question.decision())
         }
-        Ruling::Closed(question) => {
-            format!("That question was already answered. {}", question.decision())
-        }
+        Ruling::Closed(question) => question.decision(),
         Ruling::Expired(_) => "That question has expired, so the answer was not sent.".to_owned(),
         Ruling::Ambiguous => Refusal::AmbiguousQuestion.to_string(),
         _ => "That question is no longer open, so nothing was changed.".to_owned(),

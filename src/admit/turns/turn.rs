@@ -5,7 +5,8 @@ use std::{borrow::Cow, collections::HashSet, sync::Arc};
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    answers::{Known, Sorted, last_said},
+    answers::{Sorted, last_said},
+    known::Known,
     outgoing,
 };
 use crate::{

@@ -125,7 +125,7 @@ impl BrainstormAgent {
         if whole_topic.chars().count() >= TOPIC_CHARS {
             conversation.prompt.user(whole_topic);
         }
-        conversation.prompt.transcript(&run.history(), model);
+        conversation.prompt.transcript(&run.history(), model.name(), model.context_bytes());
         if !conversation.prompt.awaits_reply() {
             let is_dismissed =
                 input.resume.iter().any(|entry| entry.status == ResumeStatus::Cancelled);

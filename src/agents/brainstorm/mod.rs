@@ -52,11 +52,7 @@ pub struct Settings {
 
 impl Settings {
     fn check_length(&self, text: &str) -> Result<(), Refusal> {
-        if text.len() > self.max_text_bytes {
-            Err(Refusal::TextTooLong(self.max_text_bytes))
-        } else {
-            Ok(())
-        }
+        Refusal::if_too_long(text.len(), self.max_text_bytes)
     }
 }
 

@@ -8,7 +8,6 @@ use super::{
     command::Command,
     forms::{Feature, Synthesis, Term},
     lines::Line,
-    redo::Redo,
 };
 use crate::{
     agents::brainstorm::round::{Choice, Round},
@@ -107,6 +106,31 @@ pub struct Progress {
     pub(super) usage: BTreeMap<String, u64>,
     /// For a single role, the finished panel of the same thread.
     pub(super) panel: Option<Box<Progress>>,
+}
+
+/// Each entry is taken out once it has been tried, and only the user adds a role or the sketches.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Redo {
+    pub roles: BTreeSet<String>,
+    pub sketches: bool,
+    pub features: BTreeSet<String>,
+}
+
+impl Redo {
+    /// `phase` is the first step of the phase.
+    pub fn has_work_in(&self, phase: Step) -> bool {
+        match phase {
+            Step::Analyses => !self.roles.is_empty(),
+            Step::Sketches => self.sketches,
+            Step::Synthesis => !self.features.is_empty(),
+            _ => false,
+        }
+    }
+
+    pub fn holds(&self, id: &str) -> bool {
+        self.roles.contains(id) || self.features.contains(id)
+    }
 }
 
 impl Progress {

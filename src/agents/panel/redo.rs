@@ -1,39 +1,10 @@
 //! What has failed, and the work that is done again, or late, before the panel goes on.
 
-use std::collections::BTreeSet;
-
-use serde::{Deserialize, Serialize};
-
 use super::progress::{Progress, Step};
 
 /// The ids of the two tasks that are neither a role nor a feature.
 pub const SKETCHES: &str = "sketches";
 pub const REVIEW: &str = "review";
-
-/// Each entry is taken out once it has been tried, and only the user adds a role or the sketches.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Redo {
-    pub roles: BTreeSet<String>,
-    pub sketches: bool,
-    pub features: BTreeSet<String>,
-}
-
-impl Redo {
-    /// `phase` is the first step of the phase.
-    pub fn has_work_in(&self, phase: Step) -> bool {
-        match phase {
-            Step::Analyses => !self.roles.is_empty(),
-            Step::Sketches => self.sketches,
-            Step::Synthesis => !self.features.is_empty(),
-            _ => false,
-        }
-    }
-
-    pub fn holds(&self, id: &str) -> bool {
-        self.roles.contains(id) || self.features.contains(id)
-    }
-}
 
 impl Progress {
     /// The step, already passed, that has work to do again. The choice of a sketch comes before

@@ -14,7 +14,7 @@ use crate::{
         round::{Choice, Poll},
     },
     store::{Query, Versioned},
-    text::shorten,
+    text::{shorten, words},
 };
 
 const ONE_ROLE: &str = "One role";
@@ -153,7 +153,7 @@ impl Machine<'_> {
                 }
                 Purpose::Mode => round.own_words(answer).iter().for_each(|words| self.heed(words)),
                 Purpose::Role => {
-                    self.progress.command.role = self.roles_among(&picks).into_iter().next()
+                    self.progress.command.role = self.roles_among(&picks, poll).into_iter().next()
                 }
                 Purpose::Session(ids) => {
                     let picked =
@@ -162,7 +162,7 @@ impl Machine<'_> {
                         Some(picked.map_or(first, |(_, id)| id).to_owned());
                 }
                 Purpose::NonGoals => self.progress.non_goals = picks,
-                Purpose::Roles => self.progress.roles = self.roles_among(&picks),
+                Purpose::Roles => self.progress.roles = self.roles_among(&picks, poll),
                 Purpose::Decisions => self.progress.decisions.push(Decision {
                     question: poll.question.clone(),
                     answer: poll.explain(&picks).join("; "),
@@ -179,21 +179,57 @@ impl Machine<'_> {
     }
 
     /// The roles that an answer names, in their own words or in the user's. Never none.
-    fn roles_among(&mut self, picks: &[String]) -> Vec<String> {
-        let said = picks.join(" ").to_lowercase().replace([' ', '_'], "-");
-        let mut roles: Vec<_> = self
-            .filler
-            .prompts
-            .roles()
-            .keys()
-            .filter(|role| said.contains(*role))
-            .cloned()
-            .collect();
-        roles.sort_by_key(|role| said.find(role));
+    fn roles_among(&mut self, picks: &[String], poll: &Poll) -> Vec<String> {
+        let mut roles = roles_in(&picks.join(" "), self.filler.prompts.roles().keys(), poll);
         if roles.is_empty() {
             self.warn(format!("No role was picked, so {FALLBACK_ROLE} takes it."));
             roles.push(FALLBACK_ROLE.to_owned());
         }
         roles
+    }
+}
+
+/// The roles that `said` asks for. If it only leaves some out, they are the rest of those offered.
+fn roles_in<'a>(said: &str, known: impl Iterator<Item = &'a String>, poll: &Poll) -> Vec<String> {
+    let (mut wanted, mut unwanted, mut is_wanted) = (Vec::new(), Vec::new(), true);
+    for word in words(&said.to_lowercase()) {
+        match word {
+            "but" => is_wanted = !is_wanted,
+            "not" | "no" | "except" | "without" | "skip" => is_wanted = false,
+            "only" | "just" => is_wanted = true,
+            _ if is_wanted => wanted.push(word.to_owned()),
+            _ => unwanted.push(word.to_owned()),
+        }
+    }
+    let (wanted, unwanted) = (wanted.join("-"), unwanted.join("-"));
+    let place = |words: &str, role: &str| words.find(&role.to_kebab_case());
+    let mut roles: Vec<_> = known.filter(|role| place(&wanted, role).is_some()).cloned().collect();
+    roles.sort_by_key(|role| place(&wanted, role));
+    let offered = || poll.options.iter().map(|option| &option.label);
+    if roles.is_empty() && offered().any(|role| place(&unwanted, role).is_some()) {
+        roles.extend(offered().filter(|role| place(&unwanted, role).is_none()).cloned());
+    }
+    roles
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_role_that_is_named_to_be_left_out_is_not_taken() {
+        let known = ["architect", "ux-expert", "tester"].map(String::from);
+        let poll = Poll::new("Roles", "?", true, known.iter().map(|role| Choice::new(role, "")));
+        for (said, roles) in [
+            ("the tester and the UX expert", "tester ux-expert"),
+            ("all but ux expert", "architect tester"),
+            ("Everyone except UX_expert or the tester", "architect"),
+            ("not the tester but the architect", "architect"),
+            ("no tester, just the architect", "architect"),
+            ("the architect but not the tester", "architect"),
+            ("no idea", ""),
+        ] {
+            assert_eq!(roles_in(said, known.iter(), &poll).join(" "), roles, "{said}");
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Telling from its wording that a message is neither a topic nor an answer.
 
+use crate::text;
+
 const RETRY: &str = "retry|re try|try again|again|redo|re do|rerun|re run|run again|do again|repeat|\
     once more|try once more|one more time|try one more time|give another go|give another try";
 const GO_ON: &str = "carry on|go on|continue|keep going|go ahead|proceed|resume";
@@ -81,8 +83,7 @@ pub fn looks_like_asking(text: &str) -> bool {
 }
 
 fn words(text: &str) -> Vec<String> {
-    let words = text.split(|letter: char| !letter.is_alphanumeric());
-    words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    text::words(text).map(str::to_lowercase).collect()
 }
 
 fn is_among(phrase: &str, list: &str) -> bool {

@@ -6,7 +6,7 @@ use reqwest::Response;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::{Settings, upstream::USER_HEADER};
+use super::{Settings, forwarding::USER_HEADER};
 use crate::{
     clock,
     diagnosis::Diagnosis,

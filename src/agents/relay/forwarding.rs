@@ -2,7 +2,7 @@
 
 use reqwest::header::{HeaderMap, HeaderName};
 
-use super::upstream::USER_HEADER;
+pub const USER_HEADER: HeaderName = HeaderName::from_static("x-agui-user");
 use crate::run::{Failure, Run};
 
 /// These headers describe one hop or one body, so they cannot be forwarded.

@@ -5,10 +5,11 @@ use futures_util::StreamExt;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::{
     Response, StatusCode,
-    header::{CONTENT_TYPE, HeaderMap, HeaderName},
+    header::{CONTENT_TYPE, HeaderMap},
 };
 use tokio::time::{timeout, timeout_at};
 
+use super::forwarding::USER_HEADER;
 use super::{Settings, forwarding, intake::Intake, request::Request};
 use crate::{
     outbound::{Connect, Endpoint},
@@ -17,7 +18,6 @@ use crate::{
     silence::Silence,
 };
 
-pub const USER_HEADER: HeaderName = HeaderName::from_static("x-agui-user");
 const UNFIT_FOR_A_HEADER: &AsciiSet = &CONTROLS.add(b'%').add(b' ');
 
 pub struct Upstream {

@@ -1,6 +1,6 @@
 //! The captures that the classifier is trained on.
 
-use crate::inbox::Bucket;
+use crate::inbox::{Bucket, bucket_key};
 
 const BY_BUCKET: [(&str, &str); 4] = [
     ("People", include_str!("examples/people.txt")),
@@ -46,13 +46,20 @@ pub fn are_too_few(bucket: &Bucket) -> bool {
 }
 
 pub fn built_in_for(bucket: &Bucket) -> Option<&'static str> {
-    let found = BY_BUCKET.iter().find(|(name, _)| name.eq_ignore_ascii_case(&bucket.name));
+    let found = BY_BUCKET.iter().find(|(name, _)| bucket_key(name) == bucket_key(&bucket.name));
     found.map(|(_, texts)| *texts)
 }
 
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
+
+    #[test]
+    fn a_default_bucket_keeps_its_examples_under_a_decorated_name() {
+        let mut bucket = super::Bucket::default_named("ideas").unwrap();
+        bucket.name = "💡 Ideas!".to_owned();
+        assert!(!super::are_too_few(&bucket));
+    }
 
     #[test]
     fn no_example_is_repeated() {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::head::Vector;
-use crate::store::fold_case;
+use crate::{store::fold_case, text::words};
 
 const STEM_CHARS: usize = 6;
 const CHARACTER_GRAMS: [usize; 3] = [2, 3, 4];
@@ -65,10 +65,6 @@ impl Vocabulary {
         };
         words(&text).map(weigh).collect::<HashMap<_, _>>().into_iter().collect()
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// The distinct word n-grams and character n-grams of `text`, hashed.

@@ -10,6 +10,10 @@ use crate::inbox::Buckets;
 const NAME: &str =
     r"(?:(?:my|the|an?)\s+)?(?<name>[^\s,.:!\n][^,.:!\n]{0,40}?)(?:\s+(?:bucket|folder|list))?";
 const FILE: &str = r"(?:(?:put|file|save|stick|add)\s+(?:this|that)(?:\s+one)?\s+(?:in|into|under|to|as)|file\s+(?:it\s+)?under)\s+";
+const NOT: &str = r"\b(?:(?:do\s+)?not|never|cannot|(?:do|ca|wo|would|should|must|need)n['’]?t)\s+";
+/// What may stand between a negation and the order that it negates. After any other word, as in
+/// "it won't start file this under Admin", the order is a clause of its own.
+const HEDGE: &str = r"(?:really|ever|just|please|want|need|have|mean|think|going|you|we|i|me|should|it['’]?s|right|to)";
 
 static LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:^|\n|[.!?;]\s)\s*(?<label>(?<name>[^:：\n.!?;]{1,40})[:：])"));
@@ -21,8 +25,9 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
 static SPOKEN_OPENING: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"^\s*(?:please\s+)?{FILE}(?:my\s+)?(?<name>\w+)\s")));
 static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-    let not = r"(?<not>(?:n['’]?t|not|never)\s+(?:\w+\s+){0,3})?";
-    pattern(&format!(r"{not}{FILE}{NAME}(?:,?\s+please)?[\s.!]*$"))
+    let urging = format!(r"(?:why\s+not|{NOT}forget\s+to)\s+");
+    let refusal = format!(r"(?<not>{NOT}(?:{HEDGE}\s+){{0,5}})");
+    pattern(&format!(r"(?:{urging}|{refusal})?{FILE}{NAME}(?:,?\s+please)?[\s.!]*$"))
 });
 
 fn pattern(pattern: &str) -> Regex {
@@ -109,6 +114,10 @@ mod tests {
             ("#project new shed #diy", "Projects", "new shed #diy"),
             ("Add to my ideas list, folding bikes", "Ideas", "folding bikes"),
             ("put this in projects new shed", "Projects", "new shed"),
+            ("passport, don't forget to put this in Admin", "Admin", "passport,"),
+            ("kites why not put this in ideas", "Ideas", "kites"),
+            ("pay the rent put this in admin", "Admin", "pay the rent"),
+            ("the car won't start file this under Admin", "Admin", "the car won't start"),
             (
                 "Tom's number is 555 0101 file that under admin please.",
                 "Admin",
@@ -144,6 +153,8 @@ mod tests {
         for (text, ruled_out) in [
             ("shed #ideas #projects", &["People", "Admin"][..]),
             ("buy a boat, but don't put this in admin", &["Admin"]),
+            ("a boat I dont really think you should put this in admin", &["Admin"]),
+            ("a boat, do not file it under ideas", &["Ideas"]),
         ] {
             let found = directive(text, &buckets);
             assert_eq!(found.bucket, None, "{text}");

@@ -5,6 +5,7 @@
 
 mod directive;
 mod names;
+mod parts;
 mod phrases;
 mod stance;
 #[cfg(test)]
@@ -53,7 +54,7 @@ pub fn read(answer: &str, offered: &[String], buckets: &[&str]) -> Reading {
     }
     let place = |name: &String| buckets.iter().position(|own| bucket_key(own) == bucket_key(name));
     let places: Vec<_> = offered.iter().filter_map(place).collect();
-    let parts = words::parts(&words, &names, &places);
+    let parts = parts::parts(&words, &names, &places);
     let mut mentions = stance::mentions(&parts);
     if let Some(stance) = stance_on_offer(&parts, &mentions, offered.len()) {
         mentions.splice(..0, places.iter().map(|&bucket| Mention { bucket, stance }));

@@ -32,7 +32,7 @@ pub fn row(item: &Value, id: Id) -> String {
     };
     format!(
         "{id}  {:.10}  {:<12}  {:.80}{state}",
-        text(&item["createdAt"]),
+        local_time(&item["createdAt"]).unwrap_or_default(),
         place(item),
         text(words)
     )

@@ -95,9 +95,11 @@ impl Calendar {
         let parts: Vec<&str> = word.text.split(['/', '.', '-']).collect();
         let numbers: Vec<i16> =
             parts.iter().map(|part| part.parse().ok()).collect::<Option<_>>()?;
+        // Digits that would be a date much further off are likelier a part's number.
+        let is_near = |date: &Date| date.year() <= self.today.year() + 30;
         let (year, one, other) = match numbers[..] {
             [year @ 1000..=9999, month, day] => {
-                return Some(Vec::from_iter(self.date(Some(year), month, day)));
+                return Some(Vec::from_iter(self.date(Some(year), month, day).filter(is_near)));
             }
             [one, other, year @ 1000..=9999] => (Some(year), one, other),
             [one, other, year] if parts[2].len() == 2 => (Some(2000 + year), one, other),
@@ -110,7 +112,7 @@ impl Calendar {
                 .filter_map(|(month, day)| self.date(year, month, day)),
         );
         dates.dedup();
-        dates.retain(|date| date.year() <= self.today.year() + 30);
+        dates.retain(is_near);
         Some(dates)
     }
 

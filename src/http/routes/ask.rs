@@ -49,9 +49,8 @@ impl AskBody {
         let bytes = options.iter().chain([&message]).map(String::len).sum::<usize>()
             + schema.as_ref().map_or(0, |schema| schema.to_string().len());
         let is_a_timeout = |seconds: f64| seconds > 0.0 && seconds <= LONGEST_TIMEOUT_SECONDS;
-        let problem = if bytes > limit {
-            return Err(Refusal::TextTooLong(limit).into());
-        } else if message.trim().is_empty() {
+        Refusal::if_too_long(bytes, limit)?;
+        let problem = if message.trim().is_empty() {
             "Give the question in message."
         } else if options.len() > MAX_OPTIONS || options.iter().any(|it| it.trim().is_empty()) {
             "options must be at most 100 texts, none of them empty."

@@ -27,7 +27,7 @@ use crate::{
     inbox::Item,
     protocol::{json, sse},
     question::Question,
-    store::{self, Document, LogPage, Position},
+    store::{self, ChangePage, Document, Position},
     thread::Thread,
 };
 
@@ -92,7 +92,7 @@ pub async fn list_changes(
         Some(cursor) => cursor.parse()?,
         None => store.log_end(&user).await?,
     };
-    let LogPage { changes, end, has_more } =
+    let ChangePage { changes, end, has_more } =
         store.log_after(&user, position).await?.ok_or_else(expired)?;
     if header(header::ACCEPT.as_str()).is_some_and(|types| types.contains("text/event-stream")) {
         // An id with no data fires no event, but gives a client that is cut off a place to resume.

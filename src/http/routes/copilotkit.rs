@@ -154,7 +154,8 @@ pub async fn remove_thread(
     Params(in_query): Params<ThreadOwner>,
     owner: Option<Body<ThreadOwner>>,
 ) -> Result<StatusCode, ApiError> {
-    let agent = agent_of(&app, &user, &id, owner.map_or(in_query, |Body(owner)| owner)).await?;
+    let in_body = owner.map(|Body(owner)| owner).filter(|owner| owner.agent_id.is_some());
+    let agent = agent_of(&app, &user, &id, in_body.unwrap_or(in_query)).await?;
     let deleted = app.services.threads.delete(&user, &agent, &id).await?;
     deleted.then_some(StatusCode::NO_CONTENT).ok_or_else(not_found)
 }

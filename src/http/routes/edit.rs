@@ -76,7 +76,7 @@ pub async fn edit_item(
     Body(Patch(body)): Body<Patch<ItemEdit>>,
 ) -> Result<InboxItem, ApiError> {
     let inbox = &app.services.inbox;
-    if body == ItemEdit::default() {
+    if body == (ItemEdit { time_zone: body.time_zone.clone(), ..ItemEdit::default() }) {
         return Err(invalid(
             "Nothing is to be changed. Give title, text, bucket, due or done.".into(),
         ));
@@ -86,16 +86,13 @@ pub async fn edit_item(
         (Some(text), _) if text.trim().is_empty() => {
             return Err(invalid("The text is empty. To be rid of the item, delete it.".into()));
         }
-        (Some(text), _) if text.len() > inbox.max_text_bytes => {
-            return Err(Refusal::TextTooLong(inbox.max_text_bytes).into());
-        }
         (_, Some(title)) if title.chars().count() > Item::TITLE_CHARS => {
             return Err(invalid(format!(
                 "The title is longer than {} characters.",
                 Item::TITLE_CHARS
             )));
         }
-        _ => {}
+        (text, _) => Refusal::if_too_long(text.map_or(0, String::len), inbox.max_text_bytes)?,
     }
     let edit = Edit {
         title: title.map(|title| {

@@ -6,7 +6,10 @@ use tokio_util::io::ReaderStream;
 
 use crate::{
     http::{
-        ApiError, App, auth::Caller, download::attachment, load::OpenStream, stream::PIECE_BYTES,
+        ApiError, App,
+        auth::Caller,
+        download::attachment,
+        load::{OpenStream, PIECE_BYTES},
     },
     inbox::markdown::ExportError,
 };

@@ -86,7 +86,7 @@ pub async fn edit_me(
         let detail = "Nothing is to be changed. Give timeZone, dateOrder, ntfyTopic or digestAt.";
         return Err(invalid(detail.into()));
     }
-    let time_zone = body.time_zone.map(read_zone).transpose()?;
+    let time_zone = body.time_zone.map(|zone| read_zone(given(zone))).transpose()?;
     let ntfy_topic =
         body.ntfy_topic.map(|topic| given(topic).map(read_topic).transpose()).transpose()?;
     let digest_at =

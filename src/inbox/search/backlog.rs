@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ids::UserId,
     inbox::{Embedder, Item, vector::Vector},
-    jobs::{self, Job},
+    jobs::Job,
     store::{
         Batch, Document, Index, Position, Query, SYSTEM, Store, StoreError, Versioned, digest,
     },
@@ -77,7 +77,7 @@ impl Document for Backlog {
 impl Backlog {
     /// Queues the encoding job. Any batch that may change an item's searched text must call this.
     pub fn note(batch: &mut Batch) -> &mut Batch {
-        jobs::wake::<Self>(batch.overwrite(&Self {}));
+        batch.overwrite(&Self {}).wake::<Self>();
         batch
     }
 }
@@ -130,7 +130,7 @@ impl Job for Encoding {
                 is_walking: true,
                 walked_to: None,
             };
-            jobs::wake::<Backlog>(batch.save(stored, walk).update(&backlog));
+            batch.save(stored, walk).update(&backlog).wake::<Backlog>();
             return store.commit(user, batch).await.map(drop);
         };
         let changed = page.changes.into_iter().filter(|change| change.kind == Item::KIND);
@@ -163,7 +163,7 @@ impl Job for Encoding {
         let has_more = next.is_walking || page.has_more;
         batch.save(Some(progress), next);
         if has_more {
-            jobs::wake::<Backlog>(&mut batch);
+            batch.wake::<Backlog>();
         } else {
             let mut last = batch.clone();
             last.delete(&backlog);

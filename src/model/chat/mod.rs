@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 pub use stream::ChatDecoder;
 
 use super::{
-    adaptation::{Adaptation, Profile},
+    profile::{Adaptation, Profile},
     prompt::Entry,
     request::Request,
     tool::Declaration,

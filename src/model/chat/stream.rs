@@ -6,10 +6,11 @@ use super::{
     calls::Calls,
     chunk::{Choice, Chunk, Delta},
 };
+use crate::model::MAX_DEPTH;
 use crate::{
     model::{
         reasoning::text_of_part,
-        reply::{Decoder, Failure, Finish, MAX_BYTES, MAX_DEPTH, Reply, Tokens},
+        reply::{Decoder, Failure, Finish, MAX_BYTES, Reply, Tokens},
     },
     protocol::json,
 };

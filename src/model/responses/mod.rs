@@ -10,8 +10,7 @@ use serde_json::{Map, Value, json};
 pub use stream::ResponsesDecoder;
 
 use super::{
-    ToolCall, adaptation::Profile, prompt::Entry, reasoning::Item, request::Request,
-    tool::Declaration,
+    ToolCall, profile::Profile, prompt::Entry, reasoning::Item, request::Request, tool::Declaration,
 };
 use crate::protocol::Role;
 

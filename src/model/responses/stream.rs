@@ -6,11 +6,12 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::model::MAX_DEPTH;
 use crate::{
     model::{
         ToolCall,
         reasoning::{CallState, Item},
-        reply::{Decoder, Failure, Finish, MAX_BYTES, MAX_DEPTH, Reply, Tokens},
+        reply::{Decoder, Failure, Finish, MAX_BYTES, Reply, Tokens},
     },
     protocol::json,
 };

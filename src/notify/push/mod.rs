@@ -11,10 +11,7 @@ use url::{Origin, Url};
 
 pub use devices::{Devices, Subscription, VapidKey};
 
-use super::{
-    message::{Button, Message},
-    notification::LIFETIME,
-};
+use super::message::{Button, LIFETIME, Message};
 use crate::{clock, outbound, text::digest};
 
 /// Those of Chrome, Firefox, Safari and Edge, and of the browsers that use theirs.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::protocol::envelope::SUBAGENT;
 use crate::protocol::{Envelope, Event, Role};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,7 +53,7 @@ impl Owners {
             *parent_message_id = None;
             envelope.set("parentMessageId", None);
         }
-        envelope.set("subagentRunId", owner.as_deref());
+        envelope.set(SUBAGENT, owner.as_deref());
         has_other_parent || (claimed.is_some() && owner != claimed)
     }
 
@@ -100,11 +101,8 @@ impl Owners {
             }
             Event::MessagesSnapshot { messages } => {
                 for message in messages {
-                    let owner = message
-                        .other
-                        .get("subagentRunId")
-                        .and_then(|id| id.as_str())
-                        .map(str::to_owned);
+                    let owner =
+                        message.other.get(SUBAGENT).and_then(|id| id.as_str()).map(str::to_owned);
                     let space = match message.role {
                         Role::Reasoning => Space::Reasoning,
                         Role::Activity => Space::Activity,

@@ -15,10 +15,9 @@ use serde_json::{Map, Value, json};
 
 pub use backlog::Backlog;
 
+use super::envelope::SUBAGENT;
 use super::{Envelope, Event, Message, Role, patch::Patcher};
 use messages::Messages;
-
-const OWNER: &str = "subagentRunId";
 
 /// What a client holds.
 #[derive(Clone, Debug, Default)]
@@ -238,8 +237,8 @@ impl Fold {
 impl Extras {
     fn attribute(&self, fields: &mut Map<String, Value>) {
         match &self.owner {
-            Some(owner) => fields.insert(OWNER.to_owned(), owner.as_str().into()),
-            None => fields.shift_remove(OWNER),
+            Some(owner) => fields.insert(SUBAGENT.to_owned(), owner.as_str().into()),
+            None => fields.shift_remove(SUBAGENT),
         };
     }
 

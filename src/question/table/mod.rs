@@ -160,7 +160,7 @@ impl<'a> Table<'a, '_> {
         let timed_out = |other: &&Stored| {
             other.subject == question.subject
                 && other.deadline.is_some()
-                && other.met_its_deadline()
+                && other.was_closed_by_deadline()
         };
         self.questions
             .iter()

@@ -158,3 +158,15 @@ fn each_row() {
         assert_eq!(ruling(history, text, how), expected, "{text:?} by {how:?} after {history:?}");
     }
 }
+
+#[test]
+fn one_who_answers_too_late_is_told_what_really_happened() {
+    let decision = |words| history(words)[0].decision();
+    assert!(decision("a=yes").ends_with(r#"answered. The answer was "yes"."#));
+    assert!(decision("a=cancel").ends_with("It was cancelled."));
+    assert!(!decision("a#").contains("answered"));
+
+    let mut approved = history("a=yes").remove(0);
+    approved.answer.as_mut().unwrap().payload = None;
+    assert!(!approved.decision().contains("cancelled"));
+}

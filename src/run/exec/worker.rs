@@ -18,7 +18,7 @@ use crate::{
         Agent, Engine, Failure, Finalizer, Halt, Refusal, Run, RunRecord, RunSpec, stream::journal,
     },
     store::{Batch, StoreError, Versioned},
-    telemetry::{METRICS, Occupied},
+    telemetry::{GaugeGuard, METRICS},
 };
 
 /// After this many crashes the work is not tried again, since it may be what kills the process.
@@ -32,7 +32,7 @@ pub struct Worker {
     engine: Arc<Engine>,
     agent: Arc<dyn Agent>,
     run: Arc<Run>,
-    _counted: Occupied,
+    _counted: GaugeGuard,
 }
 
 impl Worker {
@@ -56,7 +56,7 @@ impl Worker {
             engine: engine.clone(),
             agent,
             run,
-            _counted: Occupied::new(&METRICS.live_runs),
+            _counted: GaugeGuard::new(&METRICS.live_runs),
         };
         let (reply, acquired) = oneshot::channel();
         let life = async move {

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 pub use read::{Note, read};
 
-use super::patience::Patience;
+use super::retries::Retries;
 use crate::{
     classify::{Answers, CLASSIFIER, Case, Classifier, Judgement},
     clock,
@@ -58,8 +58,8 @@ impl NoteImport<'_> {
         notes: impl Iterator<Item = Result<Note, String>>,
         report: impl Fn(&str),
     ) -> Result<Tally, StoreError> {
-        let (store, user, patience) = (&self.profiles.store, self.user, &Patience::new());
-        let now = patience.persist(|| self.profiles.said(user, clock::now(), None)).await?;
+        let (store, user, retries) = (&self.profiles.store, self.user, &Retries::new());
+        let now = retries.repeat(|| self.profiles.said(user, clock::now(), None)).await?;
         let mut drafter = Drafter::new(self.buckets, now);
         let corrections = &match self.classifier {
             Some(classifier) => {
@@ -78,7 +78,7 @@ impl NoteImport<'_> {
                     self.max_text_bytes
                 )));
             }
-            if patience.persist(|| store.contains(user, Item::KIND, &item.id)).await? {
+            if retries.repeat(|| store.contains(user, Item::KIND, &item.id)).await? {
                 return Ok(Fate::Present);
             }
             let Some(classifier) = self.classifier else {
@@ -91,7 +91,7 @@ impl NoteImport<'_> {
             }
             item.raw_text.insert_str(0, &preamble);
             let batch = || Batch::of(|batch| Backlog::note(batch.insert(&item)));
-            match patience.persist(|| store.commit(user, batch())).await {
+            match retries.repeat(|| store.commit(user, batch())).await {
                 Err(StoreError::Conflict) => Ok(Fate::Present),
                 committed => committed.map(|_| Fate::Added(item.status)),
             }

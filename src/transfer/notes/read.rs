@@ -94,13 +94,12 @@ fn list(text: &str, blank: &Note, buckets: &Buckets) -> Vec<Note> {
     for (number, line) in (1..).zip(text.lines()) {
         let (words, indent) = (line.trim(), line.len() - line.trim_start().len());
         let label = words.strip_suffix(':').filter(|label| buckets.named(label).is_some());
-        if let Some(heading) = heading(words).or(label) {
+        let goes_on = open_indent.is_some_and(|open| indent > open);
+        if let Some(heading) = heading(words).or(label).filter(|_| !goes_on) {
             (bucket, open_indent) = (buckets.named(heading), None);
         } else if words.trim_matches(['-', '*', '_', '=', ' ', '[', ']']).is_empty() {
             continue;
-        } else if let Some(note) =
-            notes.last_mut().filter(|_| open_indent.is_some_and(|open| indent > open))
-        {
+        } else if let Some(note) = notes.last_mut().filter(|_| goes_on) {
             note.text.extend(["\n", line.trim_end()]);
         } else {
             let (text, is_done) = without_marker(words);

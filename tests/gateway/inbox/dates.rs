@@ -38,7 +38,9 @@ async fn a_date_is_counted_from_when_and_where_it_was_said() {
     }
     set(json!({"timeZone": "Mars", "dateOrder": null})).await.refused(422, "invalid_request");
     assert_eq!((gateway.items().await.len(), gateway.get("/api/me").await.ok()), (count, me));
-    assert_eq!(set(json!({"timeZone": null})).await.ok()["dateOrder"], "dmy");
+    let unset = set(json!({"timeZone": null})).await.ok();
+    assert_eq!(unset["dateOrder"], "dmy");
+    assert_eq!(set(json!({"timeZone": ""})).await.ok(), unset);
 }
 
 #[tokio::test]

@@ -172,7 +172,9 @@ async fn a_bad_edit_or_filter_is_named_and_changes_nothing() {
         let reply = gateway.edit(&id, edit).await;
         assert!(reply.status == status && reply.body.to_string().contains(cause), "{}", reply.body);
     }
-    gateway.edit(&id, json!({"titel": "x"})).await.refused(422, "invalid_request");
+    for no_change in [json!({"titel": "x"}), json!({"timeZone": "UTC"})] {
+        gateway.edit(&id, no_change).await.refused(422, "invalid_request");
+    }
     assert_eq!(gateway.item(&id).await, before);
 
     for query in ["dueBefore=soon", "dueBefore=2027-13-01", "done=maybe"] {

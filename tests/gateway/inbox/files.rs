@@ -85,6 +85,17 @@ async fn a_list_is_imported_once_and_asks_nothing() {
 }
 
 #[tokio::test]
+async fn a_line_under_a_note_is_part_of_it_though_it_looks_like_a_heading() {
+    let (gateway, _model) = start("").await;
+    let note = "free some disk\n  # as root\n  Admin:";
+    fs::write(gateway.setup.path("list.txt"), format!("# Ideas\n- {note}\n- kayak")).unwrap();
+    gateway.setup.succeed(&["import", "--notes", "list.txt"]).await;
+    let items = gateway.items().await;
+    assert_eq!(each(&json!(items), "rawText"), ["kayak", note]);
+    assert_eq!(items[0]["classificationMeta"]["bucket"], "Ideas");
+}
+
+#[tokio::test]
 async fn a_folder_is_imported_but_for_what_cannot_be_read_or_judged() {
     let (gateway, model) = start("limits.text_bytes = 200").await;
     let files: [(&str, &[u8]); 7] = [

@@ -67,6 +67,16 @@ async fn a_change_that_names_no_one_thread_of_the_callers_is_refused() {
 }
 
 #[tokio::test]
+async fn an_empty_body_leaves_the_query_to_say_whose_thread_is_deleted() {
+    let (gateway, _) = start_relay("").await;
+    gateway.remote(&input("t", "hi")).await;
+    gateway.run(&input("t", "Admin: pay the rent")).await;
+    let deleted = gateway.call(Method::DELETE, "/api/threads/t?agentId=remote", &json!({})).await;
+    assert_eq!(deleted.status, 204);
+    assert_eq!(names(&gateway, "").await, ["Admin: pay the rent"]);
+}
+
+#[tokio::test]
 async fn a_name_follows_an_edit_and_does_not_outlive_its_capture() {
     let (gateway, _) = start_relay("").await;
     for text in ["Pay Al", "Pay Bo"] {

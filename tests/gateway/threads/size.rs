@@ -77,6 +77,19 @@ async fn a_chat_of_captures_is_stored_once_and_a_deleted_item_leaves_the_later_r
 }
 
 #[tokio::test]
+async fn a_deleted_capture_leaves_the_later_runs_though_it_shared_its_message_id() {
+    let (gateway, _) = start("").await;
+    gateway.run(&turn(&[said("1", "user", "buy stamps")])).await;
+    let filed = gateway.run(&turn(&[said("1", "user", "the safe's code is Zanzibar")])).await;
+    let mut held = gateway.connect("capture", "t").await.finish().await.snapshot().to_vec();
+    held.push(said("2", "user", "post the parcel"));
+    gateway.run(&turn(&held)).await;
+
+    gateway.delete(filed.item_id()).await;
+    assert!(!gateway.terminate().await.store_holds("Zanzibar"));
+}
+
+#[tokio::test]
 async fn a_thread_that_a_run_took_past_the_limit_can_be_opened_and_edited_back_under_it() {
     let (gateway, agent) = start_relay("[limits]\nrun_bytes = 8192").await;
     agent.script([Turn::of(says("a", &noise(1, 5000))).finish()]);

@@ -36,12 +36,9 @@ impl Reader {
                 vec![("reasoning", delta.clone(), json!({"text": delta}))]
             }
             Event::ToolCallStart { tool_call_id, tool_call_name, .. } => {
-                self.calls.insert(
-                    tool_call_id.clone(),
-                    ToolCall::in_message(
-                        &json!({"id": tool_call_id, "function": {"name": tool_call_name}}),
-                    ),
-                );
+                let call =
+                    ToolCall { id: tool_call_id, name: tool_call_name, arguments: String::new() };
+                self.calls.insert(call.id.clone(), call);
                 Vec::new()
             }
             Event::ToolCallArgs { tool_call_id, delta } => {

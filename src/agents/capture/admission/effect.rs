@@ -72,7 +72,9 @@ impl Reply<'_> {
             }
             Words::Bucket(name) if is_accepted => Some(buckets.require(name)?),
             // The mobile app offers the default buckets, whichever are configured.
-            Words::Text(name) if Bucket::default_named(name).is_some() => {
+            Words::Text(name)
+                if Bucket::default_named(name).is_some() && item.delegation.is_none() =>
+            {
                 Some(buckets.require(name)?)
             }
             Words::Bucket(text) | Words::Text(text) => buckets.named(text),
@@ -126,7 +128,7 @@ impl Reply<'_> {
             (Ruling::Unknown, ..) if item.exchanges.is_empty() => {
                 Effect::Refuse(Refusal::QuestionNotFound)
             }
-            _ => Effect::Refuse(Refusal::AlreadyAnswered(wording::state_of(item))),
+            _ => Effect::Refuse(already_answered(item)),
         })
     }
 
@@ -149,6 +151,13 @@ impl Reply<'_> {
             Words::Data(_) | Words::Cancel => None,
         }
     }
+}
+
+pub fn already_answered(item: &Item) -> Refusal {
+    Refusal::AlreadyAnswered(format!(
+        "The question was already answered. {}",
+        wording::state_of(item)
+    ))
 }
 
 pub fn empty_answer() -> Refusal {

@@ -15,9 +15,10 @@ use crate::{
     inbox::Item,
     protocol::{Dialect, Message, ResumeStatus, Role},
     question::{Answer, Question, Target},
-    run::{Objection, Refusal},
+    run::Refusal,
 };
 
+/// Each answer is looked up, and may start a run of its own.
 const MAX_ANSWERS: usize = 100;
 
 pub struct Intent<'a> {
@@ -44,10 +45,7 @@ impl Captures {
     }
 
     async fn resume_intent<'a>(&self, request: &Request<'a>) -> Result<Intent<'a>, Refusal> {
-        if request.input.resume.len() > MAX_ANSWERS {
-            let message = format!("A request may hold at most {MAX_ANSWERS} resume entries.");
-            return Err(Objection::Invalid.because("invalid_request", message));
-        }
+        request.limit_answers(MAX_ANSWERS)?;
         let mut replies = Vec::new();
         for answer in request.resumed() {
             // A capture's interrupt has the id of its first question.
@@ -87,7 +85,7 @@ impl Captures {
         last: &Capture,
     ) -> Result<bool, Refusal> {
         let explains_it = |reply: &Reply| match &reply.item {
-            Some(item) => item.raw_text == last.text || was_answered_by(item, last),
+            Some(item) => item.is_or_was(&last.text) || was_answered_by(item, last),
             // The only message is the answer, or the capture that has since been deleted.
             None => input.messages.len() == 1 && !matches!(reply.words, Words::Cancel),
         };
@@ -159,7 +157,7 @@ impl Captures {
             let Some(item) = self.inbox.get(user, item_id).await? else { continue };
             let repeats_capture = earlier
                 .iter()
-                .any(|message| message.id == item.message_id && message.text() == item.raw_text);
+                .any(|message| message.id == item.message_id && item.is_or_was(&message.text()));
             let repeats_failed = item
                 .last_answer
                 .as_ref()

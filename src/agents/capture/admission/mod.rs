@@ -231,10 +231,7 @@ impl Captures {
     }
 
     fn check_length(&self, text: &str) -> Result<(), Refusal> {
-        match self.settings.max_text_bytes {
-            limit if text.len() > limit => Err(Refusal::TextTooLong(limit)),
-            _ => Ok(()),
-        }
+        Refusal::if_too_long(text.len(), self.settings.max_text_bytes)
     }
 }
 

@@ -1,12 +1,10 @@
 //! Captures and answers that come as a recording, which an item claims as their run is admitted.
 
+use super::effect::already_answered;
 use super::{Captures, capture::Options, runs::run_of};
 use crate::{
     admit::{Plan, ReceiptKey, Receipts, Request},
-    agents::capture::{
-        task::{Job, Speech, Task},
-        wording,
-    },
+    agents::capture::task::{Job, Speech, Task},
     ids::RunId,
     inbox::{Item, Status, Voice},
     protocol::Dialect,
@@ -127,7 +125,7 @@ impl Captures {
         let user = request.user;
         let mut item = self.inbox.get(user, item_id).await?.ok_or(Refusal::QuestionNotFound)?;
         if matches!(item.status, Status::Processing | Status::Classified | Status::Delegated) {
-            return Err(Refusal::AlreadyAnswered(wording::state_of(&item)));
+            return Err(already_answered(&item));
         }
         let mut writes = Batch::default();
         let kept = item.spoken_answers.iter().find(|kept| kept.sha256 == upload.recording.sha256);

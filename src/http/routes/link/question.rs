@@ -62,12 +62,14 @@ pub(super) async fn answer(app: &App, link: &Link, sent: Sent) -> Result<Value, 
     let answer =
         Answer { target: Target::Question(link.id.clone()), status, payload, ..Answer::default() };
     match question::rule(std::slice::from_ref(&question), &answer, clock::now()) {
-        Ruling::Repeat(..) if !question.met_its_deadline() => match failure(app, link, &question)
-            .await?
-        {
-            Some(failure) => Err(ApiError::new(StatusCode::CONFLICT, "already_answered", failure)),
-            None => Ok(summary(&question)),
-        },
+        Ruling::Repeat(..) if !question.was_closed_by_deadline() => {
+            match failure(app, link, &question).await? {
+                Some(failure) => {
+                    Err(ApiError::new(StatusCode::CONFLICT, "already_answered", failure))
+                }
+                None => Ok(summary(&question)),
+            }
+        }
         _ if question.status(clock::now()) == Status::Expired => {
             Err(Refusal::QuestionExpired.into())
         }
@@ -138,12 +140,13 @@ fn decided(question: &Question, form: &Form) -> Markup {
         Some(label) => label.to_owned(),
         None => question::words(Some(payload)).join("\n"),
     });
-    let (what, said) = match (question.status(clock::now()), question.met_its_deadline()) {
+    let (what, said) = match (question.status(clock::now()), question.was_closed_by_deadline()) {
         (Status::Superseded, _) => ("The agent has moved on, and no longer waits for this.", None),
         (Status::Expired, _) => ("This question has expired.", None),
         (_, true) if said.is_some() => ("Time ran out, so it was answered with:", said),
         (_, true) => ("Time ran out, so it was cancelled.", None),
-        _ if said.is_none() => ("This question was cancelled.", None),
+        _ if question.was_cancelled() => ("This question was cancelled.", None),
+        _ if said.is_none() => ("This question was answered.", None),
         (Status::Held, _) => {
             ("Answered, and kept until the agent's other questions are too:", said)
         }

@@ -10,19 +10,19 @@ use crate::store::StoreError;
 /// With no call getting through for this long, the store is taken to be down.
 const LONGEST_STALL: Duration = Duration::from_secs(30);
 
-pub struct Patience {
+pub struct Retries {
     last_answer: Cell<Instant>,
     /// Calls that have not ended.
     waiting: Cell<usize>,
 }
 
-impl Patience {
+impl Retries {
     pub fn new() -> Self {
         Self { last_answer: Cell::new(Instant::now()), waiting: Cell::new(0) }
     }
 
     /// Repeats `call`, which must be safe to repeat, for as long as any call is getting through.
-    pub async fn persist<T, F>(&self, call: impl FnMut() -> F) -> Result<T, StoreError>
+    pub async fn repeat<T, F>(&self, call: impl FnMut() -> F) -> Result<T, StoreError>
     where
         F: Future<Output = Result<T, StoreError>>,
     {
@@ -58,13 +58,13 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn it_gives_up_only_when_nothing_gets_through() {
-        let (patience, after) =
-            (Patience::new(), |seconds| Instant::now() + Duration::from_secs(seconds));
+        let (retries, after) =
+            (Retries::new(), |seconds| Instant::now() + Duration::from_secs(seconds));
         let ends = [20, 40, 60].map(after);
-        let calls = ends.map(|end| patience.persist(move || down_until(end)));
+        let calls = ends.map(|end| retries.repeat(move || down_until(end)));
         assert_eq!(futures_util::future::join_all(calls).await, vec![Ok(()); 3]);
 
         let end = after(60);
-        assert!(patience.persist(|| down_until(end)).await.is_err());
+        assert!(retries.repeat(|| down_until(end)).await.is_err());
     }
 }
