@@ -173,6 +173,7 @@ resource app 'Microsoft.App/containerApps@2024-03-01' = {
               name: 'AGUI_STORE'
               value: 'cosmos:${account.properties.documentEndpoint}${database.name}/${container.name}'
             }
+            { name: 'APP_URL', value: 'https://${name}.${appEnvironment.properties.defaultDomain}' }
             { name: 'AZURE_CLIENT_ID', value: identity.properties.clientId }
           ])
           volumeMounts: [{ volumeName: 'configuration', mountPath: '/etc/agui-gateway' }]

@@ -9,6 +9,8 @@ x-gateway: &gateway
     AGUI_STORE: postgres://gateway:${POSTGRES_PASSWORD:?must be set, and safe in a URL}@postgres/gateway?sslmode=disable
     AGUI_API_KEY: ${AGUI_API_KEY:?must be set}
     # Passed on only if they are set.
+    AGUI_PUBLIC_URL:
+    AGUI_TIME_ZONE:
     AGUI_MODEL_URL:
     AGUI_MODEL_NAME:
     AGUI_MODEL_KEY:
