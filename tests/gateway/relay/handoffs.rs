@@ -73,7 +73,7 @@ async fn its_questions_reach_the_mobile_app_in_turn_and_are_answered_together_on
 
 #[tokio::test]
 async fn the_name_of_a_default_bucket_that_is_not_configured_is_an_answer_like_any_other() {
-    let buckets = "[[buckets]]\nname = 'Work'\n[[buckets]]\nname = 'Home'";
+    let buckets = "[[buckets]]\nname = 'People'\n[[buckets]]\nname = 'Ideas'";
     let (gateway, agent) = handing_over_to(buckets, [asks(&["Role"])]).await;
     let parked = gateway.capture("give Bo an account").await;
     assert_eq!(gateway.respond(parked.item_id(), "admin").await.text(), "done");

@@ -7,7 +7,7 @@ use crate::support::{sessions::*, *};
 async fn an_export_opens_whole() {
     let setup = Setup::new(CONFIG);
     setup.succeed(&["import", &data("format-1/export.jsonl")]).await;
-    opens_whole(setup).await;
+    opens_whole(setup, 1).await;
 }
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn an_items_date_is_read_from_when_it_was_captured() {
 async fn a_postgresql_dump_opens_whole() {
     let (setup, _cluster) = super::on_postgres("format-1").await;
     is_exported_as_it_is(&setup).await;
-    opens_whole(setup).await;
+    opens_whole(setup, 1).await;
 }
 
 #[cfg(feature = "cosmos")]
@@ -38,7 +38,7 @@ async fn a_postgresql_dump_opens_whole() {
 async fn the_cosmos_items_open_whole() {
     let (setup, emulator) = super::on_cosmos("format-1").await;
     is_exported_as_it_is(&setup).await;
-    opens_whole(setup).await;
+    opens_whole(setup, 1).await;
 
     // Format 1 takes an item's body for a string, so it can read none of these.
     let items = emulator.items("gateway", "default").await;

@@ -70,5 +70,5 @@ async fn has_all(setup: Setup) {
         gateway.delete(item["id"].as_str().unwrap()).await;
     }
     gateway.settled_items().await;
-    opens_whole(gateway.terminate().await.only(CONFIG)).await;
+    opens_whole(gateway.terminate().await.only(CONFIG), 2).await;
 }

@@ -6,7 +6,12 @@ use super::{
 };
 use crate::support::{sessions::*, *};
 
-pub async fn opens_whole(setup: Setup) {
+pub async fn opens_whole(setup: Setup, format: u32) {
+    // In format 1, a capture whose answer had failed was not asked about again.
+    let (after_failure, askings) = match format {
+        1 => ("unresolved", &["open", "answered", "answered"][..]),
+        _ => ("pending", &["open", "open", "answered", "answered"][..]),
+    };
     // Each of these upgrades the store, if it finds that still to be done.
     let init = || setup.succeed(&["store", "init"]);
     let ((gateway, _model, agent), ..) = tokio::join!(serve(setup.clone()), init(), init());
@@ -16,7 +21,7 @@ pub async fn opens_whole(setup: Setup) {
 
     assert_eq!(
         each(&json!(gateway.settled_items().await), "status"),
-        ["classified", "pending", "unresolved", "classified", "unclassified", "classified"]
+        ["classified", "pending", after_failure, "classified", "unclassified", "classified"]
     );
     let found = gateway.walk("/api/inbox?q=strasse&bucket=People").await;
     assert_eq!(found[0]["rawText"], "Große Straße 😀");
@@ -31,7 +36,7 @@ pub async fn opens_whole(setup: Setup) {
     assert_eq!(gateway.rejoin(cut).await.finish().await.end(), "run_interrupted");
 
     assert_eq!(gateway.statuses("threadId=cut").await, ["open", "answered"]);
-    assert_eq!(gateway.statuses("agent=capture").await, ["open", "answered", "answered"]);
+    assert_eq!(gateway.statuses("agent=capture").await, askings);
 
     let answer = async |thread: &str, response: &str| {
         gateway.answer(json!({"thread_id": thread, "response": response})).await
