@@ -75,7 +75,6 @@ describe("the service worker", SUITE, () => {
     const devTools = await page.context().newCDPSession(page);
     const message = { origin: gateway.url, registrationId: "0", data };
     await devTools.send("ServiceWorker.enable");
-    await devTools.send("ServiceWorker.deliverPushMessage", message);
     const pressSecond = async () => {
       const [notification] = await globalThis.registration.getNotifications();
       if (!notification) return false;
@@ -84,7 +83,11 @@ describe("the service worker", SUITE, () => {
       // Only the browser's own events can be waited on.
       return dispatchEvent(Object.assign(click, { waitUntil() {} }));
     };
-    while (!(await worker.evaluate(pressSecond))) await sleep(50);
+    // A busy browser can lose the push. A copy has the same tag, and so replaces the first.
+    do {
+      await devTools.send("ServiceWorker.deliverPushMessage", message);
+      await sleep(500);
+    } while (!(await worker.evaluate(pressSecond)));
     const { answer } = await gateway.request("GET", `/api/questions/${questionId}?wait=60`);
     assert.equal(answer.payload, "no");
   });

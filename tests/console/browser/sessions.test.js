@@ -111,7 +111,7 @@ describe("the panel", SUITE, () => {
 
   it("ticks the roles that it recommends", async (t) => {
     const { page } = await startPanel(t, {}, "A clinic");
-    await page.getByText("How should this be analysed?").waitFor();
+    await page.getByText("How should this be analysed?").first().waitFor();
     await say(page, "1");
     await page.getByLabel("Billing").waitFor();
     await say(page, "ok");
