@@ -44,6 +44,10 @@ pub fn inert(text: &str) -> String {
     text.chars().map(shown).collect()
 }
 
+pub fn inert_line(text: &str) -> String {
+    inert(text).replace('\n', " ")
+}
+
 /// Whether it is from one to `limit` ASCII letters, digits, `-` and `_`.
 pub fn is_plain_name(text: &str, limit: usize) -> bool {
     (1..=limit).contains(&text.len())

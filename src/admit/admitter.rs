@@ -14,9 +14,9 @@ use crate::{
     ids::{RunId, UserId},
     protocol::{RunInput, VERSION},
     question::{self, Answer, Question, Ruling},
-    run::{Engine, Follow, NewRun, Parent, Refusal},
+    run::{Engine, Follow, NewRun, Refusal},
     store::{Batch, StoreError, new_id, retry_on_conflict},
-    thread::Threads,
+    thread::{Parent, Threads},
 };
 
 pub struct Admitter {

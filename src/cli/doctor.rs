@@ -17,7 +17,7 @@ use crate::{
     diagnosis::{Diagnosis, Health},
     run, speech,
     store::{Location, Purpose, Store, StoreError},
-    text::inert,
+    text::inert_line,
 };
 
 const STORE_PATIENCE: Duration = Duration::from_secs(30);
@@ -30,7 +30,7 @@ pub async fn doctor(config: &Config) -> anyhow::Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
     while let Some((subject, Diagnosis { health, finding, advice })) = results.next().await {
         // A server's words must not drive the terminal.
-        let finding = inert(&finding).replace('\n', " ");
+        let finding = inert_line(&finding);
         writeln!(io::stdout(), "{health:<8} {subject:<width$}  {finding}")?;
         if let Some(advice) = advice {
             writeln!(io::stdout(), "{:<8} {:<width$}  → {advice}", "", "")?;

@@ -18,7 +18,7 @@ use crate::{
     config::Config,
     files, progress,
     store::{self, Location, Purpose},
-    text::inert,
+    text::inert_line,
     transfer::{self, Import, Source},
 };
 
@@ -175,7 +175,7 @@ pub async fn import(config: &Config, arguments: ImportArguments) -> anyhow::Resu
 
 /// A record is somebody's text, which must not drive the terminal.
 pub fn report(bar: &ProgressBar, problem: &str) {
-    bar.suspend(|| say(format_args!("skipped {}", inert(problem).replace('\n', " "))));
+    bar.suspend(|| say(format_args!("skipped {}", inert_line(problem))));
 }
 
 type Sources = LocalBoxStream<'static, anyhow::Result<Source>>;

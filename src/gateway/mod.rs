@@ -91,7 +91,8 @@ impl Gateway {
             let embedded = model.is_none().then(|| classifier.clone()).or(fallback.clone());
             embedded.unwrap_or_else(|| embedded_classifier(&config))
         });
-        let search = Search::new(store.clone(), embedder.clone(), config.search.cache_bytes);
+        let search =
+            Arc::new(Search::new(store.clone(), embedder.clone(), config.search.cache_bytes));
         let profiles = Profiles { store: store.clone(), usual_zone: config.time_zone.clone() };
         let Config { agents, brainstorm, buckets, capture, runs, http, speech, notify, .. } =
             config;
@@ -107,6 +108,7 @@ impl Gateway {
             all.iter().find(|agent| brainstorm.driver.as_deref() == Some(agent.name())).cloned();
         all.push(Arc::new(BrainstormAgent {
             store: store.clone(),
+            search: search.clone(),
             settings: brainstorm.clone(),
             model: model.clone(),
             driver,

@@ -153,9 +153,10 @@ impl From<EditError> for ApiError {
         match error {
             EditError::Stale => Self::new(StatusCode::PRECONDITION_FAILED, "stale", error),
             EditError::Busy => Self::new(StatusCode::CONFLICT, "item_busy", error),
-            EditError::Due(_) => {
+            EditError::NoText | EditError::LongTitle | EditError::Due(_) => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", error)
             }
+            EditError::Refused(refusal) => refusal.into(),
             EditError::Store(error) => error.into(),
         }
     }

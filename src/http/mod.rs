@@ -78,7 +78,7 @@ pub struct Services {
     pub admitter: Arc<Admitter>,
     pub threads: Threads,
     pub inbox: Inbox,
-    pub search: Search,
+    pub search: Arc<Search>,
     pub sessions: Sessions,
     pub classifier: Arc<dyn Classifier>,
     pub transcriber: Arc<dyn Transcriber>,

@@ -10,13 +10,15 @@ use crate::{
     ids::UserId,
     protocol::json,
     question::Given,
+    run::Refusal,
     store::{Batch, MayConflict, StoreError, digest, fold_case, retry_on_conflict},
+    text::shorten,
 };
 
 /// What is absent stays as it is.
 #[derive(Default)]
 pub struct Edit {
-    /// An inner `None` goes back to a title that is made from the text.
+    /// An inner `None` or a blank goes back to a title that is made from the text.
     pub title: Option<Option<String>>,
     pub text: Option<String>,
     pub bucket: Option<String>,
@@ -25,6 +27,18 @@ pub struct Edit {
     /// Where its user is, if not in their usual zone.
     pub zone: Option<ZoneName>,
     pub condition: Condition,
+}
+
+impl Edit {
+    fn check(&self, max_text_bytes: usize) -> Result<(), EditError> {
+        if self.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+            return Err(EditError::NoText);
+        }
+        if self.title.iter().flatten().any(|title| title.chars().count() > Item::TITLE_CHARS) {
+            return Err(EditError::LongTitle);
+        }
+        Ok(Refusal::if_too_long(self.text.as_ref().map_or(0, String::len), max_text_bytes)?)
+    }
 }
 
 pub enum DueEdit {
@@ -52,6 +66,12 @@ pub enum EditError {
         "The item is still being filed. Edit its text when that has ended, or name a bucket too."
     )]
     Busy,
+    #[error("The text is empty. To be rid of the item, delete it.")]
+    NoText,
+    #[error("The title is longer than {} characters.", Item::TITLE_CHARS)]
+    LongTitle,
+    #[error(transparent)]
+    Refused(#[from] Refusal),
     #[error(transparent)]
     Due(#[from] BadDue),
     #[error(transparent)]
@@ -72,6 +92,7 @@ impl Inbox {
         id: &str,
         edit: &Edit,
     ) -> Result<Option<Item>, EditError> {
+        edit.check(self.max_text_bytes)?;
         retry_on_conflict(|| async {
             let Some(mut item) = self.get(user, id).await? else { return Ok(None) };
             if !edit.condition.holds_for(&item) {
@@ -120,8 +141,12 @@ impl Item {
             self.rewrite(text, said);
         }
         if let Some(chosen) = &edit.title {
+            let chosen = chosen
+                .as_ref()
+                .map(|title| shorten(title, usize::MAX))
+                .filter(|title| !title.is_empty());
             self.is_title_chosen = chosen.is_some();
-            self.title = Some(chosen.clone().unwrap_or_else(|| title(&self.raw_text)));
+            self.title = Some(chosen.unwrap_or_else(|| title(&self.raw_text)));
         }
         if let Some(due) = &edit.due {
             self.is_due_chosen = true;

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Delegation, Reminder, Split, Voice, bucket};
+use super::{Delegation, bucket};
 use crate::{
     clock,
-    due::{Due, Said, ZoneName},
+    due::{Due, Said},
     ids::{RunId, ThreadId, UserId},
     jobs,
     recording::Recording,
@@ -130,6 +130,41 @@ pub struct LastAnswer {
     pub run_id: RunId,
     /// Its run ended without acting on it, so a repeat may try again.
     pub failed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reminder {
+    Waiting(Timestamp),
+    Sent(Timestamp),
+}
+
+/// An item's place among the parts of its capture.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Split {
+    pub index: usize,
+    /// Every part's id, in order. The first is the capture's own, which its run and its receipts name.
+    pub(super) parts: Vec<String>,
+    /// The [origin](Item::origin) of the whole capture, by which its message is still known.
+    pub(super) origin: String,
+}
+
+/// An item's recording. The parts of a split capture all refer to the same one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Voice {
+    pub recording: Recording,
+    /// The last run that was to transcribe it.
+    pub run_id: RunId,
+    pub unheard: Option<Unheard>,
+}
+
+/// Why a recording gave no text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unheard {
+    NoSpeech,
+    /// Transcription failed, for this reason.
+    Failed(String),
 }
 
 impl Document for Item {
@@ -258,30 +293,8 @@ impl Item {
         }
     }
 
-    pub fn suggest_due(&mut self, due: Option<Due>) {
-        if !self.is_due_chosen && self.due != due {
-            self.due = due;
-            let zone = self.said.as_ref().map(|said| said.zone.clone());
-            self.set_reminder(&zone.unwrap_or_else(ZoneName::of_this_machine));
-        }
-    }
-
-    /// Takes its due date from its text.
-    pub fn read_due(&mut self) {
-        self.suggest_due(self.said.as_ref().and_then(|said| Due::find(&self.raw_text, said)));
-    }
-
-    /// Reads the due date of an item that was stored before dates were read. Returns whether it
-    /// found one.
-    pub fn read_due_late(&mut self, zone: &ZoneName) -> bool {
-        if self.said.is_some() || self.is_due_chosen || self.due.is_some() {
-            return false;
-        }
-        let said = Said { at: self.created_at, zone: zone.clone(), date_order: None };
-        self.due = Due::find(&self.raw_text, &said);
-        self.said = self.due.is_some().then_some(said);
-        self.set_reminder(zone);
-        self.due.is_some()
+    pub fn reminds_at(&self) -> Option<Timestamp> {
+        if let Some(Reminder::Waiting(time)) = self.reminder { Some(time) } else { None }
     }
 
     pub fn filing(&self) -> Option<&Classification> {
@@ -304,55 +317,6 @@ impl Item {
     pub fn set_status(&mut self, status: Status) {
         self.status = status;
         self.updated_at = clock::now();
-    }
-
-    pub fn ask(&mut self, exchange: Exchange) {
-        self.exchanges.push(exchange);
-        self.set_status(Status::Pending);
-    }
-
-    /// Goes back to the question whose answer failed, and returns its interrupt's id. A remote
-    /// agent's answers failed together, so they are all asked for again, from the first.
-    pub fn ask_again(&mut self) -> Option<&str> {
-        let sent =
-            self.delegation.as_mut().map_or(1, |delegation| delegation.answers.drain(..).count());
-        let askings = self.exchanges.chunk_by(|one, next| one.interrupt_id == next.interrupt_id);
-        if sent > 1
-            && let Some([first, ..]) = askings.rev().nth(sent - 1)
-        {
-            self.exchanges.push(Exchange {
-                answer: None,
-                answer_message_id: None,
-                answered_at: None,
-                ..first.clone()
-            });
-        }
-        self.set_status(Status::Pending);
-        self.open_question().map(|exchange| &*exchange.interrupt_id)
-    }
-
-    /// Keeps `text` as the answer to the open question, if there is one. An answer that failed is
-    /// kept too, in an exchange of its own. It may give a due date to an item that has none.
-    pub fn note_answer(&mut self, text: &str, message_id: Option<&str>) {
-        let Some(mut exchange) =
-            self.open_question().filter(|open| open.answer.as_deref() != Some(text)).cloned()
-        else {
-            return;
-        };
-        if exchange.answer.replace(text.to_owned()).is_none() {
-            self.exchanges.pop();
-        }
-        exchange.answer_message_id = Some(message_id.map_or_else(new_id, str::to_owned));
-        exchange.answered_at = Some(clock::now());
-        self.exchanges.push(exchange);
-        if let Some(said) = self.said.as_ref().filter(|_| self.due.is_none()) {
-            self.suggest_due(Due::find(text, &Said { at: clock::now(), ..said.clone() }));
-        }
-    }
-
-    /// A question that was asked again after its answer failed counts once.
-    pub fn questions_asked(&self) -> usize {
-        self.exchanges.chunk_by(|one, next| one.interrupt_id == next.interrupt_id).count()
     }
 
     /// Files the item where its user said. The classifier's scores stay, as its opinion.

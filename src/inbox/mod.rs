@@ -1,5 +1,6 @@
 //! The inbox: every capture, whatever became of it. A bucket is a view of it.
 
+mod asking;
 mod bucket;
 mod correction;
 mod delegation;
@@ -21,12 +22,12 @@ pub use correction::Correction;
 pub use delegation::Delegation;
 pub use edit::{Condition, DueEdit, Edit, EditError};
 pub use filter::Filter;
-pub use item::{Classification, Exchange, Item, LastAnswer, Status};
-pub use reminder::Reminder;
+pub use item::{
+    Classification, Exchange, Item, LastAnswer, Reminder, Split, Status, Unheard, Voice,
+};
 pub use search::Backlog;
-pub use split::{MAX_PARTS, Split};
+pub use split::MAX_PARTS;
 pub use vector::{Embedder, Scale};
-pub use voice::{Unheard, Voice};
 
 use crate::{
     ids::{ThreadId, UserId},

@@ -1,12 +1,12 @@
-//! When an item's user is to be reminded of it. The time is its sweep key, so one that waits costs nothing.
+//! An item's due date, and when its user is to be reminded of it. That time is the item's sweep key,
+//! so a reminder that waits costs nothing.
 
 use jiff::{SignedDuration, Timestamp, civil::Time};
-use serde::{Deserialize, Serialize};
 
-use super::{Filter, Inbox, Item};
+use super::{Filter, Inbox, Item, Reminder};
 use crate::{
     clock,
-    due::{Due, ZoneName},
+    due::{Due, Said, ZoneName},
     ids::UserId,
     store::{Batch, StoreError, retry_on_conflict},
 };
@@ -17,14 +17,33 @@ const MORNING: Time = Time::constant(9, 0, 0, 0);
 const GRACE: SignedDuration = SignedDuration::from_mins(1);
 const PAGE: u32 = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reminder {
-    Waiting(Timestamp),
-    Sent(Timestamp),
-}
-
 impl Item {
+    pub fn suggest_due(&mut self, due: Option<Due>) {
+        if !self.is_due_chosen && self.due != due {
+            self.due = due;
+            let zone = self.said.as_ref().map(|said| said.zone.clone());
+            self.set_reminder(&zone.unwrap_or_else(ZoneName::of_this_machine));
+        }
+    }
+
+    /// Takes its due date from its text.
+    pub fn read_due(&mut self) {
+        self.suggest_due(self.said.as_ref().and_then(|said| Due::find(&self.raw_text, said)));
+    }
+
+    /// Reads the due date of an item that was stored before dates were read. Returns whether it
+    /// found one.
+    pub fn read_due_late(&mut self, zone: &ZoneName) -> bool {
+        if self.said.is_some() || self.is_due_chosen || self.due.is_some() {
+            return false;
+        }
+        let said = Said { at: self.created_at, zone: zone.clone(), date_order: None };
+        self.due = Due::find(&self.raw_text, &said);
+        self.said = self.due.is_some().then_some(said);
+        self.set_reminder(zone);
+        self.due.is_some()
+    }
+
     /// Call this after any change to the due date, or to whether the item is done. A time that has
     /// already passed gets no reminder.
     pub fn set_reminder(&mut self, zone: &ZoneName) {
@@ -38,10 +57,6 @@ impl Item {
             }
             _ => None,
         };
-    }
-
-    pub fn reminds_at(&self) -> Option<Timestamp> {
-        if let Some(Reminder::Waiting(time)) = self.reminder { Some(time) } else { None }
     }
 
     /// Whether the reminder for `time` went out, and nothing has been done about it since.

@@ -1,8 +1,6 @@
 //! A capture that became several items, and making it one again.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Item, Reminder};
+use super::{Item, Reminder, Split};
 use crate::{
     clock,
     ids::UserId,
@@ -11,16 +9,6 @@ use crate::{
 
 /// Parts are limited because all those of a capture are written in one batch.
 pub const MAX_PARTS: usize = 12;
-
-/// An item's place among the parts of its capture.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Split {
-    pub index: usize,
-    /// Every part's id, in order. The first is the capture's own, which its run and its receipts name.
-    parts: Vec<String>,
-    /// The [origin](Item::origin) of the whole capture, by which its message is still known.
-    pub(super) origin: String,
-}
 
 impl Split {
     pub fn id(&self) -> &str {

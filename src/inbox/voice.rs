@@ -1,31 +1,11 @@
 //! What a spoken capture adds to its item.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Item, Status};
+use super::{Item, Status, Unheard, Voice};
 use crate::{
     ids::{RunId, UserId},
     recording::Recording,
     store::{Batch, Store, StoreError},
 };
-
-/// An item's recording. The parts of a split capture all refer to the same one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Voice {
-    pub recording: Recording,
-    /// The last run that was to transcribe it.
-    pub run_id: RunId,
-    pub unheard: Option<Unheard>,
-}
-
-/// Why a recording gave no text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unheard {
-    NoSpeech,
-    /// Transcription failed, for this reason.
-    Failed(String),
-}
 
 impl Item {
     /// The `source` of what was spoken, whether it was transcribed here or on the phone.

@@ -9,21 +9,16 @@
 //! | `+` | Nothing. Another element of that array follows, written out |
 //! | `3:40-9000` | Those bytes of the text of message 3, such as a photo |
 
-use std::{
-    borrow::Cow,
-    collections::HashMap,
-    fmt::Write,
-    hash::{DefaultHasher, Hash, Hasher},
-    ops::Range,
-};
+use std::{borrow::Cow, fmt::Write, ops::Range};
 
 use serde_json::value::RawValue;
 
-use super::{Message, MessageList, json, message_list::fingerprint};
+use super::{
+    Message, MessageList, json,
+    message_index::{LONG_STRING, fingerprint, long_string, range_in, sample},
+};
 
 const MARK: char = '\u{1}';
-/// A shorter string is not worth looking up.
-const LONG_STRING: usize = 256;
 
 /// Abridges the long strings in `text`.
 pub fn strings<'a>(text: &'a str, known: &MessageList) -> Cow<'a, str> {
@@ -117,28 +112,6 @@ pub fn expand<'a>(text: &'a str, known: &MessageList) -> Cow<'a, str> {
     if is_abridged(text) { pieces(text, known).concat().into() } else { text.into() }
 }
 
-/// Where in a list each message and each long string is.
-#[derive(Debug)]
-pub struct Index {
-    /// Positions, by [`fingerprint`].
-    messages: HashMap<u64, usize>,
-    /// A message's position and a place in its text, by [`sample`].
-    strings: HashMap<u64, (usize, usize)>,
-}
-
-impl Index {
-    pub(super) fn of(known: &MessageList) -> Self {
-        let (mut messages, mut strings) = (HashMap::new(), HashMap::new());
-        for (position, text) in known.texts() {
-            messages.extend(json::parse_own(text).map(|message| (fingerprint(&message), position)));
-            for string in json::spans(text).filter_map(long_string) {
-                strings.insert(sample(string), (position, range_in(text, string).start));
-            }
-        }
-        Self { messages, strings }
-    }
-}
-
 fn write_abridged(out: &mut String, text: &str, known: &MessageList) {
     let mut written = 0;
     for string in json::spans(text).filter_map(long_string) {
@@ -151,28 +124,6 @@ fn write_abridged(out: &mut String, text: &str, known: &MessageList) {
         }
     }
     out.push_str(&text[written..]);
-}
-
-/// A hash of a long string that does not read all of it.
-fn sample(string: &str) -> u64 {
-    let (bytes, mut hasher) = (string.as_bytes(), DefaultHasher::new());
-    let last = bytes.len() - LONG_STRING;
-    (last, [0, last / 2, last].map(|start| &bytes[start..start + LONG_STRING])).hash(&mut hasher);
-    hasher.finish()
-}
-
-/// What is between a long string's quotes. Of a `data:` URL it is only the data, since agents turn
-/// photos into such URLs.
-fn long_string(span: &str) -> Option<&str> {
-    let inside = span.strip_prefix('"')?.strip_suffix('"')?;
-    let data = inside.strip_prefix("data:").and_then(|url| Some(url.split_once(',')?.1));
-    Some(data.unwrap_or(inside)).filter(|string| string.len() >= LONG_STRING)
-}
-
-/// Where `part`, which is a slice of `whole`, lies in it.
-fn range_in(whole: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
 }
 
 fn range(text: &str) -> Option<Range<usize>> {

@@ -1,21 +1,10 @@
 //! Messages kept as JSON text, which is far smaller than their trees and can be shared.
 
-use std::{
-    hash::{BuildHasher, RandomState},
-    sync::{Arc, LazyLock, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use serde_json::value::RawValue;
 
-use super::{Message, abridge::Index, json};
-
-/// Keyed at random, so that nobody can make two messages with one fingerprint.
-static FINGERPRINTS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-
-/// The same for equal messages, whatever the order of their fields, within this process.
-pub fn fingerprint(message: &Message) -> u64 {
-    FINGERPRINTS.hash_one(message)
-}
+use super::{Message, json, message_index::Index};
 
 /// A message that has been erased is absent, and the others keep their positions.
 #[derive(Clone, Debug, Default)]
@@ -70,7 +59,7 @@ impl MessageList {
 
     /// Takes as long as a parse the first time.
     pub fn index(&self) -> &Index {
-        self.0.index.get_or_init(|| Index::of(self))
+        self.0.index.get_or_init(|| Index::of(self.texts()))
     }
 
     pub fn bytes(&self) -> usize {

@@ -9,6 +9,7 @@ mod guard;
 mod input;
 pub mod json;
 mod message;
+mod message_index;
 mod message_list;
 mod patch;
 pub mod pause;
@@ -24,7 +25,8 @@ pub use event::{Event, Interrupt, Outcome, Usage};
 pub use guard::{Guard, MAX_OPEN};
 pub use input::{ResumeEntry, ResumeStatus, RunInput};
 pub use message::{Message, Role};
-pub use message_list::{MessageList, fingerprint};
+pub use message_index::fingerprint;
+pub use message_list::MessageList;
 pub use thinking::Thinking;
 pub use transcript::{Backlog, Transcript};
 

@@ -67,7 +67,7 @@ pub trait Agent: Send + Sync {
         Ok(())
     }
 
-    /// Hears of a thread whose [`Parent`](super::Parent) is its thread `parent`, and may add to the
+    /// Hears of a thread whose [`Parent`](crate::thread::Parent) is its thread `parent`, and may add to the
     /// batch that starts or ends a turn there.
     async fn note_child(
         &self,
@@ -85,7 +85,7 @@ pub trait Agent: Send + Sync {
     }
 }
 
-/// How the work on a thread with a [`Parent`](super::Parent) stands.
+/// How the work on a thread with a [`Parent`](crate::thread::Parent) stands.
 pub struct ChildReport<'a> {
     pub thread_id: &'a ThreadId,
     pub status: RunStatus,
@@ -101,6 +101,20 @@ pub struct Subtask {
     pub messages: Vec<Message>,
     pub state: Option<Value>,
     pub answers: Delivery,
+}
+
+impl Run {
+    pub fn may_use(&self, agent: &dyn Agent) -> bool {
+        self.settings.access.allows(&self.user, agent.name())
+    }
+
+    /// Has another agent do a subtask as a step of this run, if the user may use that agent.
+    pub async fn hand_to(&self, agent: &dyn Agent, subtask: Subtask) -> Verdict {
+        if !self.may_use(agent) {
+            return Verdict::Failed(Failure::new("forbidden", Refusal::NotAllowed.to_string()));
+        }
+        agent.assist(self, subtask).await
+    }
 }
 
 /// Turns the result of the work into the run's last commit.

@@ -11,8 +11,7 @@ use serde_json::value::RawValue;
 use tokio::sync::{Notify, oneshot, watch};
 
 use super::{
-    Agent, Failure, Halt, Refusal, RunRecord, RunSpec, Settings, Subtask, Verdict,
-    exec::pipeline::Pipeline, stream::feed::SharedFeed,
+    Halt, RunRecord, RunSpec, Settings, exec::pipeline::Pipeline, stream::feed::SharedFeed,
 };
 use crate::{
     ids::{RunId, ThreadId, UserId},
@@ -201,18 +200,6 @@ impl Run {
     /// For a question that `agent` asks now.
     pub fn deadline_for(&self, agent: &str) -> Option<Deadline> {
         self.settings.question_timeouts.get(agent).cloned().map(Deadline::from_now)
-    }
-
-    pub fn may_use(&self, agent: &dyn Agent) -> bool {
-        self.settings.access.allows(&self.user, agent.name())
-    }
-
-    /// Has another agent do a subtask as a step of this run, if the user may use that agent.
-    pub async fn hand_to(&self, agent: &dyn Agent, subtask: Subtask) -> Verdict {
-        if !self.may_use(agent) {
-            return Verdict::Failed(Failure::new("forbidden", Refusal::NotAllowed.to_string()));
-        }
-        agent.assist(self, subtask).await
     }
 
     /// Opens a step for another agent's events, which are filtered its way until the run ends.

@@ -18,6 +18,7 @@ mod record;
 mod refusal;
 mod removal;
 mod spec;
+mod start;
 mod stream;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -29,7 +30,7 @@ pub use context::Run;
 pub use engine::Engine;
 pub use failure::{Failure, Halt};
 pub use new::NewRun;
-pub use record::{Parent, RunRecord, RunStatus};
+pub use record::{RunRecord, RunStatus};
 pub use refusal::{Objection, Refusal};
 pub use removal::{Deletions, RunExpiry, Tombstone};
 pub use spec::{RunSpec, StoredSpec};

@@ -1,11 +1,11 @@
 //! A run that is planned, and not yet stored.
 
-use super::{Parent, RunSpec};
+use super::RunSpec;
 use crate::{
     ids::ThreadId,
     protocol::{Dialect, Message},
     store::Batch,
-    thread::Conversation,
+    thread::{Conversation, Parent},
 };
 
 pub struct NewRun {

@@ -1,9 +1,10 @@
 //! A thread that works for another, whose agent is told how its turns go.
 
-use super::{ChildReport, Engine, Parent, RunRecord};
+use super::{ChildReport, Engine, RunRecord};
 use crate::{
     ids::UserId,
     store::{Batch, StoreError},
+    thread::Parent,
 };
 
 impl Engine {

@@ -12,7 +12,7 @@ use crate::{
     ids::{RunId, ThreadId, UserId},
     protocol::{Dialect, Outcome, Repairs, Usage},
     store::{Batch, Document, Index, Query, Store, StoreError, Tag, Versioned, time_key},
-    thread::Thread,
+    thread::{Parent, Thread},
 };
 
 #[derive(
@@ -33,13 +33,6 @@ impl RunStatus {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::Cancelled)
     }
-}
-
-/// The thread that started this one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Parent {
-    pub agent: String,
-    pub thread_id: ThreadId,
 }
 
 /// Every write that a worker makes is conditional on this record, which is what fences out a

@@ -3,34 +3,21 @@
 //! The back end numbers an entry as it commits, with no gaps, so a reader that has seen one number
 //! has seen all before it. An entry holds only names. Readers fetch each document as it then is.
 
-use std::{collections::HashSet, fmt, str::FromStr};
+use std::collections::HashSet;
 
 use futures_util::Stream;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Batch, Cursor, Document, Index, Query, Record, Store, StoreError, Versioned, Watch,
-    backend::Expect, cursor::BadCursor, digest, time_key,
+    Batch, Change, Document, Index, Position, Query, Record, Store, StoreError, Versioned, Watch,
+    backend::Expect, digest, time_key,
 };
 use crate::{clock, ids::UserId};
 
 /// A page ends with the entry that brings it to this many changes.
 const PAGE: usize = 100;
 const TRIMMED_AT_ONCE: u32 = 90;
-const CURSOR_PREFIX: &str = "changes/";
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    pub kind: String,
-    /// See [`Document::logged_as`].
-    pub name: String,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_deletion: bool,
-    /// The position of a reader that has just seen this change.
-    #[serde(skip)]
-    pub position: Position,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct LogEntry {
@@ -89,37 +76,6 @@ impl LogEntry {
             change.position = Position { unseen, ..end };
         }
         (end, changes)
-    }
-}
-
-/// The last entry that a reader has come to. Its time tells it from one that got the same number after
-/// an erasure or a restored backup.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Position {
-    number: u64,
-    microsecond: i64,
-    /// How many of its changes are still to come.
-    unseen: usize,
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { number, microsecond, unseen } = self;
-        Cursor(format!("{CURSOR_PREFIX}{number}.{microsecond}.{unseen}")).fmt(formatter)
-    }
-}
-
-impl FromStr for Position {
-    type Err = BadCursor;
-
-    fn from_str(text: &str) -> Result<Self, BadCursor> {
-        let Cursor(key) = text.parse()?;
-        let read = || {
-            let mut parts = key.strip_prefix(CURSOR_PREFIX)?.split('.');
-            let (number, microsecond) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-            Some(Self { number, microsecond, unseen: parts.next()?.parse().ok()? })
-        };
-        read().ok_or(BadCursor)
     }
 }
 

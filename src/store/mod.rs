@@ -5,6 +5,7 @@
 
 mod backend;
 mod batch;
+mod change;
 #[cfg(test)]
 mod contract;
 #[cfg(feature = "cosmos")]
@@ -17,6 +18,7 @@ mod location;
 mod log;
 #[cfg(test)]
 pub mod memory;
+mod parts;
 #[cfg(feature = "postgres")]
 pub mod postgres;
 mod read;
@@ -36,12 +38,13 @@ pub use backend::{Backend, Index, Purpose, Query, Record, Tag};
 #[cfg(test)]
 pub use backend::{Commit, Scan, ScanPage, Write};
 pub use batch::Batch;
+pub use change::{Change, Position};
 pub use cursor::{BadCursor, Cursor, Page, Paging};
 pub use document::{Document, Versioned, fold_case, new_id, time_key, time_of_key};
 pub use hints::{EVERY_TOPIC, Hints, Watch};
 pub use limits::check_user;
 pub use location::Location;
-pub use log::{Change, ChangePage, LogEntry, Position};
+pub use log::{ChangePage, LogEntry};
 pub use spill::Spill;
 pub use sqlite::back_up;
 pub use upgrade::PendingUpgrade;

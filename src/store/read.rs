@@ -8,8 +8,10 @@ use super::{
     Cursor, Document, LogEntry, Page, Query, SYSTEM, Store, StoreError, Versioned,
     backend::{Record, Scan, Scope},
     document::{SECOND_SUFFIX, second_kind},
-    limits, persist,
-    spill::{PART_KIND, Spill},
+    limits,
+    parts::PART_KIND,
+    persist,
+    spill::Spill,
 };
 use crate::{budget, ids::UserId, offload, protocol::json};
 

@@ -30,11 +30,11 @@ impl Exporter {
         let mut endpoint = url.clone();
         let base = url.path().trim_end_matches('/').trim_end_matches("/v1/traces");
         endpoint.set_path(&format!("{base}/v1/traces"));
-        let courier = RuntimeClient { http, runtime: Handle::current() };
+        let client = RuntimeClient { http, runtime: Handle::current() };
         let spans = SpanExporter::builder()
             .with_http()
             .with_endpoint(endpoint)
-            .with_http_client(courier)
+            .with_http_client(client)
             .build()?;
         let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| NAME.to_owned());
         let resource = Resource::builder().with_service_name(name).build();

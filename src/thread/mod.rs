@@ -30,7 +30,6 @@ use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
     protocol::Message,
-    run::Parent,
     store::{Document, Index, Store, StoreError, Tag, Versioned, digest, new_id, time_key},
 };
 
@@ -63,6 +62,13 @@ pub struct Thread {
     pub edited_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,
+}
+
+/// The thread that started this one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parent {
+    pub agent: String,
+    pub thread_id: ThreadId,
 }
 
 impl Thread {

@@ -244,6 +244,9 @@ fn follow(id: &RestatementId, contents: ThreadContents) -> Follow {
             prelude: snapshot.filter(|_| contents.conversation.is_none()),
             ..Follow::from_start(&run_id, id.dialect)
         },
-        None => Restatement::follow(id, snapshot, contents.interrupts, contents.announcements),
+        None => Follow::restating(
+            Restatement::new(id, snapshot.as_ref(), contents.interrupts, contents.announcements),
+            snapshot,
+        ),
     }
 }

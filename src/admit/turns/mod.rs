@@ -20,9 +20,9 @@ use super::{Admission, Plan, Receipt, Receipts, Request, Ruled};
 use crate::{
     budget,
     protocol::{VERSION, json},
-    run::{Engine, Parent, Refusal},
+    run::{Engine, Refusal},
     store::StoreError,
-    thread::Thread,
+    thread::{Parent, Thread},
 };
 pub(super) use stale::refusal;
 use turn::Turn;

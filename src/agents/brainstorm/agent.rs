@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     ids::{ThreadId, UserId},
+    inbox::search::Search,
     model::{Conversation, Decision, Manner, Model, ModelError},
     protocol::{Event, ResumeStatus, RunInput},
     run::{Agent, ChildReport, Failure, Finalizer, Halt, NewRun, Objection, Refusal, Run, Verdict},
@@ -27,6 +28,7 @@ const ASKED: &str = "The question is put to the user, whose next message answers
 
 pub struct BrainstormAgent {
     pub store: Store,
+    pub search: Arc<Search>,
     pub settings: Settings,
     pub model: Option<Arc<Model>>,
     pub driver: Option<Arc<dyn Agent>>,
@@ -135,7 +137,7 @@ impl BrainstormAgent {
                 "Go on."
             });
         }
-        let tools = Tools { store: &self.store, run };
+        let tools = Tools { store: &self.store, search: &self.search, run };
         Ok(match conversation.decide(model, run, self.settings.max_rounds, &tools).await {
             Ok(Decision::Prose(_)) => Verdict::Done,
             Ok(Decision::Call { call_id, value: poll }) => {

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::{
     Session,
-    artifact::{Draft, plain_path},
+    artifact::plain_path,
+    draft::Draft,
     tools::{WRITE_FILE, WriteFile},
 };
 use crate::{

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{
-    AGENT, Artifact, Handoff, Session, Sessions,
-    handoff::{Order, supersede_questions},
+    AGENT, Artifact, Handoff, Session, Sessions, builder::supersede_questions, handoff::Order,
     sessions::missing,
 };
 use crate::{
@@ -14,8 +13,9 @@ use crate::{
     clock,
     ids::{RunId, ThreadId},
     protocol::Message,
-    run::{Objection, Parent, Refusal, RunStatus},
+    run::{Objection, Refusal, RunStatus},
     store::{Batch, Versioned, new_id, retry_on_conflict},
+    thread::Parent,
 };
 
 const NO_BUILDER: &str = "No agent takes handoffs. Name one in brainstorm.handoff.";

@@ -4,10 +4,13 @@
 //! artifacts. Its messages and its events are views of that thread and of its runs' journals.
 
 mod agent;
-pub(super) mod artifact;
+mod artifact;
+mod builder;
+pub(super) mod draft;
 mod driver;
 mod handing_off;
 mod handoff;
+mod joining;
 mod messages;
 pub(super) mod prompts;
 pub(super) mod round;

@@ -1,21 +1,20 @@
-//! A session as it is stored, and how runs join it.
+//! A session as it is stored.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Artifact, Content, Handoff, Settings};
+use super::{Artifact, Content, Handoff, artifact::plain_path};
 use crate::{
     clock,
     ids::{RunId, ThreadId, UserId},
-    protocol::{Message, Role},
-    run::{NewRun, Objection, Refusal, RunRecord},
+    protocol::Message,
+    run::RunStatus,
     store::{Batch, Document, Index, Store, StoreError, Tag, Versioned, digest, time_key},
-    text::shorten,
 };
 
 const DEFAULT_PROFILE: &str = "default";
-const TOPIC_CHARS: usize = 200;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr,
@@ -120,69 +119,35 @@ impl Session {
         store.get(user, &Self::key(id)).await
     }
 
-    /// Checks a run on the thread with a session's id, and has it join that session. If there is
-    /// none, it is made only if `creates`.
-    pub async fn vet(
-        store: &Store,
-        user: &UserId,
-        run: &mut NewRun,
-        settings: &Settings,
-        creates: bool,
-    ) -> Result<(), Refusal> {
-        let stored = Self::get(store, user, &run.thread_id).await?;
-        let mut said =
-            run.messages.iter().filter(|message| message.role == Role::User).map(Message::text);
-        let (last, first) = (said.next_back(), said.next());
-        settings.check_length(last.as_deref().unwrap_or_default())?;
-        if creates && last.as_ref().is_some_and(|text| text.trim().is_empty()) {
-            return Err(Objection::Invalid.because("empty_message", "The message has no text."));
-        }
-        let mut session = match stored.as_deref() {
-            Some(session) => session.clone(),
-            None if creates => Self::new(
-                &run.thread_id,
-                &run.agent,
-                run.subject.as_deref().unwrap_or_default(),
-                None,
-            ),
-            None => return Ok(()),
-        };
-        session.recall_handoff(store, user).await?;
-        session.check_open()?;
-        if session.is_busy(store, user, &run.spec.run_id).await? {
-            return Err(Refusal::ThreadBusy);
-        }
-        let opening =
-            first.or(last).map(|text| shorten(&text, TOPIC_CHARS)).filter(|text| !text.is_empty());
-        session.topic = session.topic.take().or(opening);
-        if session.topic.is_none() && creates {
-            return Err(Objection::Invalid
-                .because("empty_message", "There is nothing to brainstorm. Send a user message."));
-        }
-        session.add_turn(&run.spec.run_id, &run.agent, &run.messages);
-        session.save(stored, &mut run.writes);
-        Ok(())
+    /// Whether it has a handoff that has not failed.
+    pub fn is_handed_off(&self) -> bool {
+        self.status == SessionStatus::Completed
     }
 
-    pub fn check_open(&self) -> Result<(), Refusal> {
-        if self.is_handed_off() {
-            return Err(Objection::Conflict
-                .because("session_completed", "The session was handed off. Start a new one."));
-        }
-        Ok(())
+    /// Whether that handoff can no longer fail.
+    pub fn is_built(&self) -> bool {
+        self.is_handed_off()
+            && self.handoff.as_ref().is_none_or(|handoff| handoff.status == RunStatus::Finished)
     }
 
-    /// Whether a run other than `own` is working in it. The panel's threads can join a session too,
-    /// so its own thread's turn-taking is not enough.
-    pub async fn is_busy(
+    pub fn artifact(&self, path: &str) -> Option<&Artifact> {
+        let path = plain_path(path).ok()?;
+        self.artifacts.iter().find(|artifact| artifact.path == path)
+    }
+
+    /// As a list for a model to read.
+    pub fn paths(&self) -> String {
+        json!(self.artifacts.iter().map(|artifact| &artifact.path).collect::<Vec<_>>()).to_string()
+    }
+
+    pub async fn read(
         &self,
         store: &Store,
         user: &UserId,
-        own: &str,
-    ) -> Result<bool, StoreError> {
-        let other = self.turns.last().map_or("", |turn| &turn.run_id);
-        Ok(other != own
-            && store.get::<RunRecord>(user, other).await?.is_some_and(|run| run.is_live()))
+        path: &str,
+    ) -> Result<Option<String>, StoreError> {
+        let Some(Artifact { id, .. }) = self.artifact(path) else { return Ok(None) };
+        Ok(store.get::<Content>(user, id).await?.map(|content| content.into_inner().text))
     }
 
     pub fn add_turn(&mut self, run_id: &RunId, agent: &str, history: &[Message]) {

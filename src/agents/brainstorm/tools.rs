@@ -6,21 +6,23 @@ use utoipa::ToSchema;
 
 use super::{
     Session,
-    artifact::Draft,
+    draft::Draft,
     round::{Choice, Poll},
 };
 use crate::{
-    inbox::Filter,
+    inbox::{
+        Item,
+        search::{Request, Search},
+    },
     model::{Handled, Tool, ToolCall, Toolbox},
     run::Run,
-    store::{Paging, Store, StoreError, retry_on_conflict},
+    store::{Store, StoreError, retry_on_conflict},
     text::shorten,
 };
 
 pub const WRITE_FILE: &str = "write_file";
 const MAX_OPTIONS: usize = 12;
-const MATCHES: u32 = 10;
-const SEARCH_WORDS: usize = 4;
+const MATCHES: usize = 10;
 
 /// Ask the user one question and wait for the answer. Give options whenever there are a few likely answers.
 #[derive(Deserialize, ToSchema)]
@@ -38,7 +40,7 @@ struct AskUser {
 /// Search the notes that the user has captured.
 #[derive(Deserialize, ToSchema)]
 struct SearchInbox {
-    /// A word or two that the notes would hold.
+    /// A few words on what the notes would be about.
     query: String,
 }
 
@@ -69,6 +71,7 @@ pub fn all() -> [Tool; 4] {
 
 pub struct Tools<'a> {
     pub store: &'a Store,
+    pub search: &'a Search,
     pub run: &'a Run,
 }
 
@@ -115,29 +118,15 @@ fn poll(AskUser { question, options, multi_select }: AskUser) -> Result<Poll, St
 }
 
 impl Tools<'_> {
-    /// Search matches a whole phrase, and models send keywords, so those are tried next.
     async fn search(&self, SearchInbox { query }: SearchInbox) -> Result<String, Fault> {
-        let words = query.split_whitespace().filter(|word| word.len() > 2 && *word != query);
-        let mut found = Vec::new();
-        for text in [&*query].into_iter().chain(words.take(SEARCH_WORDS)) {
-            let filter = Filter { text: Some(text.to_owned()), ..Filter::default() };
-            let page = filter
-                .page(self.store, &self.run.user, Paging { after: None, offset: 0, limit: MATCHES })
-                .await?;
-            for item in page.items {
-                let note = json!({
-                    "id": item.id,
-                    "text": shorten(&item.raw_text, 500),
-                    "bucket": item.filing().map(|filing| &filing.bucket),
-                });
-                found.extend((!found.contains(&note)).then_some(note));
-            }
-            if found.len() >= MATCHES as usize {
-                break;
-            }
-        }
-        found.truncate(MATCHES as usize);
-        Ok(json!(found).to_string())
+        let request =
+            Request { text: query.trim().to_owned(), limit: MATCHES, ..Request::default() };
+        let found = self.search.find(&self.run.user, request).await?;
+        let note = |item: &Item| {
+            let bucket = item.filing().map(|filing| &filing.bucket);
+            json!({"id": item.id, "text": shorten(&item.raw_text, 500), "bucket": bucket})
+        };
+        Ok(json!(found.items.iter().map(note).collect::<Vec<_>>()).to_string())
     }
 
     async fn read(&self, ReadFile { path }: ReadFile) -> Result<String, Fault> {

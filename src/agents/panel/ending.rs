@@ -8,7 +8,7 @@ use super::{
     progress::Progress,
 };
 use crate::{
-    agents::brainstorm::{SessionStatus, artifact::Draft},
+    agents::brainstorm::{SessionStatus, draft::Draft},
     protocol::Event,
     run::{Ending, Finalizer, Run, Verdict},
     store::{Store, StoreError},

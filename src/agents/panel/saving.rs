@@ -6,7 +6,7 @@ use super::{
     progress::{Progress, Step},
 };
 use crate::{
-    agents::brainstorm::{PANEL, Session, artifact::Draft},
+    agents::brainstorm::{PANEL, Session, draft::Draft},
     run::Failure,
     store::{Batch, retry_on_conflict},
 };

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Value;
 
-use super::inert;
+use crate::text::{inert, inert_line};
 
 /// A short id is taken from the end, since that is the random part of a whole one.
 const SHORT_ID_CHARS: usize = 6;
@@ -82,5 +82,5 @@ fn local_time(time: &Value) -> Option<String> {
 }
 
 fn text(value: &Value) -> String {
-    inert(value.as_str().unwrap_or_default()).replace('\n', " ")
+    inert_line(value.as_str().unwrap_or_default())
 }

@@ -1,7 +1,5 @@
 //! Asking the user something, from a script or an assistant.
 
-use std::time::Duration;
-
 use axum::{
     Json,
     extract::State,
@@ -14,16 +12,11 @@ use utoipa::ToSchema;
 
 use super::{capture::RepeatHeaders, questions::QuestionView};
 use crate::{
-    admit::Ask,
-    http::{
-        ApiError, App,
-        body::{Submitted, invalid},
-    },
+    admit::{Ask, Submission},
+    http::{ApiError, App, body::Submitted},
+    question::Question,
     run::Refusal,
 };
-
-const MAX_OPTIONS: usize = 100;
-const LONGEST_TIMEOUT_SECONDS: f64 = 3650.0 * 86_400.0;
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -43,26 +36,11 @@ pub struct AskBody {
 }
 
 impl AskBody {
-    pub fn checked(self, app: &App) -> Result<Ask, ApiError> {
+    pub async fn put(self, app: &App, submission: &Submission) -> Result<Question, Refusal> {
         let Self { message, options, response_schema, timeout_seconds } = self;
-        let (schema, limit) = (response_schema.map(Value::from), app.services.inbox.max_text_bytes);
-        let bytes = options.iter().chain([&message]).map(String::len).sum::<usize>()
-            + schema.as_ref().map_or(0, |schema| schema.to_string().len());
-        let is_a_timeout = |seconds: f64| seconds > 0.0 && seconds <= LONGEST_TIMEOUT_SECONDS;
-        Refusal::if_too_long(bytes, limit)?;
-        let problem = if message.trim().is_empty() {
-            "Give the question in message."
-        } else if options.len() > MAX_OPTIONS || options.iter().any(|it| it.trim().is_empty()) {
-            "options must be at most 100 texts, none of them empty."
-        } else if !options.is_empty() && schema.is_some() {
-            "Give options or responseSchema, not both."
-        } else if !timeout_seconds.is_none_or(is_a_timeout) {
-            "timeoutSeconds must be more than 0, and at most ten years."
-        } else {
-            let timeout = timeout_seconds.map(Duration::from_secs_f64);
-            return Ok(Ask { message, options, schema, timeout });
-        };
-        Err(invalid(problem.to_owned()))
+        let ask =
+            Ask { message, options, schema: response_schema.map(Value::from), timeout_seconds };
+        app.services.admitter.ask(submission, &ask, app.services.inbox.max_text_bytes).await
     }
 }
 
@@ -75,7 +53,7 @@ pub async fn ask(
     State(app): State<App>,
     Submitted(submission, body): Submitted<AskBody>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let question = app.services.admitter.ask(&submission, &body.checked(&app)?).await?;
+    let question = body.put(&app, &submission).await?;
     let location = [(header::LOCATION, format!("/api/questions/{}", question.id))];
     Ok((StatusCode::CREATED, location, Json(QuestionView::of(&app, &submission.user, question))))
 }

@@ -17,9 +17,7 @@ use crate::{
         body::{Body, Patch, invalid, present},
         params::Id,
     },
-    inbox::{Condition, DueEdit, Edit, EditError, Item},
-    run::Refusal,
-    text::shorten,
+    inbox::{Condition, DueEdit, Edit, EditError},
 };
 
 #[derive(IntoParams)]
@@ -82,22 +80,8 @@ pub async fn edit_item(
         ));
     }
     let ItemEdit { title, text, bucket, due, done, time_zone } = body;
-    match (text.as_ref(), title.as_ref().and_then(Option::as_ref)) {
-        (Some(text), _) if text.trim().is_empty() => {
-            return Err(invalid("The text is empty. To be rid of the item, delete it.".into()));
-        }
-        (_, Some(title)) if title.chars().count() > Item::TITLE_CHARS => {
-            return Err(invalid(format!(
-                "The title is longer than {} characters.",
-                Item::TITLE_CHARS
-            )));
-        }
-        (text, _) => Refusal::if_too_long(text.map_or(0, String::len), inbox.max_text_bytes)?,
-    }
     let edit = Edit {
-        title: title.map(|title| {
-            title.map(|title| shorten(&title, usize::MAX)).filter(|title| !title.is_empty())
-        }),
+        title,
         text,
         bucket: bucket.map(|name| inbox.buckets.require(&name).map(str::to_owned)).transpose()?,
         due: due.map(read_due).transpose().map_err(EditError::Due)?,

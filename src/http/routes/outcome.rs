@@ -75,7 +75,9 @@ impl Outcome {
             (&app.services.engine, follow.run_id.clone(), OpenStream::new(app, user));
         let text = what_is_said(app, user, Follow { after: None, ..follow }).await?;
         let run = engine.find(user, &run_id).await?;
-        let subject = run.and_then(|run| run.into_inner().subject).unwrap_or_default();
+        let Some(subject) = run.and_then(|run| run.into_inner().subject) else {
+            return Ok(Self { items: Vec::new(), question: None, text });
+        };
         let items = match app.services.inbox.get(user, &subject).await? {
             Some(part) if part.split.is_some() && part.last_answer.is_none() => {
                 part.parts(&engine.store, user).await?

@@ -47,8 +47,10 @@ pub async fn withdraw(
     let Some(receipt) = app.services.admitter.withdraw(&user, &key).await? else {
         return Ok(Json(Withdrawn { arrived: false, run_id: None, inbox_item_id: None }));
     };
-    let item =
-        app.services.inbox.get(&user, receipt.subject.as_deref().unwrap_or_default()).await?;
+    let item = match &receipt.subject {
+        Some(id) => app.services.inbox.get(&user, id).await?,
+        None => None,
+    };
     Ok(Json(Withdrawn {
         arrived: true,
         run_id: receipt.run_id.map(Into::into),

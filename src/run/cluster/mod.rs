@@ -9,19 +9,26 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{sleep, timeout};
 
-use super::Engine;
+use super::{Agent, Engine, Settings};
+use crate::store::Store;
 use recovery::Recovery;
 
 /// How soon a cancel from another replica is noticed when its hint is lost.
 const CANCEL_POLL: Duration = Duration::from_secs(1);
 
-/// Starts the engine's background loops. Each logs a failure and tries again, so service returns
-/// by itself when the store does.
-pub fn join(engine: &Arc<Engine>) {
-    let (draining, stopped) = (&engine.draining, &engine.stopped);
-    tokio::spawn(stopped.clone().run_until_cancelled_owned(keep_lease(engine.clone())));
-    tokio::spawn(stopped.clone().run_until_cancelled_owned(heed_cancels(engine.clone())));
-    tokio::spawn(draining.clone().run_until_cancelled_owned(Recovery::new(engine.clone()).watch()));
+impl Engine {
+    /// Makes an engine and starts its upkeep, which goes on until [`drain`](Self::drain). Each loop
+    /// logs a failure and tries again, so service returns by itself when the store does.
+    pub fn launch(store: Store, settings: Settings, agents: Vec<Arc<dyn Agent>>) -> Arc<Self> {
+        let engine = Arc::new(Self::new(store, settings, agents));
+        let (draining, stopped) = (&engine.draining, &engine.stopped);
+        tokio::spawn(stopped.clone().run_until_cancelled_owned(keep_lease(engine.clone())));
+        tokio::spawn(stopped.clone().run_until_cancelled_owned(heed_cancels(engine.clone())));
+        tokio::spawn(
+            draining.clone().run_until_cancelled_owned(Recovery::new(engine.clone()).watch()),
+        );
+        engine
+    }
 }
 
 async fn keep_lease(engine: Arc<Engine>) {

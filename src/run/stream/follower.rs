@@ -52,6 +52,11 @@ impl Follow {
             restatement: None,
         }
     }
+
+    pub fn restating(restatement: Restatement, thread: Option<Snapshot>) -> Self {
+        let start = Self::from_start(&restatement.id.as_run_id(), restatement.id.dialect);
+        Self { prelude: thread, restatement: Some(Box::new(restatement)), ..start }
+    }
 }
 
 impl Engine {

@@ -5,7 +5,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
 use super::{
-    Follow,
     feed::Frame,
     outlet::{Outlet, frames_of},
 };
@@ -59,7 +58,7 @@ impl RestatementId {
         Some(Self { agent, thread_id, client_run_id, dialect, subject, stamp })
     }
 
-    fn as_run_id(&self) -> RunId {
+    pub(super) fn as_run_id(&self) -> RunId {
         let Self { agent, thread_id, client_run_id, dialect, subject, stamp } = self;
         let fields = json::to_line(&(agent, thread_id, client_run_id, dialect, subject, stamp));
         format!("{PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(fields)).into()
@@ -83,7 +82,7 @@ impl RestatementId {
 
 #[derive(Clone, Debug)]
 pub struct Restatement {
-    id: RestatementId,
+    pub(super) id: RestatementId,
     /// It is 1 until the thread changes, and then a hash, so that no id names two events.
     attempt: u32,
     interrupts: Vec<Interrupt>,
@@ -92,24 +91,15 @@ pub struct Restatement {
 }
 
 impl Restatement {
-    pub fn follow(
+    pub fn new(
         id: &RestatementId,
-        snapshot: Option<Snapshot>,
+        snapshot: Option<&Snapshot>,
         interrupts: Vec<Interrupt>,
         announcements: Vec<Envelope>,
-    ) -> Follow {
-        let stamp = stamp(&snapshot.clone().unwrap_or_default(), &interrupts);
+    ) -> Self {
+        let stamp = stamp(snapshot.unwrap_or(&Snapshot::default()), &interrupts);
         let attempt = if stamp == id.stamp { 1 } else { stamp.max(2) };
-        Follow {
-            prelude: snapshot,
-            restatement: Some(Box::new(Self {
-                id: id.clone(),
-                attempt,
-                interrupts,
-                announcements,
-            })),
-            ..Follow::from_start(&id.as_run_id(), id.dialect)
-        }
+        Self { id: id.clone(), attempt, interrupts, announcements }
     }
 
     pub fn ended_with(&self, id: &EventId) -> bool {

@@ -19,7 +19,7 @@ async fn it_searches_its_users_inbox_and_reads_back_what_it_wrote() {
     let id = &ana.new_session().await;
     let path = "notes/<b>ü.html";
     model.script_talk([
-        Script::call("search_inbox", json!({"query": "heirloom SEEDS"})),
+        Script::call("search_inbox", json!({"query": "heirloom TOMATOES seed"})),
         writes(path, "one"),
     ]);
     let first = ana.say(id, "Begin").await;

@@ -214,8 +214,7 @@ impl Tools {
                 timeout_seconds,
             };
             let submission = Submission::on_behalf_of(&self.user);
-            let question =
-                self.app.services.admitter.ask(&submission, &body.checked(&self.app)?).await?;
+            let question = body.put(&self.app, &submission).await?;
             Ok(question_for_a_model(QuestionView::of(&self.app, &self.user, question)))
         })
         .await
