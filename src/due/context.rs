@@ -29,6 +29,8 @@ const AHEAD: &str = "will|i'd|we'd|i'll|we'll|he'll|she'll|it'll|they'll|won't|s
     remind|remember|is|are|i'm|we're|they're|comes|coming|starts|arrives|opens|wants|please|let|can|could|if";
 /// With "to" after them, these point ahead in any tense: "I promised to call on Friday".
 const INTENDING: &str = "have|has|got|want|wanted|promised|agreed|asked|told|said|supposed|meant|decided|offered|me|forget|plan";
+const HAVING: &str = "i've|ive|we've|weve|you've|they've|he's|she's|have|has";
+const ENGAGEMENTS: &str = "appointment|appt|meeting|interview|exam|test|booking|reservation|tickets|class|lesson|flight|deadline|shift|dentist";
 const HABIT: &str = "used|according|always|usually|normally|never|often|every|typically|generally|daily|tends|weekly";
 const MOVING: &str =
     "move|moved|moving|pushed|push|changed|postponed|rescheduled|delayed|forward|extended";
@@ -269,6 +271,10 @@ impl Context<'_> {
             let was_given_up = has(&self.before[place..], "was|were")
                 && has(&self.before[place..], "meant|supposed|going");
             if !was_given_up && (word.is(AHEAD) || (word.is("to") && comes_after(INTENDING))) {
+                return false;
+            }
+            // "I've got yoga on Friday" and "got a meeting at 3" are in the present.
+            if word.is("got") && (comes_after(HAVING) || has(&self.before[..place], ENGAGEMENTS)) {
                 return false;
             }
             // "Get the car serviced" and "buy chopped tomatoes" tell of nothing past.

@@ -211,7 +211,13 @@ impl<'a> Reading<'a> {
                     (true, next) if date == today => vec![date, next],
                     (true, next) => vec![next],
                 };
-                first_to_come(&dates, &clock)?
+                match first_to_come(&dates, &clock) {
+                    // A task that has just missed its hour is still today's.
+                    None if date == today && self.words[0].is(ORDERS) => {
+                        return Some(Due { date, datetime: None, string: Some(self.quote(range)) });
+                    }
+                    instant => instant?,
+                }
             }
             (Meaning::Day(day), _) => {
                 let date = day.date.filter(|date| *date >= today)?;

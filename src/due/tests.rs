@@ -55,6 +55,11 @@ fn a_capture_gives_the_date_that_it_means() {
     let cases = [
         ("pay the gas bill by Friday", "2027-03-26"),
         ("PAY THE GAS BILL BY FRIDAY", "2027-03-26"),
+        ("I've got a dentist appointment on Friday at 3", "2027-03-26 15:00"),
+        ("we’ve got yoga on Friday", "2027-03-26"),
+        ("Got a meeting on 9 May", "2027-05-09"),
+        ("got a haircut on Friday", ""),
+        ("Submit the form by 9:55am today", "2027-03-24"),
         ("bins wednesday", "2027-03-31"),
         ("this wednesday", "2027-03-24"),
         ("dentist next tues at half past three", "2027-03-30 15:30"),
