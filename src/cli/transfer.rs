@@ -61,12 +61,20 @@ pub async fn initialise(config: &Config) -> anyhow::Result<()> {
 pub async fn export(config: &Config, file: Option<PathBuf>) -> anyhow::Result<()> {
     let file = file.filter(|file| file != Path::new("-"));
     check_copy(&config.store, file.as_deref())?;
+    if let Some(file) = file.as_ref().filter(|file| store::format_of(file).is_some()) {
+        bail!("{} is a store, which the export would replace; name another file", file.display());
+    }
     let bar = progress::count("documents exported");
     let count = with_store(&config.store, &config.time_zone, Purpose::Reading, async |store| {
         let Some(file) = file else {
             return transfer::export(store, BufWriter::new(io::stdout()), || bar.inc(1)).await;
         };
         let cannot_write = || format!("cannot write {}", file.display());
+        if is_special(&file) {
+            let stream = File::create(&file).with_context(cannot_write)?;
+            return transfer::export(store, BufWriter::new(stream), || bar.inc(1)).await;
+        }
+        let file = followed(&file);
         let draft = files::draft_for(&file).with_context(cannot_write)?;
         let count = transfer::export(store, BufWriter::new(draft.as_file()), || bar.inc(1)).await?;
         files::keep(draft, &file).with_context(cannot_write).map(|()| count)
@@ -85,6 +93,10 @@ pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
         );
     };
     check_copy(&config.store, Some(file))?;
+    if is_special(file) {
+        bail!("{} is not a plain file, which a backup must be", file.display());
+    }
+    let file = &followed(file);
     // SQLite would apply a write-ahead log that is left at the destination to the new copy.
     if Path::new(&format!("{}-wal", file.display())).exists() {
         bail!("{} is a store that is in use or was not closed; name another file", file.display());
@@ -94,6 +106,12 @@ pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
     store::back_up(path, draft.path())
         .await
         .with_context(|| format!("cannot copy the store {}", config.store))?;
+    if store::format_of(file).is_some_and(|older| Some(older) < store::format_of(draft.path())) {
+        bail!(
+            "{} is a copy from before an upgrade, and the only way back; name another file",
+            file.display()
+        );
+    }
     files::keep(draft, file).with_context(cannot_write)?;
     say(format_args!("Copied the store {} to {}.", config.store, file.display()));
     Ok(())
@@ -116,6 +134,17 @@ fn check_copy(store: &Location, copy: Option<&Path>) -> anyhow::Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// A pipe or a device, which a finished draft must not replace.
+fn is_special(path: &Path) -> bool {
+    path.exists() && !path.is_file()
+}
+
+/// What a link leads to, so that the link is kept.
+fn followed(path: &Path) -> PathBuf {
+    let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+    target.unwrap_or_else(|| path.to_owned())
 }
 
 fn is_part_of(file: &Path, store: &Path) -> bool {

@@ -46,7 +46,7 @@ pub use limits::check_user;
 pub use location::Location;
 pub use log::{ChangePage, LogEntry};
 pub use spill::Spill;
-pub use sqlite::back_up;
+pub use sqlite::{back_up, format_of};
 pub use upgrade::PendingUpgrade;
 pub use write::{MayConflict, retry_on_conflict, unless_beaten};
 

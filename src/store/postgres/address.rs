@@ -49,6 +49,10 @@ impl FromStr for Address {
         let mut config = config.map_err(
             |_| "must look like postgres://USER:PASSWORD@HOST/DATABASE, with known parameters only",
         )?;
+        // The rest of such a password would be logged as the host's name.
+        if matches!(config.get_hosts(), [Host::Tcp(name), ..] if name.contains('@')) {
+            return Err("has an @ in its user or password, which must be written %40");
+        }
         let trust = match (roots.as_deref(), mode) {
             (Some("system"), _) | (None, "verify-ca" | "verify-full") => Trust::System,
             (Some(file), _) => Trust::File(file.into()),

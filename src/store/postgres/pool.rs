@@ -51,6 +51,10 @@ impl Pool {
         self.has_sessions.store(has_sessions, Ordering::Relaxed);
     }
 
+    pub fn close_idle(&self) {
+        self.connections.retain(|_, _| false);
+    }
+
     /// If the server has no more connections to give, this waits for one of those that it has given.
     pub async fn get(&self) -> Result<Connection, StoreError> {
         loop {

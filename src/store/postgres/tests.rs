@@ -270,3 +270,25 @@ async fn tls_encrypts_and_verifies_when_asked_to() {
         is_encrypted("sslmode=verify-full").await.unwrap_err().to_string().contains("certificate")
     );
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn writes_go_on_when_a_server_that_was_read_only_is_no_longer() {
+    let cluster = Cluster::start().await;
+    let (owner, postgres) =
+        (open(&cluster.url()).await.unwrap(), open(&cluster.url()).await.unwrap());
+    let owner = owner.pool.get().await.unwrap();
+    postgres.pool.close_idle();
+    owner.batch_execute("ALTER ROLE gateway SET default_transaction_read_only = on").await.unwrap();
+    let store = Store::new(Arc::new(postgres));
+    assert!(insert(&store, &["a"]).await.unwrap_err().to_string().contains("read-only"));
+    owner.batch_execute("ALTER ROLE gateway RESET default_transaction_read_only").await.unwrap();
+    insert(&store, &["a"]).await.unwrap();
+}
+
+#[test]
+fn a_password_is_never_taken_for_the_host() {
+    assert!("postgres://ana:Summer@2026@db/x".parse::<Address>().err().unwrap().contains("%40"));
+    let address: Address = "postgres://ana:Summer%402026@db/x".parse().unwrap();
+    assert_eq!(address.to_string(), "postgres://db/x");
+}

@@ -1,7 +1,7 @@
 //! One transaction, which stores all of its commits or none.
 
 use futures_util::future::try_join_all;
-use tokio_postgres::IsolationLevel;
+use tokio_postgres::{IsolationLevel, error::SqlState};
 
 use super::{as_text, change::Change, notifier::Notifier, pool::Pool};
 use crate::store::{StoreError, backend::Commit};
@@ -15,7 +15,7 @@ const BOUND_LOCKS_AND_WAITS: &str =
 pub enum Failure {
     /// Nothing was stored. For each commit, whether it may be the cause; at least one may.
     RolledBack { error: StoreError, at_fault: Vec<bool> },
-    /// There was no connection, or no reply to the commit. It is the same for all.
+    /// There was no connection that takes writes, or no reply to the commit. It is the same for all.
     Unanswered(StoreError),
 }
 
@@ -47,9 +47,18 @@ pub async fn apply(pool: &Pool, notifier: &Notifier, commits: &[&Commit]) -> Res
         Some(statement) => transaction.execute_raw(statement, &change.parameters).await,
         None => transaction.execute_typed(change.text, &as_text(&change.parameters)).await,
     });
-    let ((), counts) =
-        tokio::try_join!(transaction.batch_execute(bounds), try_join_all(executions))
-            .map_err(|error| by_any(error.into()))?;
+    let counts = match tokio::try_join!(transaction.batch_execute(bounds), try_join_all(executions))
+    {
+        Ok(((), counts)) => counts,
+        // A session stays read-only after a failover or a full disk, though a new one may not be.
+        Err(error) if error.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => {
+            drop(transaction);
+            drop(client);
+            pool.close_idle();
+            return Err(Failure::Unanswered(error.into()));
+        }
+        Err(error) => return Err(by_any(error.into())),
+    };
     let mut at_fault = vec![false; commits.len()];
     for ((owner, _, change), count) in changes.iter().zip(counts) {
         at_fault[*owner] |= change.is_conditional && count == 0;

@@ -51,7 +51,10 @@ impl Sqlite {
             && schema::is_outdated(&schema::connect(&path)?)?;
         let writer = match is_outdated {
             true => Writer::stopped(),
-            false => Writer::spawn(off_thread(move || schema::prepare(&path)).await?)?,
+            false => Writer::spawn(
+                off_thread(move || schema::prepare(&path)).await?,
+                readers.path.clone(),
+            )?,
         };
         Ok(Self {
             readers,
@@ -153,6 +156,13 @@ pub async fn back_up(path: &Path, copy: &Path) -> Result<(), StoreError> {
     .await
 }
 
+/// The format of the store in `file`, if it holds one.
+pub fn format_of(file: &Path) -> Option<i32> {
+    let connection = schema::connect(file.is_file().then_some(file)?).ok()?;
+    schema::check_ours(&connection).ok()?;
+    schema::format(&connection).ok()
+}
+
 async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
 ) -> Result<T, StoreError> {
@@ -185,6 +195,22 @@ mod tests {
         }
         Connection::open(&path).unwrap().execute_batch(setup).unwrap();
         Sqlite::open(&path, Purpose::Writing).await.err().unwrap().to_string()
+    }
+
+    #[cfg(unix)]
+    #[tokio::test]
+    async fn nothing_is_acknowledged_while_the_file_is_gone() {
+        use crate::store::{Batch, Store, contract::Note};
+
+        let folder = tempfile::tempdir().unwrap();
+        let [path, away] = ["store.db", "away.db"].map(|name| folder.path().join(name));
+        let store = Store::new(Arc::new(Sqlite::open(&path, Purpose::Writing).await.unwrap()));
+        let write = || store.commit("ana", Batch::of(|batch| batch.overwrite(&Note::named("a"))));
+        write().await.unwrap();
+        std::fs::rename(&path, &away).unwrap();
+        assert!(matches!(write().await, Err(StoreError::Unavailable(_))));
+        std::fs::rename(&away, &path).unwrap();
+        write().await.unwrap();
     }
 
     #[tokio::test]

@@ -70,8 +70,11 @@ fn can_shrink(connection: &Connection) -> rusqlite::Result<bool> {
 }
 
 pub fn is_outdated(connection: &Connection) -> rusqlite::Result<bool> {
-    let format: i32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    Ok(format == 1 && check_ours(connection).is_ok())
+    Ok(format(connection)? == 1 && check_ours(connection).is_ok())
+}
+
+pub fn format(connection: &Connection) -> rusqlite::Result<i32> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
 pub fn check_ours(connection: &Connection) -> Result<(), StoreError> {

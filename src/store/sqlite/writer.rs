@@ -1,6 +1,11 @@
 //! The writer thread. Batches that wait together share one transaction, and so one sync to disk.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::{mpsc, oneshot};
@@ -25,6 +30,8 @@ const TIDY_PAGES: u32 = 2048;
 /// How long commits may wait behind a tidy that waits for a reader, such as a backup.
 const TIDY_PATIENCE: Duration = Duration::from_millis(20);
 
+const MOVED: &str = "its file was deleted, moved or replaced; put it back, or restart the gateway";
+
 type Reply = Result<(), StoreError>;
 
 enum Request {
@@ -38,8 +45,9 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn spawn(connection: Connection) -> Result<Self, StoreError> {
+    pub fn spawn(connection: Connection, path: PathBuf) -> Result<Self, StoreError> {
         let (requests, queue) = mpsc::channel(QUEUE);
+        let opened = identity(&path);
         let (runtime, own) = (tokio::runtime::Handle::current(), requests.downgrade());
         let tidy_soon = move || {
             let own = own.clone();
@@ -50,7 +58,7 @@ impl Writer {
         };
         std::thread::Builder::new()
             .name("sqlite-writer".into())
-            .spawn(move || serve(connection, queue, tidy_soon))
+            .spawn(move || serve(connection, || identity(&path) == opened, queue, tidy_soon))
             .map_err(|error| StoreError::Unavailable(error.to_string()))?;
         Ok(Self { requests })
     }
@@ -76,7 +84,12 @@ impl Writer {
     }
 }
 
-fn serve(mut connection: Connection, mut queue: mpsc::Receiver<Request>, tidy_soon: impl Fn()) {
+fn serve(
+    mut connection: Connection,
+    is_in_place: impl Fn() -> bool,
+    mut queue: mpsc::Receiver<Request>,
+    tidy_soon: impl Fn(),
+) {
     // The last process may have died before it could tidy.
     let (mut requests, mut is_tidy_due) = (Vec::new(), true);
     tidy_soon();
@@ -93,8 +106,11 @@ fn serve(mut connection: Connection, mut queue: mpsc::Receiver<Request>, tidy_so
             .iter()
             .flat_map(|(commit, _)| &commit.writes)
             .any(|write| matches!(write, Write::Delete { .. }));
-        let replies = commit_group(&mut connection, &group)
-            .unwrap_or_else(|error| vec![Err(error.into()); size]);
+        let committed = match is_in_place() {
+            true => commit_group(&mut connection, &group).map_err(StoreError::from),
+            false => Err(StoreError::Unavailable(MOVED.into())),
+        };
+        let replies = committed.unwrap_or_else(|error| vec![Err(error); size]);
         for ((_, sender), reply) in group.into_iter().zip(replies) {
             let _ = sender.send(reply);
         }
@@ -118,6 +134,17 @@ fn serve(mut connection: Connection, mut queue: mpsc::Receiver<Request>, tidy_so
             std::thread::sleep(GATHERING);
         }
     }
+}
+
+/// Which file `path` names. Unix lets an open one be deleted, and then loses all that is written to it.
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<u64> {
+    Some(std::os::unix::fs::MetadataExt::ino(&fs::metadata(path).ok()?))
+}
+
+#[cfg(not(unix))]
+fn identity(path: &Path) -> bool {
+    fs::metadata(path).is_ok()
 }
 
 fn commit_group<T>(

@@ -102,6 +102,38 @@ async fn a_backup_of_a_running_store_is_a_whole_store() {
     assert!(!Setup::new("").run(&["backup", "copy.db"]).await.status.success());
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn a_copy_replaces_no_link_pipe_or_other_store() {
+    let setup = Setup::new("");
+    setup.succeed(&["store", "init"]).await;
+    fs::write(setup.path("target"), "").unwrap();
+    std::os::unix::fs::symlink("target", setup.path("link")).unwrap();
+    setup.succeed(&["export", "link"]).await;
+    assert!(fs::read_to_string(setup.path("target")).unwrap().contains("end_of_export"));
+
+    let pipe = setup.path("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reading = std::thread::spawn(|| fs::read_to_string(pipe).unwrap());
+    setup.succeed(&["export", "pipe"]).await;
+    assert!(reading.join().unwrap().contains("end_of_export"));
+
+    let released = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/store-0.1.0.db");
+    fs::copy(released, setup.path("before.db")).unwrap();
+    for (command, file, cause) in [
+        ("backup", "pipe", "not a plain file"),
+        ("backup", "before.db", "before an upgrade"),
+        ("export", "before.db", "is a store"),
+    ] {
+        let refusal = setup.run(&[command, file]).await;
+        assert!(String::from_utf8_lossy(&refusal.stderr).contains(cause), "{refusal:?}");
+    }
+    assert!(fs::read(setup.path("before.db")).unwrap() == fs::read(released).unwrap());
+    for _ in 0..2 {
+        setup.succeed(&["backup", "nightly.db"]).await;
+    }
+}
+
 #[tokio::test]
 async fn after_a_stop_or_an_import_the_file_alone_is_the_whole_store() {
     let (mut gateway, _) = start_relay("").await;
