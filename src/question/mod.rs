@@ -321,6 +321,12 @@ impl Question {
             (Status::Superseded, _) => {
                 ("is closed", "The agent has moved on, so this answer was not sent.".to_owned())
             }
+            (_, Some(payload)) if self.was_closed_by_deadline() => {
+                ("met its deadline", format!("It was answered with {:.200}.", payload.to_string()))
+            }
+            _ if self.was_closed_by_deadline() => {
+                ("met its deadline", "It was cancelled.".to_owned())
+            }
             _ if self.was_cancelled() => ("was already answered", "It was cancelled.".to_owned()),
             (_, None) => ("was already answered", "This answer was not sent.".to_owned()),
             (_, Some(payload)) => {

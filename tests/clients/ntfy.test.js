@@ -73,9 +73,20 @@ describe("LangGraph and ntfy", PEER_SUITE, () => {
 describe("LangChain's middleware and ntfy", PEER_SUITE, () => {
   const peer = usePeer("frameworks/langchain_shop.py");
   const dismiss = ({ click }) => fetch(click, { method: "POST", body: "status=cancelled" });
+  const say = ({ click }, response) =>
+    fetch(click, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify({ response }),
+    });
+  const waver = async (message) => {
+    assert.equal((await say(message, "maybe")).status, 422);
+    await say(message, "yes");
+  };
   for (const [way, answer, paid] of [
     ["Yes", (message) => press(message, "Yes"), ["Al", "Bo"]],
     ["No", (message) => press(message, "No"), []],
+    ["a plain yes, and no other word,", waver, ["Al", "Bo"]],
     ["a dismissal", dismiss, []],
   ]) {
     it(`takes ${way} for both of its actions`, async (t) => {

@@ -1,6 +1,9 @@
 //! The remote agent's runs: its own, and subtasks inside another agent's.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use serde_json::{Value, json, value::RawValue};
@@ -10,7 +13,7 @@ use crate::{
     offload,
     outbound::Connect,
     protocol::{
-        Envelope, Event, Guard, Interrupt, MAX_OPEN, Message, MessageList, Outcome, Unwanted,
+        Envelope, Event, Guard, Interrupt, MAX_OPEN, Message, MessageList, Outcome, Role, Unwanted,
         VERSION, json,
         pause::{MAX_INTERRUPTS, Pause, PauseFinder},
     },
@@ -86,6 +89,22 @@ impl RemoteAgent {
         }
     }
 
+    /// LangGraph takes the answer to a pause that it has lost for the start of an empty thread, and
+    /// ends in success on a snapshot of that.
+    async fn fail_if_forgotten(&self, run: &Run, relayed: &mut Relayed) {
+        let restore = || {
+            let history = run.history();
+            let is_forgotten = is_unrelated(&history, &run.transcript().messages);
+            run.emit(is_forgotten.then(|| Event::snapshot(history)));
+            is_forgotten
+        };
+        if offload::run(&run.user, run.weight(), restore).await {
+            let what = "has forgotten this conversation, so it seems not to have acted on the answer. Ask it again";
+            relayed.verdict = Verdict::Failed(self.upstream.failure("upstream_forgot", what));
+            relayed.answers_stand = true;
+        }
+    }
+
     /// Why a run that the agent finished must end in an error all the same. A pause is kept unless
     /// its calls are missing, since the agent waits on it either way.
     fn loss(&self, run: &Run, verdict: &Verdict) -> Option<Failure> {
@@ -139,7 +158,13 @@ impl Agent for RemoteAgent {
         let request = run.take_task().and_then(|task| Request::new(&task, state, alias));
         let unreadable =
             || StoreError::Invalid(format!("the task of run {} cannot be read", run.id));
-        Ok(Box::new(self.call(run, request.ok_or_else(unreadable)?, || run.history()).await))
+        let request = request.ok_or_else(unreadable)?;
+        let is_answer = request.is_answer;
+        let mut relayed = self.call(run, request, || run.history()).await;
+        if is_answer && matches!(relayed.verdict, Verdict::Done) {
+            Box::pin(self.fail_if_forgotten(run, &mut relayed)).await;
+        }
+        Ok(Box::new(relayed))
     }
 
     fn halted(&self, halt: Halt) -> Box<dyn Finalizer> {
@@ -167,6 +192,17 @@ impl Agent for RemoteAgent {
         run.begin_visit(self.name(), unwanted);
         self.call(run, request, || before.parse()).await.verdict
     }
+}
+
+/// Whether `after` is only an agent's words, none of which were there `before`. An agent that
+/// renames or summarises its messages keeps something of its user's or of a tool's.
+fn is_unrelated(before: &[Message], after: &[Message]) -> bool {
+    let known: HashSet<_> = before.iter().map(|message| &message.id).collect();
+    before.iter().any(|message| message.role == Role::User)
+        && !after.is_empty()
+        && after
+            .iter()
+            .all(|message| message.role == Role::Assistant && !known.contains(&message.id))
 }
 
 fn verdict_of(run: &Run, terminal: &Event, interrupts: Vec<Interrupt>) -> Verdict {

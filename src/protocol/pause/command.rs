@@ -2,14 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{AnswerBy, QUOTED_CHARS, langchain, text_in};
+use super::{AnswerBy, QUOTED_CHARS, decoded, langchain, text_in};
 use crate::{
     protocol::{Envelope, Event, Interrupt, ResumeEntry, ResumeStatus, json},
     text::{digest, shorten},
 };
 
 const EVENT: &str = "on_interrupt";
-const MAX_DEPTH: usize = 64;
 
 /// The event as it can be sent again in any run, if it is one that asks.
 pub(super) fn asking(envelope: &Envelope) -> Option<Value> {
@@ -47,12 +46,6 @@ pub(super) fn interrupt(event: Value, is_one_of_several: bool) -> Interrupt {
         ..Interrupt::default()
     }
     .answered_by(AnswerBy::Command { event, is_one_of_several })
-}
-
-/// Both the event's value and the answer may be JSON as text.
-pub fn decoded(value: &Value) -> Value {
-    let parsed = value.as_str().and_then(|text| json::parse(text.as_bytes(), MAX_DEPTH).ok());
-    parsed.unwrap_or_else(|| value.clone())
 }
 
 pub(super) fn add_answer(

@@ -52,9 +52,17 @@ impl PauseFinder {
 
     /// For a run that ended on standard interrupts.
     pub fn with_interrupts(mut self, raised: &[Interrupt]) -> Pause {
-        let mut seen = HashSet::new();
-        let interrupts: Vec<_> =
-            raised.iter().filter(|interrupt| seen.insert(&interrupt.id)).cloned().collect();
+        let mut by_id: IndexMap<&str, Interrupt> = IndexMap::new();
+        for interrupt in raised {
+            let first = by_id.entry(&interrupt.id).or_insert_with(|| interrupt.clone());
+            // One answer decides all that have its id, so its person must see what each asks.
+            match (&mut first.message, &interrupt.message) {
+                (Some(shown), Some(more)) if shown != more => shown.extend(["\n", more]),
+                (shown @ None, more) => shown.clone_from(more),
+                _ => {}
+            }
+        }
+        let interrupts: Vec<_> = by_id.into_values().collect();
         let announcement = |Interrupt { id, .. }: &Interrupt| {
             let event = self.events.shift_remove(&Some(id.clone()));
             Some((id.clone(), event.or_else(|| self.events.shift_remove(&None::<String>))?))

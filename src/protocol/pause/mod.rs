@@ -11,22 +11,24 @@ mod finder;
 pub mod langchain;
 #[cfg(test)]
 mod tests;
+mod yes_or_no;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use adk::YES_OR_NO;
 pub use call::{place_result, result_of};
-pub use command::{Command, decoded};
+pub use command::Command;
 pub use finder::{MAX_INTERRUPTS, Pause, PauseFinder};
+pub use yes_or_no::YES_OR_NO;
 
-use super::{Envelope, Event, Interrupt, Outcome, ResumeEntry};
+use super::{Envelope, Event, Interrupt, Outcome, ResumeEntry, ResumeStatus, json};
 
 /// The gateway's key in the `metadata` of an interrupt or an event.
 const OURS: &str = "gateway";
 /// Where a question's text may be, in an event's value or a call's arguments.
 const TEXT_FIELDS: [&str; 5] = ["message", "question", "prompt", "text", "description"];
 const QUOTED_CHARS: usize = 300;
+const MAX_DEPTH: usize = 64;
 
 /// How an agent takes the answer to a pause that it did not raise as an interrupt.
 #[derive(Debug, Serialize, Deserialize)]
@@ -62,6 +64,20 @@ impl Interrupt {
             Some(event) => Some(decoded(&event["value"])),
             None => self.metadata.as_ref()?.pointer("/langgraph/raw").cloned(),
         }
+    }
+
+    /// Whether its agent would fail on this answer, and then take no other.
+    pub fn is_spoiled_by(&self, answer: &ResumeEntry) -> bool {
+        let payload = answer.payload.as_ref().unwrap_or(&Value::Null);
+        answer.status == ResumeStatus::Resolved
+            && match self.langchain_request() {
+                Some(request) => langchain::decided(&request, payload).is_none(),
+                None => self.is_adk_confirmation() && adk::confirmation(payload).is_none(),
+            }
+    }
+
+    fn langchain_request(&self) -> Option<Value> {
+        self.graph_value().filter(langchain::is_middlewares)
     }
 
     /// Agent Framework ends each reply on an interrupt that takes a list of messages.
@@ -100,7 +116,12 @@ pub struct Delivery {
 impl Delivery {
     pub fn of<'a>(answers: impl IntoIterator<Item = (&'a Interrupt, ResumeEntry)>) -> Self {
         let mut delivery = Self::default();
-        for (interrupt, entry) in answers {
+        for (interrupt, mut entry) in answers {
+            if let Some((request, answer)) =
+                interrupt.langchain_request().zip(entry.payload.as_ref())
+            {
+                entry.payload = langchain::decided(&request, answer).or(entry.payload);
+            }
             match interrupt.answer_by() {
                 None => delivery.resume.push(entry),
                 Some(AnswerBy::Command { event, is_one_of_several }) => {
@@ -148,6 +169,12 @@ fn set_outcome(finished: &mut Envelope, new: Outcome) {
     if let Event::RunFinished { outcome, .. } = finished.change() {
         *outcome = Some(new);
     }
+}
+
+/// Both the event's value and the answer may be JSON as text.
+pub fn decoded(value: &Value) -> Value {
+    let parsed = value.as_str().and_then(|text| json::parse(text.as_bytes(), MAX_DEPTH).ok());
+    parsed.unwrap_or_else(|| value.clone())
 }
 
 /// The words that `value` has for a person, if it has any.

@@ -138,3 +138,38 @@ fn a_concealed_pause_is_a_success_that_still_says_what_it_waits_for() {
     assert_eq!(concealed["metadata"], json!({"a": 1, "gateway": {"interrupts": interrupts}}));
     assert_eq!(reveal(&line).unwrap().parse::<Value>().unwrap()["outcome"], outcome);
 }
+
+#[test]
+fn langchains_middleware_gets_a_decision_for_each_action_or_nothing() {
+    let mut value = json!({"action_requests": [{"name": "pay"}, {"name": "pay"}]});
+    let borrowed = watching([asks(None, value.clone())]).on_events();
+    assert_eq!(command_for(&borrowed, &[Some(json!("yes"))]), "yes");
+
+    value["review_configs"] = json!([]);
+    let pause = watching([asks(None, value)]).on_events();
+    let is_refused = |answer: &Value| {
+        let interrupt = &pause.interrupts[0];
+        interrupt.is_spoiled_by(&ResumeEntry::answering(interrupt, answer.clone()))
+    };
+    let both = |one, other| json!({"decisions": [{"type": one}, {"type": other}]});
+    for (answer, sent) in [
+        (json!("Yes!"), both("approve", "approve")),
+        (json!(true), both("approve", "approve")),
+        (json!({"approved": false}), both("reject", "reject")),
+        (both("approve", "reject"), both("approve", "reject")),
+    ] {
+        assert!(!is_refused(&answer), "{answer}");
+        assert_eq!(command_for(&pause, &[Some(answer)]), sent);
+    }
+    assert!(
+        is_refused(&json!("maybe")) && is_refused(&json!({"decisions": [{"type": "approve"}]}))
+    );
+}
+
+#[test]
+fn interrupts_that_share_an_id_are_one_question_that_shows_each() {
+    let raised = ["Pay Al?", "Pay Al?", "Pay Bo?"]
+        .map(|text| from_value(json!({"id": "i", "reason": "r", "message": text})).unwrap());
+    let shown = PauseFinder::default().with_interrupts(&raised).interrupts;
+    assert_eq!((shown.len(), shown[0].message.as_deref()), (1, Some("Pay Al?\nPay Bo?")));
+}

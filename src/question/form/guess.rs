@@ -102,7 +102,10 @@ fn wants_words(interrupt: &Interrupt) -> bool {
         .split(|letter: char| !letter.is_alphanumeric())
         .skip_while(|word| word.is_empty() || *word == "please" || LEAD_INS.contains(word))
         .collect();
+    // "Your email:" labels a field, and "Go on (y/n):" does not.
+    let is_a_label = text.trim_end().ends_with([':', '：']) && !text.contains(['?', '/']);
     let begins_with = |listed: &[&str]| words.first().is_some_and(|first| listed.contains(first));
     begins_with(&OPEN_WORDS)
-        || (!speaks_of_approval(interrupt) && (begins_with(&REQUESTS) || words.contains(&"or")))
+        || (!speaks_of_approval(interrupt)
+            && (begins_with(&REQUESTS) || words.contains(&"or") || is_a_label))
 }

@@ -86,6 +86,13 @@ fn with_no_schema_they_are_in_the_agents_own_terms() {
 }
 
 #[test]
+fn a_fields_label_has_no_buttons() {
+    let offered = |text| buttons(&form_with(by_event(text, json!({})), None));
+    assert_eq!(offered("Your email address: "), json!({}));
+    assert_eq!(offered("Go on (y/n):"), json!({"Yes": true, "No": false}));
+}
+
+#[test]
 fn a_typed_no_is_the_buttons_no() {
     let form = form_with(by_event("Pay Al?", json!({})), None);
     assert_eq!(read(&form, &[("response", " no ")]), Ok(json!(false)));

@@ -261,3 +261,22 @@ async fn threads_and_open_interrupts_move_with_an_export() {
     assert_eq!(gateway.history("t").await, ["hi", "Which?", "Blue", "done"]);
     assert_eq!(agent.calls()[0].body["threadId"], agent.calls()[1].body["threadId"]);
 }
+
+#[tokio::test]
+async fn an_agent_that_has_forgotten_its_pause_neither_succeeds_nor_wipes_the_thread() {
+    let (gateway, agent) = start_relay("").await;
+    let ends_on = |role| {
+        let messages = json!([{"id": unique(), "role": role, "content": "Hello"}]);
+        Turn::of([json!({"type": "MESSAGES_SNAPSHOT", "messages": messages})]).finish()
+    };
+    let asked = parked(&gateway, &agent).await;
+    agent.script([ends_on("assistant")]);
+    assert_eq!(gateway.remote(&resume(&asked, json!("Blue"))).await.end(), "upstream_forgot");
+    assert_eq!(gateway.history("t").await, ["hi", "Which?", "Blue"]);
+    assert!(gateway.pending().await.is_empty());
+
+    // A summary stands in a user's message.
+    let asked = parked(&gateway, &agent).await;
+    agent.script([ends_on("user")]);
+    assert_eq!(gateway.remote(&resume(&asked, json!("Red"))).await.end(), "success");
+}
