@@ -10,7 +10,7 @@ use crate::{
     gateway, outbound,
     profile::Profiles,
     progress,
-    store::{Purpose, check_user},
+    store::{Location, Purpose, check_user},
     transfer::notes::{self, NoteImport, Tally},
 };
 
@@ -23,6 +23,13 @@ pub async fn import(
     check_user(user).map_err(|problem| anyhow!("the user's name {problem}"))?;
     let notes = notes::read(path, &config.buckets)
         .with_context(|| format!("cannot read {}", path.display()))?;
+    // The other commands for a person go by `--url`, so one expects to run this anywhere too.
+    if matches!(&config.store, Location::Sqlite(file) if !file.exists()) && !is_dry_run {
+        say(format_args!(
+            "warning: this makes a new store, {}; for a gateway's own, use its --config or --store",
+            config.store
+        ));
+    }
     let classifier = match is_dry_run {
         true => None,
         false => Some(gateway::classifier(config, &outbound::over_http)?.1),

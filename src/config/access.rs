@@ -54,7 +54,7 @@ fn keys(root: &mut Section, issuers: &[Issuer], environment: Environment) -> Key
             (user, entry.parsed("key", hashed).or(entry.parsed("key_sha256", str::parse)))
             && !keys.add(&user, key)
         {
-            entry.complain("key", "is also the key of another user");
+            entry.complain("key", "is also the key of another user, in keys or AGUI_API_KEY");
         }
     }
     keys

@@ -229,6 +229,12 @@ impl<'a> Section<'a> {
     /// Trimmed, since a value from a file or a secret store often ends in a line break.
     fn to_text(&self, key: &str, value: Value) -> Option<String> {
         let text = match value {
+            // Taken as it is, `$KEY` would be a key that anybody could guess.
+            Value::String(text)
+                if text.strip_prefix('$').and_then(self.context.environment).is_some() =>
+            {
+                Err(format!("needs braces to name an environment variable: ${{{}}}", &text[1..]))
+            }
             Value::String(text) => {
                 expand(&text, self.context.environment).map(|text| text.trim().to_owned())
             }

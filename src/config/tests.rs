@@ -78,7 +78,7 @@ fn listening_beyond_loopback_needs_a_real_key() {
 #[test]
 fn two_users_cannot_share_a_key() {
     let found = mistakes("keys = [{ user = 'ana', key = 'k' }]", &[("AGUI_API_KEY", "k")]);
-    assert_eq!(found, ["keys[0].key is also the key of another user"]);
+    assert_eq!(found, ["keys[0].key is also the key of another user, in keys or AGUI_API_KEY"]);
 }
 
 #[test]
@@ -158,4 +158,11 @@ fn a_models_stop_sequence_keeps_its_line_breaks() {
     let file =
         r#"model = { url = "http://localhost/v1", name = "m", parameters = { stop = "\n\n" } }"#;
     assert_eq!(parse(file, &[]).unwrap().model.unwrap().parameters["stop"], "\n\n");
+}
+
+#[test]
+fn a_variable_without_its_braces_is_not_taken_for_the_key() {
+    let text = "keys = [{ user = 'ana', key = '$ANA' }]";
+    assert!(mistakes(text, &[("ANA", "k")])[0].ends_with("${ANA}"));
+    assert!(parse(text, &[]).is_ok());
 }

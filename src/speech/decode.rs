@@ -1,5 +1,5 @@
-//! A file as samples, a packet at a time. Only its bytes are trusted: not its label, nor the length
-//! that its header claims.
+//! A file as samples, a packet at a time. Its format is found from its bytes, and its length by
+//! decoding it.
 
 use std::{
     fs::File,

@@ -99,6 +99,8 @@ pub fn plain_path(path: &str) -> Result<String, String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

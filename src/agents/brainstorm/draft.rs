@@ -59,6 +59,19 @@ impl<'a> Draft<'a> {
         if known.is_none() && session.artifacts.len() >= MAX_ARTIFACTS {
             return Ok(Err(format!("The session has {MAX_ARTIFACTS} files, which is the limit.")));
         }
+        let holds = |folder: &str, file: &str| {
+            file.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+        };
+        if let Some(other) = session
+            .artifacts
+            .iter()
+            .find(|other| holds(&other.path, &path) || holds(&path, &other.path))
+        {
+            return Ok(Err(format!(
+                "The path clashes with {}, since one name cannot be both a file and a folder.",
+                other.path
+            )));
+        }
         let position = known.unwrap_or_else(|| {
             session.artifacts.push(Artifact {
                 id: new_id(),

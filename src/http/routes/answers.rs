@@ -54,9 +54,7 @@ pub async fn respond(
 ) -> Result<Response, ApiError> {
     let payload = match (body.status, body.response) {
         (ResumeStatus::Cancelled, _) => None,
-        (_, None) => {
-            return Err(invalid("The body is not valid: missing field `response`.".to_owned()));
-        }
+        (_, None) => return Err(no_response()),
         (_, payload) => payload,
     };
     let [question_id, interrupt_id, subject, thread_id] =
@@ -71,6 +69,10 @@ pub async fn respond(
         body.stream,
     )
     .await
+}
+
+pub fn no_response() -> ApiError {
+    invalid("The body is not valid: missing field `response`, or it is null.".to_owned())
 }
 
 #[derive(Deserialize, ToSchema)]

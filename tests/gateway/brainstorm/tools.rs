@@ -128,3 +128,14 @@ async fn a_folder_replaces_prompts_and_a_misnamed_file_stops_the_start() {
             .starts_with("Be brief.\n")
     );
 }
+
+#[tokio::test]
+async fn no_name_is_both_a_file_and_a_folder() {
+    let (gateway, model) = start("").await;
+    let id = &gateway.new_session().await;
+    model.script_talk(["a/b.md", "a/b.md/c.md", "a", "a/b.md2"].map(|path| writes(path, "x")));
+    let stream = gateway.say(id, "Begin").await;
+    let clashes: Vec<_> =
+        results(&stream).iter().map(|result| result.contains("clashes")).collect();
+    assert_eq!(clashes, [false, true, true, false]);
+}

@@ -100,7 +100,7 @@ async fn read_json(app: &App, bytes: Vec<u8>) -> Result<Sent, ApiError> {
     match body::typed(&body::parse::<SentJson>(bytes, app).await?)? {
         SentJson { status: ResumeStatus::Cancelled, .. } => Ok(Sent::Cancel),
         SentJson { response: Some(response), .. } => Ok(Sent::Response(response)),
-        _ => Err(body::invalid("The body is not valid: missing field `response`.".to_owned())),
+        _ => Err(super::answers::no_response()),
     }
 }
 

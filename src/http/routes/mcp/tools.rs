@@ -150,6 +150,9 @@ impl Tools {
         Parameters(Capture { content, bucket }): Parameters<Capture>,
     ) -> CallToolResult {
         self.result(async {
+            if content.trim().is_empty() {
+                return Err(invalid("Give the thought in content.".into()));
+            }
             let messages = vec![Message::user(new_id(), &content)];
             let protocol_version = Some(VERSION.to_owned());
             let mut input = RunInput { protocol_version, messages, ..RunInput::default() };
