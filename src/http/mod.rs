@@ -14,7 +14,11 @@ mod server;
 mod stream;
 mod upload;
 
-use std::{num::NonZeroU32, sync::Arc, time::Duration};
+use std::{
+    num::NonZeroU32,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use axum::{
     Router,
@@ -23,6 +27,7 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
+use bytes::Bytes;
 pub use server::{Timeouts, serve};
 use tower::{ServiceBuilder, util::option_layer};
 use tower_http::{
@@ -109,7 +114,8 @@ pub fn service(services: Services, settings: Settings) -> NormalizePath<Router> 
     );
     let app = Arc::new(Context { services, settings, load });
     let (router, description) = routes::all().split_for_parts();
-    let description = openapi::render(description);
+    // Rendering it would be most of the time that the gateway takes to start.
+    let description = Arc::new(LazyLock::new(move || openapi::render(description)));
     let crashed = |_| {
         ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", "The request crashed.")
             .into_response()
@@ -121,7 +127,7 @@ pub fn service(services: Services, settings: Settings) -> NormalizePath<Router> 
     let router = router
         .route(
             "/openapi.json",
-            get(async move || ([("content-type", "application/json")], description)),
+            get(async move || ([("content-type", "application/json")], Bytes::clone(&description))),
         )
         .merge(routes::undescribed())
         .fallback(async || {

@@ -17,7 +17,7 @@ const HEDGE: &str = r"(?:really|ever|just|please|want|need|have|mean|think|going
 
 static LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:^|\n|[.!?;]\s)\s*(?<label>(?<name>[^:：\n.!?;]{1,40})[:：])"));
-static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[\s(])#(?<name>[\w&-]{1,40})"));
+static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[\s(])#(?<name>[\w&-]+)"));
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"^\s*(?:please\s+)?(?:{FILE}|(?:add|save)\s+to\s+){NAME}\s*[,.:!\n]"))
 });
