@@ -231,7 +231,11 @@ impl<'a> Section<'a> {
         let text = match value {
             // Taken as it is, `$KEY` would be a key that anybody could guess.
             Value::String(text)
-                if text.strip_prefix('$').and_then(self.context.environment).is_some() =>
+                if text
+                    .strip_prefix('$')
+                    .filter(|name| is_name(name))
+                    .and_then(self.context.environment)
+                    .is_some() =>
             {
                 Err(format!("needs braces to name an environment variable: ${{{}}}", &text[1..]))
             }
@@ -266,6 +270,10 @@ impl Drop for Section<'_> {
     }
 }
 
+fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
 /// Replaces each `${NAME}` with that environment variable. `$${` stands for `${` itself.
 fn expand(mut text: &str, environment: Environment) -> Result<String, String> {
     let mut expanded = String::new();
@@ -275,10 +283,6 @@ fn expand(mut text: &str, environment: Environment) -> Result<String, String> {
             text = after;
             continue;
         }
-        let is_name = |name: &str| {
-            !name.is_empty()
-                && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        };
         let (name, after) = after
             .split_once('}')
             .filter(|(name, _)| is_name(name))

@@ -198,7 +198,9 @@ impl Agent for RemoteAgent {
 /// renames or summarises its messages keeps something of its user's or of a tool's.
 fn is_unrelated(before: &[Message], after: &[Message]) -> bool {
     let known: HashSet<_> = before.iter().map(|message| &message.id).collect();
-    before.iter().any(|message| message.role == Role::User)
+    // An agent whose snapshots never hold its user's words has left a thread that begins with its own.
+    let first = before.iter().find(|message| matches!(message.role, Role::User | Role::Assistant));
+    first.is_some_and(|message| message.role == Role::User)
         && !after.is_empty()
         && after
             .iter()

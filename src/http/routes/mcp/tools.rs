@@ -151,7 +151,7 @@ impl Tools {
     ) -> CallToolResult {
         self.result(async {
             if content.trim().is_empty() {
-                return Err(invalid("Give the thought in content.".into()));
+                return Err(invalid("There is no text to capture. Give it in content.".into()));
             }
             let messages = vec![Message::user(new_id(), &content)];
             let protocol_version = Some(VERSION.to_owned());
