@@ -36,7 +36,7 @@ async function askToPay(t, peer, people, path = "") {
     await gateway.stream("GET", `/api/runs/${id}/events`);
     return (await gateway.thread("shop", input.threadId)).messages.at(-1).content;
   }
-  return { message: await firstMessage(), lastWords };
+  return { message: await firstMessage(), lastWords, gateway, threadId: input.threadId };
 }
 
 describe("LangGraph and ntfy", PEER_SUITE, () => {
@@ -62,6 +62,24 @@ describe("LangGraph and ntfy", PEER_SUITE, () => {
       assert.equal(peer.model.getRequests().length, 2);
     });
   }
+
+  it("says so when the agent has lost its pause in a restart, and keeps the thread", async (t) => {
+    const { message, lastWords, gateway, threadId } = await askToPay(t, peer, ["Al"]);
+    await peer.restart();
+    await press(message, "Yes");
+    await lastWords();
+    const [run] = (await gateway.request("GET", "/api/runs")).items;
+    assert.deepEqual([run.error.code, await peer.ledger()], ["upstream_forgot", []]);
+    const { messages } = await gateway.thread("shop", threadId);
+    assert.equal(messages[0].content, "Pay");
+
+    messages.push({ id: "again", role: "user", content: "Hello" });
+    const input = { threadId, runId: "next", protocolVersion: "1.0", messages };
+    const events = await gateway.stream("POST", "/api/agent/shop/run", input);
+    assert.equal(events.at(-1).type, "RUN_FINISHED");
+    const thread = await gateway.thread("shop", threadId);
+    assert.ok(["Pay", "Hello"].every((text) => thread.messages.some((it) => it.content === text)));
+  });
 
   it("has no buttons when it is unclear which of two calls is asked about", async (t) => {
     const { message } = await askToPay(t, peer, ["Al", "Bo"]);
