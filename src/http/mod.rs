@@ -114,7 +114,7 @@ pub fn service(services: Services, settings: Settings) -> NormalizePath<Router> 
     );
     let app = Arc::new(Context { services, settings, load });
     let (router, description) = routes::all().split_for_parts();
-    // Rendering it would be most of the time that the gateway takes to start.
+    // Rendered at its first request, so that a start does not wait for it.
     let description = Arc::new(LazyLock::new(move || openapi::render(description)));
     let crashed = |_| {
         ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", "The request crashed.")
